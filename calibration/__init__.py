@@ -1,0 +1,1 @@
+"""Reduced precision: making it, and the gates that it has to pass."""

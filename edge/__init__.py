@@ -1,0 +1,1 @@
+"""The railedge runtime. Programs start from `edge.inspector.Inspector`."""

@@ -1,0 +1,1 @@
+"""Live cameras: opening them, and noticing when they stop."""

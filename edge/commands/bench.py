@@ -1,0 +1,94 @@
+"""edge-bench"""
+
+import argparse
+import contextlib
+import importlib.util
+import json
+import logging
+import os
+import threading
+import time
+from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Sequence
+
+from edge.commands import options
+from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals, table
+from engines.errors import RailedgeError
+
+if TYPE_CHECKING:
+    from edge.inspector import Inspector
+    from edge.sources.frame import FrameLoader
+
+log = logging.getLogger(__name__)
+
+
+def main(argv: Optional[Sequence[str]] = None) -> int:
+    parser = argparse.ArgumentParser(
+        "edge-bench",
+        description="Measure the pipeline that edge-infer runs. Files are looped; with no input, a rendered rail is.",
+    )
+    options.add_source_options(parser)
+    options.add_model_options(parser)
+    parser.add_argument("--seconds", type=at_least(0.1), default=5.0, help="how long to measure (default: 5)")
+    parser.add_argument("--warmup", type=at_least(0.0), default=1.0, help="seconds left out first (default: 1)")
+    parser.add_argument("--plot", type=_plot_path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+    return run_command(parser, _bench, argv)
+
+
+def _plot_path(path: str) -> str:
+    if not path.lower().endswith((".png", ".svg", ".pdf")) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise argparse.ArgumentTypeError(f"{path!r} must end in .png, .svg or .pdf, in a folder that exists")
+    return path
+
+
+def _bench(arguments: argparse.Namespace) -> int:
+    arguments.demo |= not arguments.paths and arguments.camera is None
+    options.check_one_source(arguments)
+    if arguments.plot and not importlib.util.find_spec("matplotlib"):
+        raise RailedgeError("--plot needs matplotlib. Install it with pip, or with apt as python3-matplotlib.")
+    from edge.bench.measure import Measurement
+    from edge.pipeline import Pipeline
+    from engines.picture import Rect
+
+    measurement = Measurement(arguments.warmup, arguments.seconds)
+    with options.open_inspector(arguments) as inspector:
+        log.info("%s", inspector.describe())
+        if arguments.demo:
+            log.info("The input is a rendered rail held in memory, so no decoding is measured.")
+        stop = stop_on_signals()
+        pipeline = Pipeline(inspector, _looped(arguments, inspector, stop), stop, [Rect(*r) for r in arguments.roi])
+        with contextlib.closing(pipeline.results()) as results:
+            measurement.take(results)
+    engine = inspector.engine
+    report = measurement.report()
+    report.update(backend=engine.backend, precision=engine.precision, forest=inspector.forest.kind)
+    report.update(workers=engine.workers)
+    print(json.dumps(report) if arguments.json else _table(report))
+    if arguments.plot:
+        from edge.bench.plot import save_plot
+
+        save_plot(arguments.plot, report, measurement.latencies_s)
+    return FAILED if measurement.unread else DONE
+
+
+def _looped(arguments: argparse.Namespace, inspector: "Inspector", stop: threading.Event) -> Iterator["FrameLoader"]:
+    rendered = [load() for load in options.open_source(arguments, inspector, stop)] if arguments.demo else None
+    while not stop.is_set():
+        if rendered:
+            yield from (frame._replace(captured=time.perf_counter()).loader() for frame in rendered)
+        else:
+            yield from options.open_source(arguments, inspector, stop)
+
+
+def _table(report: Dict[str, Any]) -> str:
+    return table(
+        [
+            ("frames per second", f"{report['fps']:.1f}"),
+            ("tiles per second", f"{report['tiles_per_s']:.1f}"),
+            *((f"capture to verdict, {name}", f"{ms:.2f} ms") for name, ms in report["latency_ms"].items()),
+            *((f"stage: {name}", f"{ms:.3f} ms") for name, ms in report["stages_ms"].items()),
+            ("frames measured", report["frames"]),
+            ("frames dropped", report["dropped"]),
+            ("peak memory", f"{report['peak_rss_mb']:.0f} MB"),
+            ("workers", report["workers"]),
+        ]
+    )

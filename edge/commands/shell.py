@@ -1,0 +1,113 @@
+"""What every command shares: exit codes, one-line errors, signals and safe text."""
+
+import argparse
+import io
+import logging
+import math
+import os
+import re
+import signal
+import sys
+import threading
+from typing import Callable, Optional, Sequence, TypeVar
+
+from engines.errors import RailedgeError, brief
+
+log = logging.getLogger(__name__)
+
+DONE, FAILED = 0, 1
+_CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
+_PACKAGES = ("engines", "calibration", "edge", "training", "export")
+_TRAINING_LIBRARIES = ("torch", "torchvision", "timm", "sklearn", "onnx", "treelite", "safetensors", "joblib", "tqdm")
+Number = TypeVar("Number", int, float)
+
+
+def printable(text: str) -> str:
+    """File and class names must not steer the terminal, or start a line of their own."""
+    return _CONTROL_CHARACTERS.sub(lambda match: repr(match.group())[1:-1], text)
+
+
+def clear_status_line() -> None:
+    if sys.stderr.isatty():
+        sys.stderr.write("\r\x1b[K")
+        sys.stderr.flush()
+
+
+class _OneLine(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        clear_status_line()
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
+        sys.stderr.flush()
+
+
+def run_command(
+    parser: argparse.ArgumentParser, command: Callable[[argparse.Namespace], int], argv: Optional[Sequence[str]]
+) -> int:
+    arguments = parser.parse_args(argv)
+    _set_up_output()
+    try:
+        code = command(arguments)
+        sys.stdout.flush()
+        return code
+    except argparse.ArgumentTypeError as error:
+        parser.error(str(error))
+    except RailedgeError as error:
+        log.error("%s", error)
+    except KeyboardInterrupt:
+        log.error("Interrupted.")
+    except BrokenPipeError:
+        # The reader has gone. Without this, Python complains again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        log.error("%s: %s. Check the path, its permissions and the free space.", error.filename or "I/O", brief(error))
+    except ModuleNotFoundError as error:
+        if str(error.name).split(".")[0] not in _TRAINING_LIBRARIES:
+            raise
+        log.error("%s needs %s. In the railedge folder, run: pip install '.[train]'", parser.prog, error.name)
+    return FAILED
+
+
+def _set_up_output() -> None:
+    stdout = sys.stdout
+    if stdout is sys.__stdout__ and isinstance(stdout, io.TextIOWrapper):
+        # A name that the terminal cannot encode must not stop an inspection.
+        sys.stdout = open(stdout.fileno(), "w", 1, stdout.encoding, "backslashreplace", closefd=False)  # noqa: SIM115
+    for package in _PACKAGES:
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [_OneLine()], False
+        logger.setLevel(logging.INFO)
+
+
+def stop_on_signals() -> threading.Event:
+    """An event that Ctrl-C or SIGTERM sets. A second one interrupts at once."""
+    stop = threading.Event()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop
+
+
+def at_least(minimum: Number) -> Callable[[str], Number]:
+    """An argparse type for finite numbers of the kind of `minimum`."""
+
+    def number(text: str) -> Number:
+        value = type(minimum)(text)
+        if not minimum <= value < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} is not a number of {minimum} or more")
+        return value
+
+    return number
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """The first column to the left, the others to the right."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells)
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,1 @@
+"""The random forest: its node tables, and the two ways to walk them."""

@@ -1,0 +1,70 @@
+"""The Python API, and the path that every command takes from a picture to its verdict."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple, Optional, Sequence, Tuple, Union
+
+import numpy as np
+
+from edge.backends import open_engine
+from edge.forest.predictors import load_forest
+from edge.model.bundle import Bundle
+from edge.verdict import Judge, Verdict
+from engines.picture import Picture, Rect
+
+
+class StageTimes(NamedTuple):
+    """Seconds that one frame spent in each stage."""
+
+    decode: float = 0.0
+    preprocess: float = 0.0
+    trunk: float = 0.0
+    forest: float = 0.0  # with the checks of quality and novelty
+
+
+class Inspector:
+    """Judges pictures with one bundle, the starter by default. Several threads may share it."""
+
+    def __init__(self, model: Union[str, Path, None] = None, precision: Optional[str] = None) -> None:
+        self.bundle = Bundle(model)
+        self.forest = load_forest(self.bundle.forest.voting(self.bundle.manifest.vote))
+        self.engine = open_engine(self.bundle, self.forest, precision)
+        self._judge = Judge(self.bundle, self.forest)
+
+    def inspect(self, frame: np.ndarray, rois: Sequence[Sequence[int]] = ()) -> Verdict:
+        """Judge a uint8 frame, grey or BGR as OpenCV reads it. Each (x, y, width, height) in `rois` is one tile."""
+        picture = _as_picture(frame)
+        rects = [Rect(*map(int, roi)) for roi in rois]
+        for rect in rects:
+            if not picture.holds(rect):
+                raise ValueError("{} is not inside the {}x{} frame".format(rect, *picture.size))
+        return self.judge(picture, rects or [picture.whole])[0]
+
+    def judge(self, picture: Picture, rects: Sequence[Rect]) -> Tuple[Verdict, StageTimes]:
+        extraction = self.engine.extract(picture, rects)
+        start = time.perf_counter()
+        verdict = self._judge.verdict(rects, extraction)
+        return verdict, StageTimes(0.0, extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start)
+
+    def describe(self) -> str:
+        engine = self.engine
+        return f"{self.bundle.manifest.name}: {engine.precision} trunk on {engine.backend}, {self.forest.kind} forest"
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def __enter__(self) -> "Inspector":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _as_picture(frame: np.ndarray) -> Picture:
+    if not isinstance(frame, np.ndarray):
+        raise TypeError(f"a frame is a numpy array, not {type(frame).__name__}")
+    if frame.dtype != np.uint8 or not frame.size or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise ValueError(f"a frame is uint8 of shape (H, W) or (H, W, 1, 3 or 4), not {frame.dtype} of {frame.shape}")
+    if frame.ndim == 3:
+        frame = frame[:, :, 0] if frame.shape[2] == 1 else frame[:, :, :3]
+    return Picture(np.ascontiguousarray(frame))

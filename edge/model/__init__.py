@@ -1,0 +1,1 @@
+"""What a deployable model is made of, and how it is read from disk."""

@@ -1,0 +1,105 @@
+"""Reading a bundle. A bundle is data: nothing in it is unpickled, compiled or executed."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Dict, NamedTuple, Union
+
+import numpy as np
+
+from edge.forest.tables import ForestTables
+from edge.model.manifest import Manifest, NewerFormatError
+from edge.model.novelty import Novelty
+from engines.errors import RailedgeError, brief
+
+STARTER = Path(__file__).parent.parent / "starter"
+MANIFEST_FILE = "manifest.json"
+FOREST_FILE = "forest.npz"
+NOVELTY_FILE = "novelty.npz"
+REFERENCE_FILE = "reference.npz"
+MAX_UNPACKED_BYTES = 400_000_000
+
+
+class BundleError(RailedgeError):
+    pass
+
+
+class Reference(NamedTuple):
+    """A few tiles with their FP32 results, which every engine has to reproduce."""
+
+    tiles: np.ndarray
+    features: np.ndarray
+    probabilities: np.ndarray
+
+
+class Bundle:
+    """Checked in full when it is opened."""
+
+    def __init__(self, folder: Union[str, Path, None] = None) -> None:
+        self.folder = STARTER if folder is None else Path(folder)
+        if not (self.folder / MANIFEST_FILE).is_file():
+            raise BundleError(self._not_a_bundle())
+        try:
+            text = (self.folder / MANIFEST_FILE).read_text(encoding="utf-8-sig")
+            self.manifest = Manifest.from_json(json.loads(text))
+            for trunk in self.manifest.trunks.values():
+                self._read(trunk)
+            self.forest = ForestTables.checked(self._arrays(FOREST_FILE), self.manifest.features)
+            self.novelty = Novelty(**self._arrays(NOVELTY_FILE))
+            self.reference = Reference(**self._arrays(REFERENCE_FILE))
+            self._check_shapes()
+        except NewerFormatError as error:
+            raise BundleError(f"Cannot open the bundle {self.folder}: {error}. Upgrade railedge.") from error
+        except json.JSONDecodeError as error:
+            raise self._damaged(f"{MANIFEST_FILE} is not valid JSON ({error})") from error
+        except KeyError as error:
+            raise self._damaged(f"the entry {error} is missing") from error
+        except (OSError, EOFError, ValueError, TypeError, AttributeError, zipfile.BadZipFile, zlib.error) as error:
+            raise self._damaged(brief(error)) from error
+
+    def trunk(self, kind: str) -> bytes:
+        """The ONNX graph of one of the kinds in `manifest.trunks`."""
+        return self._read(self.manifest.trunks[kind])
+
+    def _read(self, name: str) -> bytes:
+        try:
+            content = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise self._damaged(f"cannot read {name} ({brief(error)})") from error
+        if hashlib.sha256(content).hexdigest() != self.manifest.sha256[name]:
+            raise self._damaged(f"{name} does not match its hash")
+        return content
+
+    def _arrays(self, name: str) -> Dict[str, np.ndarray]:
+        with np.load(io.BytesIO(self._read(name)), allow_pickle=False) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
+            return dict(archive)
+
+    def _check_shapes(self) -> None:
+        manifest, count = self.manifest, len(self.reference.tiles)
+        classes = len(manifest.classes)
+        if not (
+            count > 0
+            and self.forest.classes == classes
+            and self.reference.tiles.dtype == np.uint8
+            and self.reference.tiles.shape == (count, *manifest.input.tile_shape)
+            and self.reference.features.shape == (count, manifest.features)
+            and self.reference.probabilities.shape == (count, classes)
+            and self.novelty.centres.ndim == 2
+            and self.novelty.whitening.shape == (manifest.features, self.novelty.centres.shape[1])
+        ):
+            raise ValueError("its manifest and its arrays disagree on classes, features or input size")
+
+    def _not_a_bundle(self) -> str:
+        if (self.folder / "run.json").is_file():
+            return f"{self.folder} is a training run. Make a bundle of it: edge-export {self.folder} --out BUNDLE"
+        cause = f"it holds no {MANIFEST_FILE}" if self.folder.exists() else "it does not exist"
+        return f"{self.folder} is not a bundle: {cause}. Give the folder that edge-export wrote."
+
+    def _damaged(self, cause: str) -> BundleError:
+        remedy = "Reinstall railedge" if self.folder == STARTER else "Copy it again, or export it again"
+        return BundleError(f"The bundle {self.folder} is damaged: {cause}. {remedy}.")

@@ -1,0 +1,113 @@
+"""manifest.json: what a bundle holds and how to use it."""
+
+import math
+import re
+from typing import Any, Dict, NamedTuple, Tuple
+
+from edge.forest.tables import VOTES
+from edge.model.quality import QualityLimits
+from engines.preprocess import CHANNEL_ORDERS, InputSpec
+
+FORMAT = 1
+DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
+MAX_INPUT_SIDE = 1024
+_PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+
+
+class NewerFormatError(ValueError):
+    pass
+
+
+class TrackClass(NamedTuple):
+    name: str
+    role: str
+
+
+class Thresholds(NamedTuple):
+    confidence: float  # below it, a tile is uncertain
+    novelty: float  # above it, a tile is unlike the training pictures
+    quality: QualityLimits
+
+
+class Manifest(NamedTuple):
+    name: str
+    classes: Tuple[TrackClass, ...]
+    input: InputSpec
+    features: int
+    vote: str
+    thresholds: Thresholds
+    trunks: Dict[str, str]  # kind of graph to file name
+    sha256: Dict[str, str]  # file name to hash
+    about: Dict[str, Any]  # scores, gates and origin: for people, never for decisions
+
+    @property
+    def class_names(self) -> Tuple[str, ...]:
+        return tuple(each.name for each in self.classes)
+
+    def to_json(self) -> Dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "name": self.name,
+            "classes": [each._asdict() for each in self.classes],
+            "input": self.input._asdict(),
+            "tiling": {"mode": "whole"},
+            "head": {"type": "forest", "features": self.features, "vote": self.vote},
+            "thresholds": {**self.thresholds._asdict(), "quality": self.thresholds.quality._asdict()},
+            "trunks": self.trunks,
+            "sha256": self.sha256,
+            "about": self.about,
+        }
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "Manifest":
+        """Raises KeyError, TypeError, AttributeError or ValueError for anything that is not a valid manifest."""
+        if data["format"] > FORMAT:
+            raise NewerFormatError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
+        _one_of(data["tiling"]["mode"], ("whole",), "tiling mode")
+        _one_of(data["head"]["type"], ("forest",), "head")
+        limits = data["thresholds"]
+        quality = QualityLimits(*(_number(limits["quality"][name]) for name in QualityLimits._fields))
+        manifest = cls(
+            name=str(data["name"]),
+            classes=tuple(TrackClass(str(c["name"]), _one_of(c["role"], ROLES, "role")) for c in data["classes"]),
+            input=input_from_json(data["input"]),
+            features=int(data["head"]["features"]),
+            vote=_one_of(data["head"]["vote"], VOTES, "vote"),
+            thresholds=Thresholds(_number(limits["confidence"]), _number(limits["novelty"]), quality),
+            trunks=dict(data["trunks"]),
+            sha256=dict(data["sha256"]),
+            about=dict(data["about"]),
+        )
+        for name in manifest.sha256:
+            if not _PLAIN_FILE_NAME.fullmatch(name):
+                raise ValueError(f"the file name {name!r} may lead out of its folder")
+        if "fp32" not in manifest.trunks or not set(manifest.trunks.values()) <= set(manifest.sha256):
+            raise ValueError("a trunk is missing from the manifest, or has no hash")
+        return manifest
+
+
+def input_from_json(data: Dict[str, Any]) -> InputSpec:
+    spec = InputSpec(
+        int(data["width"]),
+        int(data["height"]),
+        _one_of(data["channels"], CHANNEL_ORDERS, "channel order"),
+        tuple(map(_number, data["mean"])),
+        tuple(map(_number, data["std"])),
+    )
+    if not 8 <= min(spec.width, spec.height) <= max(spec.width, spec.height) <= MAX_INPUT_SIDE:
+        raise ValueError(f"the input is {spec.width}x{spec.height}, and a side must be 8 to {MAX_INPUT_SIDE} pixels")
+    if not len(spec.mean) == len(spec.std) == spec.depth or min(spec.std) <= 0:
+        raise ValueError(f"a {spec.channels} input needs {spec.depth} mean and {spec.depth} positive std values")
+    return spec
+
+
+def _one_of(value: str, allowed: Tuple[str, ...], what: str) -> str:
+    if value not in allowed:
+        raise ValueError(f"the {what} is {value!r}, not one of {', '.join(allowed)}")
+    return value
+
+
+def _number(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError(f"{value} is not a finite number")
+    return float(value)

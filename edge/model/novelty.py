@@ -1,0 +1,27 @@
+"""How unlike the training pictures a tile is: the Mahalanobis distance of its features to the nearest class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_MAX_AXES = 256
+_SHRINKAGE = 0.01
+
+
+class Novelty(NamedTuple):
+    whitening: np.ndarray  # (feature, axis)
+    centres: np.ndarray  # (class, axis)
+
+    @classmethod
+    def fit(cls, features: np.ndarray, labels: np.ndarray) -> "Novelty":
+        present, class_of = np.unique(labels, return_inverse=True)
+        means = np.array([features[labels == label].mean(axis=0) for label in present])
+        within = (features - means[class_of]).astype(np.float64)
+        variances, axes = np.linalg.eigh(within.T.dot(within) / len(within))
+        floor = _SHRINKAGE * variances.mean() + 1e-12
+        whitening = (axes / np.sqrt(np.maximum(variances, 0) + floor))[:, -_MAX_AXES:].astype(np.float32)
+        return cls(whitening, means.dot(whitening).astype(np.float32))
+
+    def distance(self, features: np.ndarray) -> np.ndarray:
+        offsets = features.dot(self.whitening)[:, None] - self.centres
+        return np.sqrt((offsets * offsets).sum(axis=2).min(axis=1))

@@ -1,0 +1,97 @@
+"""Paths to frames: photos and videos, in folders of any depth and size."""
+
+import functools
+import os
+import re
+from typing import Iterable, Iterator, List, Optional, Set, Tuple, Union
+
+from edge.sources.frame import Frame, FrameLoader
+from edge.sources.photo import photo_frame
+from edge.sources.video import video_frames
+from engines.errors import brief
+
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm"}
+VIDEO_SUFFIXES = {
+    *(".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".3gp"),
+    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mjpg", ".mjpeg", ".h264", ".h265", ".hevc"),
+}
+# Pictures that cannot be decoded. They are reported, unless the camera saved a readable twin.
+UNSUPPORTED_SUFFIXES = {".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
+_SYSTEM_FOLDERS = {"__MACOSX", "System Volume Information", "$RECYCLE.BIN", "lost+found", "@eaDir"}
+_DIGITS = re.compile(r"([0-9]+)")
+
+
+def suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def natural_order(name: str) -> str:
+    """A sort key that puts frame2 before frame10."""
+    return _DIGITS.sub(lambda digits: f"{len(digits.group().lstrip('0')):03d}{digits.group().lstrip('0')}", name)
+
+
+def walk(folder: str, visited: Optional[Set[Tuple[int, int]]] = None) -> Iterator[Union[str, OSError]]:
+    """The photos and videos below `folder` in natural order, and an error for each folder that cannot be listed."""
+    visited = set() if visited is None else visited
+    try:
+        status = os.stat(folder)
+        if status.st_ino and (status.st_dev, status.st_ino) in visited:  # a link back to a folder already seen
+            return
+        visited.add((status.st_dev, status.st_ino))
+        folders, files = _listing(folder)
+    except OSError as error:
+        yield error
+        return
+    for name in files:
+        yield os.path.join(folder, name)
+    for name in folders:
+        yield from walk(os.path.join(folder, name), visited)
+
+
+def _listing(folder: str) -> Tuple[List[str], List[str]]:
+    folders, files, unsupported = [], [], []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if is_hidden(entry.name):
+                continue
+            kind = suffix(entry.name)
+            if entry.is_dir():
+                folders.append(entry.name)
+            elif kind in PHOTO_SUFFIXES or kind in VIDEO_SUFFIXES:
+                files.append(entry.name)
+            elif kind in UNSUPPORTED_SUFFIXES:
+                unsupported.append(entry.name)
+    if unsupported:
+        twins = {os.path.splitext(name)[0] for name in files if suffix(name) in PHOTO_SUFFIXES}
+        files += [name for name in unsupported if os.path.splitext(name)[0] not in twins]
+    return sorted(sorted(folders), key=natural_order), sorted(sorted(files), key=natural_order)
+
+
+def file_loaders(paths: Iterable[str], grey: bool) -> Iterator[FrameLoader]:
+    for path in paths:
+        if not os.path.isdir(path):
+            yield from _one_file(path, grey)
+            continue
+        empty = True
+        for found in walk(path):
+            empty = False
+            if isinstance(found, OSError):
+                error = f"cannot list the folder ({brief(found)}). Check its permissions."
+                yield Frame.unseen(found.filename or path, error).loader()
+            else:
+                yield from _one_file(found, grey)
+        if empty:
+            yield Frame.unseen(path, "the folder holds no photo or video. Check the path.").loader()
+
+
+def _one_file(path: str, grey: bool) -> Iterator[FrameLoader]:
+    if os.path.exists(path) and not os.path.isfile(path):
+        yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.").loader()
+    elif suffix(path) in VIDEO_SUFFIXES:
+        yield from (frame.loader() for frame in video_frames(path))
+    else:
+        yield functools.partial(photo_frame, path, grey)

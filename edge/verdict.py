@@ -1,0 +1,88 @@
+"""From a tile's features to what is said about it, and about its frame."""
+
+import math
+from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
+
+import numpy as np
+
+from edge.forest.predictors import Forest
+from edge.model.bundle import Bundle
+from edge.model.manifest import DEFECT, HARMLESS
+from engines.base import Extraction
+from engines.picture import Rect
+
+HEALTHY, UNUSABLE, UNCERTAIN, FINDING = OUTCOMES = ("healthy", "unusable", "uncertain", "finding")  # ever more serious
+
+
+class TileVerdict(NamedTuple):
+    rect: Rect
+    outcome: str
+    label: Optional[str]  # None when the tile is unusable
+    confidence: float
+    probabilities: Dict[str, float]
+    reason: Optional[str] = None  # why it is uncertain or unusable
+
+    def to_json(self) -> Dict[str, Any]:
+        x, y, width, height = self.rect
+        return {
+            "x": x,
+            "y": y,
+            "width": width,
+            "height": height,
+            "label": self.label,
+            "confidence": round(self.confidence, 4),
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "probabilities": {name: round(value, 4) for name, value in self.probabilities.items()},
+        }
+
+
+class Verdict(NamedTuple):
+    """A frame's verdict is that of its most serious tile."""
+
+    outcome: str
+    label: Optional[str]
+    confidence: float
+    reason: Optional[str]
+    tiles: Tuple[TileVerdict, ...] = ()
+
+    @classmethod
+    def unusable(cls, reason: str) -> "Verdict":
+        return cls(UNUSABLE, None, 0.0, reason)
+
+
+class Judge:
+    def __init__(self, bundle: Bundle, forest: Forest) -> None:
+        self._forest = forest
+        self._novelty = bundle.novelty
+        self._thresholds = bundle.manifest.thresholds
+        self._names = bundle.manifest.class_names
+        self._defects = {each.name for each in bundle.manifest.classes if each.role == DEFECT}
+        self._harmless = {each.name for each in bundle.manifest.classes if each.role == HARMLESS}
+
+    def verdict(self, rects: Sequence[Rect], extraction: Extraction) -> Verdict:
+        probabilities = self._forest.predict(extraction.features).tolist()
+        with np.errstate(invalid="ignore", over="ignore"):
+            novelty = self._novelty.distance(extraction.features).tolist()
+        tiles = tuple(map(self._tile, rects, extraction.tiles, probabilities, novelty))
+        worst = max(tiles, key=self._seriousness)
+        return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, tiles)
+
+    def _tile(self, rect: Rect, tile: np.ndarray, row: Sequence[float], novelty: float) -> TileVerdict:
+        flaw = self._thresholds.quality.flaw(tile) if math.isfinite(novelty) else "features not finite"
+        if flaw:
+            return TileVerdict(rect, UNUSABLE, None, 0.0, {}, flaw)
+        probabilities = dict(zip(self._names, row))
+        confidence = max(row)
+        label = self._names[row.index(confidence)]
+        is_defect = label in self._defects
+        # Several defect classes can outweigh `healthy` together while each loses to it alone.
+        outweighed = not is_defect and sum(probabilities[name] for name in self._defects) >= 0.5
+        if novelty > self._thresholds.novelty:
+            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "unfamiliar")
+        if outweighed or confidence < self._thresholds.confidence:
+            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "low confidence")
+        return TileVerdict(rect, FINDING if is_defect else HEALTHY, label, confidence, probabilities)
+
+    def _seriousness(self, tile: TileVerdict) -> Tuple[int, bool, bool, float]:
+        return OUTCOMES.index(tile.outcome), tile.label in self._defects, tile.label in self._harmless, tile.confidence

@@ -1,0 +1,36 @@
+"""The interface that every engine has."""
+
+import abc
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+from engines.picture import Picture, Rect
+
+INPUT_NAME = "tiles"
+FEATURES_NAME = "features"
+FEATURE_MAP_NAME = "feature_map"
+
+
+class Extraction(NamedTuple):
+    """What an engine made of one picture. The arrays belong to the caller."""
+
+    features: np.ndarray  # float32 (tile, feature)
+    tiles: np.ndarray  # uint8 (tile, row, column, channel), as the trunk saw them
+    preprocess_s: float
+    trunk_s: float
+
+
+class Engine(abc.ABC):
+    """A trunk built for one device and precision."""
+
+    backend: str
+    precision: str
+    workers: int  # how many threads it takes to keep this engine busy
+
+    @abc.abstractmethod
+    def extract(self, picture: Picture, rects: Sequence[Rect]) -> Extraction:
+        """Any thread may call this, several at once. A failure raises EngineError."""
+
+    def close(self) -> None:  # noqa: B027 - most engines hold nothing that needs it
+        """Release what the garbage collector cannot."""

@@ -1,0 +1,15 @@
+"""Failures that a user can put right. Anything else that is raised is a bug."""
+
+
+class RailedgeError(Exception):
+    """Its text is one line: the cause, then the remedy."""
+
+
+class EngineError(RailedgeError):
+    """An engine could not be built, loaded or run."""
+
+
+def brief(error: BaseException) -> str:
+    """Another library's error, fit to be quoted inside one line."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())[:300].rstrip(".")

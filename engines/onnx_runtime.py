@@ -1,0 +1,61 @@
+"""The trunk on ONNX Runtime."""
+
+import os
+import time
+from typing import Sequence
+
+import numpy as np
+import onnxruntime
+
+from engines.base import FEATURES_NAME, INPUT_NAME, Engine, Extraction
+from engines.errors import EngineError, brief
+from engines.picture import Picture, Rect
+from engines.preprocess import InputSpec, cut_tiles, normalise
+
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_FATAL_ONLY = 4
+_TILES_PER_RUN = 16
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_cuda_provider() -> bool:
+    return _PROVIDERS["cuda"] in onnxruntime.get_available_providers()
+
+
+class OnnxRuntimeEngine(Engine):
+    def __init__(self, graph: bytes, spec: InputSpec, precision: str, device: str = "cpu") -> None:
+        self.backend = "onnxruntime-" + device
+        self.precision = precision
+        self.workers = usable_cores()
+        self._spec = spec
+        options = onnxruntime.SessionOptions()
+        # A frame per core beats several cores per frame: these trunks are too small to split well.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY  # every error also arrives as an exception
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, providers=[_PROVIDERS[device]])
+        except Exception as error:  # its error types share no narrower base
+            raise EngineError(f"ONNX Runtime cannot load the trunk: {brief(error)}") from error
+        self._session.disable_fallback()
+        if self._session.get_providers()[0] != _PROVIDERS[device]:
+            raise EngineError("ONNX Runtime could not start CUDA. Install the CUDA and cuDNN that it was built for")
+
+    def extract(self, picture: Picture, rects: Sequence[Rect]) -> Extraction:
+        start = time.perf_counter()
+        tiles = cut_tiles(picture, rects, self._spec)
+        cut = time.perf_counter()
+        features = self.features(tiles)
+        return Extraction(features, tiles, cut - start, time.perf_counter() - cut)
+
+    def features(self, tiles: np.ndarray) -> np.ndarray:
+        """The features of tiles that are already cut."""
+        if len(tiles) > _TILES_PER_RUN:
+            starts = range(0, len(tiles), _TILES_PER_RUN)
+            return np.concatenate([self.features(tiles[start : start + _TILES_PER_RUN]) for start in starts])
+        try:
+            return self._session.run([FEATURES_NAME], {INPUT_NAME: normalise(tiles, self._spec)})[0]
+        except Exception as error:
+            raise EngineError(f"ONNX Runtime failed to run the trunk: {brief(error)}") from error

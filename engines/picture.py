@@ -1,0 +1,80 @@
+"""Pixels as a source delivers them."""
+
+from typing import NamedTuple, Optional, Tuple
+
+import cv2
+import numpy as np
+
+_LUMA_RED_BLUE = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
+
+
+class Rect(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class YuvColour(NamedTuple):
+    """What the numbers in a YUV picture mean."""
+
+    matrix: str = "bt601"
+    full_range: bool = False
+
+    def to_bgr(self) -> np.ndarray:
+        """The 3x4 affine map from Y, U, V to B, G, R."""
+        red, blue = _LUMA_RED_BLUE[self.matrix]
+        green = 1 - red - blue
+        from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
+        linear = np.array([[1, from_u, 0], [1, -from_u * blue / green, -from_v * red / green], [1, 0, from_v]])
+        if not self.full_range:
+            linear *= [255 / 219, 255 / 224, 255 / 224]
+        zero = [0 if self.full_range else 16, 128, 128]
+        return np.column_stack([linear, -linear.dot(zero)])
+
+
+class Picture(NamedTuple):
+    """Upright 8-bit pixels: grey (H, W), BGR (H, W, 3), or NV12 when `chroma` is given.
+
+    For NV12, `pixels` is the Y plane and `chroma` the (ceil(H/2), ceil(W/2), 2) plane of U, V pairs.
+    Rows may be padded, so that a camera's buffer needs no copy.
+    """
+
+    pixels: np.ndarray
+    chroma: Optional[np.ndarray] = None
+    colour: YuvColour = YuvColour()
+
+    @property
+    def size(self) -> Tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def whole(self) -> Rect:
+        return Rect(0, 0, *self.size)
+
+    def holds(self, rect: Rect) -> bool:
+        width, height = self.size
+        return 0 <= rect.x < rect.x + rect.width <= width and 0 <= rect.y < rect.y + rect.height <= height
+
+    def grey(self, rect: Rect) -> np.ndarray:
+        """The full-range luma of `rect`. It may be a view of the picture."""
+        pixels = _crop(self.pixels, rect)
+        if pixels.ndim == 3:
+            return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+        if self.chroma is None or self.colour.full_range:
+            return pixels
+        return cv2.addWeighted(pixels, 255 / 219, pixels, 0, -16 * 255 / 219)
+
+    def bgr(self, rect: Rect) -> np.ndarray:
+        """`rect` in blue, green, red. It may be a view of the picture."""
+        pixels = _crop(self.pixels, rect)
+        if self.chroma is None:
+            return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+        pairs = Rect(rect.x // 2, rect.y // 2, rect.width // 2 + 1, rect.height // 2 + 1)
+        chroma = cv2.resize(_crop(self.chroma, pairs), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+        chroma = _crop(chroma, Rect(rect.x % 2, rect.y % 2, rect.width, rect.height))
+        return cv2.transform(cv2.merge([pixels, chroma]), self.colour.to_bgr())
+
+
+def _crop(plane: np.ndarray, rect: Rect) -> np.ndarray:
+    return plane[rect.y : rect.y + rect.height, rect.x : rect.x + rect.width]

@@ -1,0 +1,70 @@
+"""The one definition of preprocessing, shared by training, calibration and the CPU engines."""
+
+from typing import NamedTuple, Sequence, Tuple
+
+import cv2
+import numpy as np
+
+from engines.picture import Picture, Rect
+
+CHANNEL_ORDERS = ("grey", "rgb", "bgr")
+
+
+class InputSpec(NamedTuple):
+    """What a trunk takes: (pixel / 255 - mean) / std, as float32 in (tile, channel, row, column) order."""
+
+    width: int
+    height: int
+    channels: str
+    mean: Tuple[float, ...]
+    std: Tuple[float, ...]
+
+    @property
+    def grey(self) -> bool:
+        return self.channels == "grey"
+
+    @property
+    def depth(self) -> int:
+        return 1 if self.grey else 3
+
+    @property
+    def tile_shape(self) -> Tuple[int, int, int]:
+        return self.height, self.width, self.depth
+
+
+def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Each new pixel is the mean of the area that it covers."""
+    if (pixels.shape[1] < width) != (pixels.shape[0] < height):
+        # OpenCV stops averaging as soon as one axis grows, so take the axes in turn.
+        shrunk = min(width, pixels.shape[1]), min(height, pixels.shape[0])
+        pixels = cv2.resize(pixels, shrunk, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def cut_tiles(picture: Picture, rects: Sequence[Rect], spec: InputSpec) -> np.ndarray:
+    """Crop and resize to uint8 (tile, row, column, channel), in the trunk's channel order."""
+    tiles = np.empty((len(rects), *spec.tile_shape), np.uint8)
+    for tile, rect in zip(tiles, rects):
+        if spec.grey:
+            tile[:, :, 0] = resize(picture.grey(rect), spec.width, spec.height)
+        else:
+            bgr = resize(picture.bgr(rect), spec.width, spec.height)
+            tile[:] = bgr if spec.channels == "bgr" else cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    return tiles
+
+
+def tile_picture(tile: np.ndarray, spec: InputSpec) -> Picture:
+    """The picture from which `cut_tiles` would cut exactly this tile."""
+    if spec.grey:
+        return Picture(tile[:, :, 0])
+    return Picture(tile if spec.channels == "bgr" else cv2.cvtColor(tile, cv2.COLOR_RGB2BGR))
+
+
+def normalise(tiles: np.ndarray, spec: InputSpec) -> np.ndarray:
+    """uint8 tiles to the trunk's input."""
+    batch = tiles.transpose(0, 3, 1, 2).astype(np.float32, order="C")
+    for channel, (mean, std) in enumerate(zip(spec.mean, spec.std)):
+        plane = batch[:, channel]
+        plane -= 255 * mean
+        plane *= 1 / (255 * std)
+    return batch

@@ -1,0 +1,71 @@
+"""A user's own ONNX trunk and scikit-learn forest."""
+
+import argparse
+from pathlib import Path
+
+import joblib
+import treelite
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+from edge.model.manifest import input_from_json
+from engines.errors import RailedgeError, brief
+from engines.onnx_runtime import OnnxRuntimeEngine
+from engines.preprocess import InputSpec
+from export.model import Model
+from export.own_trunk import load_own_trunk
+from training.evidence import Evidence
+from training.photos import Dataset
+from training.roles import with_roles
+from training.trunks import input_spec
+
+
+def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
+    """The model, and how many photos could not be read."""
+    graph, shape = load_own_trunk(arguments.onnx, arguments.size)
+    spec = _input_spec(shape, arguments)
+    forest = _load_forest(arguments.forest)
+    names = arguments.classes or [name for name in forest.classes_.tolist() if isinstance(name, str)]
+    dataset = Dataset(arguments.data, names)
+    if len(dataset.names) != forest.n_classes_:
+        raise RailedgeError(
+            f"The forest has {forest.n_classes_} classes, but there are {len(dataset.names)} names: "
+            f"{', '.join(dataset.names)}. Give its classes in order with --classes."
+        )
+    classes = with_roles(dataset.names, dict(arguments.role))
+    train, held_out = dataset.load(spec, seed=0)
+    features = OnnxRuntimeEngine(graph.SerializeToString(), spec, "fp32").features(train.tiles)
+    if features.shape != (len(train), forest.n_features_in_):
+        raise RailedgeError(
+            f"The trunk gives {features.shape[-1]} features a picture, but the forest takes {forest.n_features_in_}. "
+            "Give the pair that was trained together, with the trunk cut off after its pooling."
+        )
+    evidence = Evidence.gather(train, held_out, features, train.labels)
+    about = {"arch": arguments.onnx.name, "data": Path(arguments.data).resolve().name, "training_photos": len(train)}
+    return Model(graph, spec, classes, treelite.sklearn.import_model(forest), evidence, about), dataset.unreadable
+
+
+def _input_spec(shape: tuple[int, int, int], arguments: argparse.Namespace) -> InputSpec:
+    depth, height, width = shape
+    spec = input_spec((width, height), grey=depth == 1)._asdict()
+    for name in ("mean", "std"):
+        if values := getattr(arguments, name):
+            spec[name] = values * depth if len(values) == 1 else values
+    if arguments.bgr and depth == 3:
+        spec["channels"] = "bgr"
+    try:
+        return input_from_json(spec)
+    except ValueError as error:
+        raise RailedgeError(f"Check --mean, --std and --size: {error}.") from error
+
+
+def _load_forest(path: Path) -> RandomForestClassifier | ExtraTreesClassifier:
+    try:
+        forest = joblib.load(path)
+    except Exception as error:  # unpickling can raise anything
+        raise RailedgeError(f"Cannot read {path} ({brief(error)}). Save the forest with joblib.dump.") from error
+    if not isinstance(forest, RandomForestClassifier | ExtraTreesClassifier) or getattr(forest, "n_outputs_", 0) != 1:
+        raise RailedgeError(
+            f"{path} holds a {type(forest).__name__}. "
+            "Save a RandomForestClassifier or ExtraTreesClassifier that was fitted on one column of labels."
+        )
+    return forest

@@ -1,0 +1,41 @@
+"""A run's trunk as ONNX."""
+
+import io
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import onnx
+import torch
+
+from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME
+from engines.preprocess import InputSpec
+from export.model import IR_VERSION, OPSET, Model
+from training.roles import with_roles
+from training.run import Run
+
+
+def model_from_run(folder: Path, roles: Mapping[str, str]) -> Model:
+    run = Run.load(folder)
+    classes = with_roles([each.name for each in run.classes], {**dict(run.classes), **roles})
+    about = {"arch": run.arch, **{key: value for key, value in run.about.items() if key not in ("losses", "scores")}}
+    return Model(to_onnx(run.trunk, run.input), run.input, classes, run.forest, run.evidence, about)
+
+
+def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:
+    exported = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # PyTorch advises its newer exporter, which cannot write this opset
+        torch.onnx.export(
+            trunk.eval(),
+            (torch.zeros(2, spec.depth, spec.height, spec.width),),
+            exported,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=OPSET,
+            input_names=[INPUT_NAME],
+            output_names=[FEATURES_NAME, FEATURE_MAP_NAME],
+            dynamic_axes={name: {0: "batch"} for name in (INPUT_NAME, FEATURES_NAME, FEATURE_MAP_NAME)},
+        )
+    graph = onnx.load_from_string(exported.getvalue())
+    graph.ir_version = min(graph.ir_version, IR_VERSION)
+    return graph

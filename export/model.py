@@ -1,0 +1,24 @@
+"""All that a bundle is made from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import onnx
+import treelite
+
+from edge.model.manifest import TrackClass
+from engines.preprocess import InputSpec
+from training.evidence import Evidence
+
+OPSET = 13  # the newest that TensorRT 8.2 reads
+IR_VERSION = 8  # the newest that ONNX Runtime 1.10 reads
+
+
+@dataclass(frozen=True)
+class Model:
+    graph: onnx.ModelProto
+    input: InputSpec
+    classes: tuple[TrackClass, ...]
+    forest: treelite.Model
+    evidence: Evidence
+    about: dict[str, Any]

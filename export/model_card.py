@@ -1,0 +1,43 @@
+"""MODEL_CARD.md: what a bundle is, for the person who deploys it."""
+
+import re
+
+from edge.model.manifest import Manifest
+
+CARD_FILE = "MODEL_CARD.md"
+
+
+def model_card(manifest: Manifest, notes: str) -> str:
+    about, spec = manifest.about, manifest.input
+    precision = "int8" if "int8" in about["scores"] else "fp32"
+    per_class = about["scores"][precision]["per_class"]
+    cost = f", {about['gflop']:.2f} GFLOP a tile" if "gflop" in about else ""
+    lines = [
+        f"# {_text(manifest.name)}",
+        *(["", notes.strip()] if notes.strip() else []),
+        "",
+        "## Model",
+        "",
+        f"- Trunk: {_text(about['arch'])} at {spec.width}x{spec.height} {spec.channels}{cost}.",
+        f"- Head: a random forest on {manifest.features} features, by {manifest.vote} vote.",
+        f"- Data: {about['training_photos']} training photos from {_text(about['data'])}.",
+        f"- Reference tiles in the bundle: {about['reference_tiles']}.",
+        "",
+        "## Scores on held-out photos",
+        "",
+        "| Trunk | Accuracy | Macro-F1 |",
+        "|---|---|---|",
+        *(f"| {kind} | {each['accuracy']:.3f} | {each['macro_f1']:.3f} |" for kind, each in about["scores"].items()),
+        *(f"| {kind} | left out | {_text(why)} |" for kind, why in about["left_out"].items()),
+        "",
+        f"| Class ({precision}) | Role | Precision | Recall | F1 | Photos |",
+        "|---|---|---|---|---|---|",
+    ]
+    for name, role in manifest.classes:
+        scores = "{precision:.3f} | {recall:.3f} | {f1:.3f} | {support}".format(**per_class[name])
+        lines.append(f"| {_text(name)} | {role} | {scores} |")
+    return "\n".join(lines) + "\n"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&#])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,70 @@
+"""The graphs that go into a bundle: float always, and each quantised one that passes its gates."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from calibration.gates import accuracy_gate, feature_gate, probability_gate
+from calibration.quantise import quantise_for_cpu
+from calibration.scores import Scores
+from edge.forest.predictors import Forest
+from edge.model.bundle import Reference
+from engines.errors import brief
+from engines.onnx_runtime import OnnxRuntimeEngine
+from engines.preprocess import normalise
+from export.model import Model
+
+log = logging.getLogger(__name__)
+
+_QUANTISERS = {"int8": quantise_for_cpu}
+_CALIBRATION_BATCH = 8
+
+
+@dataclass
+class Precisions:
+    reference: Reference
+    held_out_features: np.ndarray
+    graphs: dict[str, bytes] = field(default_factory=dict)
+    scores: dict[str, dict[str, Any]] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def gated_precisions(model: Model, forest: Forest, reference_tiles: np.ndarray) -> Precisions:
+    names, evidence = [each.name for each in model.classes], model.evidence
+
+    def run(graph: bytes) -> tuple[np.ndarray, np.ndarray]:
+        engine = OnnxRuntimeEngine(graph, model.input, "")
+        return engine.features(evidence.held_out_tiles), engine.features(reference_tiles)
+
+    def keep(kind: str, graph: bytes, labels: np.ndarray) -> None:
+        result.graphs[kind] = graph
+        result.scores[kind] = Scores.of(evidence.held_out_labels, labels, len(names)).report(names)
+
+    fp32 = model.graph.SerializeToString()
+    held_out, fp32_features = run(fp32)
+    fp32_labels = forest.predict(held_out).argmax(axis=1)
+    result = Precisions(Reference(reference_tiles, fp32_features, forest.predict(fp32_features)), held_out)
+    keep("fp32", fp32, fp32_labels)
+    for kind, quantise in _QUANTISERS.items():
+        tiles = evidence.calibration_tiles
+        starts = range(0, len(tiles), _CALIBRATION_BATCH)
+        try:
+            batches = (normalise(tiles[start : start + _CALIBRATION_BATCH], model.input) for start in starts)
+            graph = quantise(model.graph, batches).SerializeToString()
+            held_out, features = run(graph)
+            labels = forest.predict(held_out).argmax(axis=1)
+            failure = (
+                accuracy_gate(evidence.held_out_labels, fp32_labels, labels, names)
+                or feature_gate(fp32_features, features, "int8")
+                or probability_gate(result.reference.probabilities, forest.predict(features), "int8")
+            )
+        except Exception as error:  # a user's own graph can break the quantiser in any way
+            failure = f"it cannot be quantised ({brief(error)})"
+        if failure:
+            log.warning("The %s trunk is left out: %s. A higher precision will run in its place.", kind, failure)
+            result.left_out[kind] = failure
+        else:
+            keep(kind, graph, labels)
+    return result

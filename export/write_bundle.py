@@ -1,0 +1,93 @@
+"""Writing a bundle's files."""
+
+import hashlib
+import io
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import treelite
+
+from edge.forest import c_source
+from edge.forest.predictors import NumpyForest
+from edge.forest.tables import ForestTables
+from edge.model.bundle import FOREST_FILE, MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE
+from edge.model.manifest import Manifest, Thresholds
+from edge.model.novelty import Novelty
+from edge.model.quality import QualityLimits
+from edge.sources.demo import MARKS, render_tile
+from engines.picture import Picture
+from engines.preprocess import cut_tiles
+from export.forest_tables import tables_from_treelite
+from export.model import Model
+from export.precisions import gated_precisions
+
+REFERENCE_TILES = 6
+_LEAST_CONFIDENCE = 0.35
+_FAMILIAR_TRAINING_PERCENT, _FAMILIAR_HELD_OUT_PERCENT = 99.5, 95
+_NOVELTY_MARGIN = 1.1
+_ROWS_CHECKED = 2000
+
+
+def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_reference: bool) -> Manifest:
+    evidence = model.evidence
+    tables = tables_from_treelite(model.forest)
+    _check_against_treelite(tables, model.forest, evidence.features[:_ROWS_CHECKED])
+    reference_tiles = _rendered(model) if rendered_reference else evidence.calibration_tiles[:REFERENCE_TILES]
+    precisions = gated_precisions(model, NumpyForest(tables.voting(vote)), reference_tiles)
+    novelty = Novelty.fit(evidence.features, evidence.labels)
+    # The statistics fit the training photos too well when those are few, so held-out ones count too.
+    familiar = max(
+        np.percentile(novelty.distance(evidence.features), _FAMILIAR_TRAINING_PERCENT),
+        np.percentile(novelty.distance(precisions.held_out_features), _FAMILIAR_HELD_OUT_PERCENT),
+    )
+
+    trunks = {kind: f"trunk.{kind}.onnx" for kind in precisions.graphs}
+    files = {
+        **{trunks[kind]: graph for kind, graph in precisions.graphs.items()},
+        FOREST_FILE: _packed(tables.arrays()),
+        NOVELTY_FILE: _packed(novelty._asdict()),
+        REFERENCE_FILE: _packed(precisions.reference._asdict()),
+    }
+    manifest = Manifest(
+        name=name,
+        classes=model.classes,
+        input=model.input,
+        features=tables.features,
+        vote=vote,
+        thresholds=Thresholds(
+            _LEAST_CONFIDENCE,
+            _NOVELTY_MARGIN * float(familiar),
+            QualityLimits(*evidence.quality_limits.tolist()),
+        ),
+        trunks=trunks,
+        sha256={file_name: hashlib.sha256(content).hexdigest() for file_name, content in files.items()},
+        about={
+            **model.about,
+            "reference_tiles": "rendered" if rendered_reference else "training photos",
+            "scores": precisions.scores,
+            "left_out": precisions.left_out,
+        },
+    )
+    files["forest.c"] = c_source.generate(tables.voting(vote)).encode()
+    files[MANIFEST_FILE] = (json.dumps(manifest.to_json(), indent=1) + "\n").encode()
+    for file_name, content in files.items():
+        (folder / file_name).write_bytes(content)
+    return manifest
+
+
+def _check_against_treelite(tables: ForestTables, forest: treelite.Model, rows: np.ndarray) -> None:
+    expected = treelite.gtil.predict(forest, rows.astype(np.float64))[:, 0]
+    np.testing.assert_allclose(NumpyForest(tables).predict(rows), expected, atol=1e-6)
+
+
+def _rendered(model: Model) -> np.ndarray:
+    pictures = [Picture(render_tile(mark, seed)) for seed, mark in enumerate(dict.fromkeys(MARKS))]
+    return np.concatenate([cut_tiles(picture, [picture.whole], model.input) for picture in pictures])
+
+
+def _packed(arrays: Mapping[str, np.ndarray]) -> bytes:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
+    return packed.getvalue()

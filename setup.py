@@ -1,0 +1,49 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGES = ["engines", "calibration", "edge", "training", "export"]
+
+setup(
+    name="railedge",
+    version="0.1.0",
+    description="Railway-track defect inspection on a Jetson or a laptop",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.6.1",
+    packages=find_packages(include=PACKAGES + [name + ".*" for name in PACKAGES]),
+    package_data={"edge": ["starter/*"]},
+    install_requires=[
+        "numpy>=1.19.4",
+        "opencv-python-headless>=4.1.1",
+        "onnxruntime>=1.10",
+        "pillow>=8.4",
+        "platformdirs>=2.4",
+        "psutil>=5.9",
+        # No aarch64 wheel exists for Python 3.6; a Nano takes Ubuntu's package.
+        'matplotlib>=3.3; python_version >= "3.7"',
+    ],
+    extras_require={
+        "train": [
+            "torch>=2.5,<2.15",  # only its older ONNX exporter writes opset 13, and that is being retired
+            "timm>=1.0",
+            "scikit-learn>=1.4",
+            "onnx>=1.16",
+            "treelite>=4.3",
+            "safetensors>=0.4",
+            "joblib>=1.3",
+            "tqdm>=4.64",
+        ],
+        "dev": ["pytest", "ruff", "mypy", "import-linter", "build", "types-psutil", "types-tqdm"],
+    },
+    entry_points={
+        "console_scripts": [
+            "edge-infer = edge.commands.infer:main",
+            "edge-bench = edge.commands.bench:main",
+            "edge-eval = edge.commands.evaluate:main",
+            "edge-train = training.command:main",
+            "edge-export = export.command:main",
+        ]
+    },
+)

@@ -1,0 +1,42 @@
+import os
+import shutil
+
+import pytest
+
+from edge.inspector import Inspector
+from edge.model.bundle import STARTER
+from tests.helpers import run, write_classes, write_video
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["RAILEDGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def inspector(private_cache):
+    with Inspector() as opened:
+        yield opened
+
+
+@pytest.fixture
+def bundle_copy(tmp_path):
+    shutil.copytree(str(STARTER), str(tmp_path / "bundle"))
+    return tmp_path / "bundle"
+
+
+@pytest.fixture(scope="session")
+def video(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / "rail.mp4")
+
+
+@pytest.fixture(scope="session")
+def rendered_classes(tmp_path_factory):
+    return write_classes(tmp_path_factory.mktemp("classes"), 20)
+
+
+@pytest.fixture(scope="session")
+def trained_run(rendered_classes, tmp_path_factory, private_cache):
+    folder = tmp_path_factory.mktemp("runs") / "run"
+    run("edge-train", rendered_classes, "--out", folder, "--epochs", 15, "--size", 64, "--seed", 3)
+    return folder

@@ -1,0 +1,115 @@
+import json
+import signal
+import socketserver
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import cv2
+import pytest
+
+from edge.camera.capture import without_secrets
+from edge.sources.demo import render_tile
+from tests.helpers import errors, finish, json_lines, run, start
+
+JPEGS = [cv2.imencode(".jpg", render_tile("", seed))[1].tobytes() for seed in range(3)]
+
+
+class MjpegCamera(socketserver.ThreadingMixIn, HTTPServer):
+    daemon_threads = True
+    state = "well"
+
+
+class MjpegStream(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.server.state == "unplugged":
+            return self.send_error(503)
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        for number in range(3000):
+            time.sleep(0.02)
+            if self.server.state == "unplugged":
+                break
+            jpeg = JPEGS[0 if self.server.state == "frozen" else number % len(JPEGS)]
+            header = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+            try:
+                self.wfile.write(b"" if self.server.state == "stalled" else header + jpeg + b"\r\n")
+            except OSError:
+                break
+        return None
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def camera():
+    with MjpegCamera(("127.0.0.1", 0), MjpegStream) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        server.url = f"http://admin:hunter2@127.0.0.1:{server.server_port}/video.mjpg"
+        yield server
+        server.state = "unplugged"
+        server.shutdown()
+
+
+def read_until(process, wanted):
+    watchdog = threading.Timer(40, process.kill)
+    watchdog.start()
+    try:
+        return next(line for line in map(json.loads, process.stdout) if wanted(line))
+    finally:
+        watchdog.cancel()
+
+
+@pytest.mark.parametrize("fault", ["unplugged", "stalled", "frozen"])
+def test_a_lost_camera_is_reported_and_reopened(camera, fault):
+    process = start("edge-infer", "--camera", camera.url, "--json")
+    before = read_until(process, lambda line: line["frame"] >= 10)
+    camera.state = fault
+    lost = read_until(process, lambda line: "error" in line)
+    camera.state = "well"
+    after = read_until(process, lambda line: "error" not in line)
+    process.send_signal(signal.SIGINT)
+    done = finish(process, code=1)
+    assert (lost["outcome"], lost["reason"]) == ("unusable", "camera lost")
+    assert ("frozen" in lost["error"]) == (fault == "frozen")
+    assert lost["time_s"] - before["time_s"] < 5
+    assert after["frame"] > before["frame"] and after["label"] == "healthy"
+    assert "hunter2" not in done.stderr + done.stdout + json.dumps(lost)
+
+
+def test_ctrl_c_is_the_normal_end_of_a_camera_run(video):
+    process = start("edge-infer", "--camera", video)
+    assert "damage" in process.stdout.readline()
+    process.send_signal(signal.SIGINT)
+    assert "FPS" in finish(process).stdout
+
+
+def test_frames_that_a_slow_reader_misses_are_counted(video):
+    process = start("edge-infer", "--camera", video, "--json", "--frames", 60, *["--roi", "0,0,384,384"] * 40)
+    process.stderr.readline()
+    time.sleep(2)
+    lines = json_lines(finish(process))
+    assert sum(line["dropped"] for line in lines) == lines[-1]["frame"] + 1 - len(lines) > 0
+
+
+@pytest.mark.parametrize("target", ["97", "/dev/video97", "nonsense"])
+def test_an_absent_camera_gets_one_line(target):
+    done = run("edge-infer", "--camera", target, code=1)
+    assert len(errors(done)) == 1 and target in errors(done)[0]
+    assert len(done.stderr.splitlines()) <= 2 and done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://admin:hunter2@cam/1",
+        "rtsp://admin:a@b/hunter2@cam/1",
+        "http://cam/video?user=a&password=hunter2&size=2",
+        "rtsp://cam/user=a&pwd=hunter2",
+        "https://cam/live?access_token=hunter2",
+    ],
+)
+def test_secrets_are_hidden(url):
+    assert "hunter2" not in without_secrets(url) and "cam/" in without_secrets(url)

@@ -1,0 +1,95 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.sources.demo import render_tile
+from edge.sources.frame import UnreadableError
+from edge.sources.photo import read_photo
+from tests.helpers import shared
+
+TILE = render_tile("damage", 0)[100:, :300].copy()
+TILE[:30, :60] = 250
+STORED_FOR_ORIENTATION = {
+    1: TILE,
+    2: TILE[:, ::-1],
+    3: TILE[::-1, ::-1],
+    4: TILE[::-1],
+    5: TILE.T,
+    6: np.rot90(TILE),
+    7: TILE[::-1, ::-1].T,
+    8: np.rot90(TILE, -1),
+}
+
+
+def difference(path, grey):
+    picture = read_photo(str(path), grey)
+    return np.abs(picture.grey(picture.whole).astype(int) - TILE).mean()
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("orientation", sorted(STORED_FOR_ORIENTATION))
+def test_every_orientation_loads_upright(tmp_path, orientation, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    path = tmp_path / f"a.{suffix}"
+    options = {"tiffinfo": dict(exif)} if suffix == "tif" else {"exif": exif.tobytes(), "quality": 98}
+    Image.fromarray(np.ascontiguousarray(STORED_FOR_ORIENTATION[orientation])).save(str(path), **options)
+    assert difference(path, grey=True) < 1.5
+
+
+@pytest.mark.parametrize("grey", [True, False])
+@pytest.mark.parametrize(
+    "mode, suffix", [("RGBA", "png"), ("LA", "png"), ("P", "png"), ("CMYK", "jpg"), ("RGB", "bmp")]
+)
+def test_every_colour_mode_gives_the_same_tones(tmp_path, mode, suffix, grey):
+    Image.fromarray(TILE).convert(mode).save(str(tmp_path / f"a.{suffix}"), quality=98)
+    assert difference(tmp_path / f"a.{suffix}", grey) < 1.5
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_pictures_give_the_same_tones(tmp_path, white, channels, suffix):
+    deep = np.rint(TILE * (white / 255)).astype(np.uint16)
+    cv2.imwrite(str(tmp_path / f"a.{suffix}"), np.dstack([deep] * channels))
+    assert difference(tmp_path / f"a.{suffix}", grey=True) == 0
+
+
+def test_colour_is_blue_green_red(tmp_path):
+    Image.new("RGB", (4, 4), (255, 10, 0)).save(str(tmp_path / "a.png"))
+    assert read_photo(str(tmp_path / "a.png")).pixels[0, 0].tolist() == [0, 10, 255]
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp", ".tif", ".webp"])
+@pytest.mark.parametrize("kept", [0.001, 0.3, 0.9])
+def test_a_cut_off_picture_is_never_returned(tmp_path, suffix, kept):
+    content = cv2.imencode(suffix, TILE)[1].tobytes()
+    (tmp_path / "a").write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(UnreadableError):
+        read_photo(str(tmp_path / "a"))
+
+
+@pytest.mark.parametrize("side", [12_000, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    content = cv2.imencode(".png", TILE)[1].tobytes()
+    header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
+    (tmp_path / "a.png").write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+    with pytest.raises(UnreadableError, match="120 megapixels"):
+        read_photo(str(tmp_path / "a.png"))
+
+
+def test_real_awkward_pictures_load_at_their_upright_size():
+    folder = shared("images")
+    rows = [line.split("|") for line in (folder / "SOURCES.md").read_text("utf-8").splitlines() if line[:3] == "| `"]
+    assert len(rows) >= 16
+    for _, name, _, size, *_ in rows:
+        picture = read_photo(str(folder / name.strip(" `")))
+        assert "{} x {}".format(*picture.size) == size.strip(), name
+        if "orientation" in name:
+            assert (picture.grey(picture.whole)[[0, 0, -1, -1], [0, -1, 0, -1]] > 128).tolist() == [0, 0, 0, 1]
+        if "grey16" in name:
+            assert 40 < picture.pixels.mean() < 200

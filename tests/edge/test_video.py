@@ -1,0 +1,47 @@
+import cv2
+import pytest
+
+from tests.helpers import errors, ffmpeg, json_lines, run, write_video
+
+
+def inspect(path, code=0):
+    return json_lines(run("edge-infer", path, "--json", code=code))
+
+
+def test_every_frame_is_judged_in_order(video):
+    lines = inspect(video)
+    assert [line["frame"] for line in lines] == list(range(30))
+    assert [line["frame"] for line in lines if line["label"] == "damage"] == [5, 15, 25]
+    assert lines[15]["time_s"] - lines[0]["time_s"] == pytest.approx(0.5, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("a.mp4", ["-c", "copy", "-movflags", "+faststart"]),
+        ("a.mkv", ["-c", "copy"]),
+        ("a.avi", ["-c:v", "mjpeg", "-q:v", 2]),
+    ],
+)
+def test_a_cut_off_video_says_what_is_missing(video, tmp_path, name, options):
+    path = tmp_path / name
+    ffmpeg("-i", video, *options, path)
+    assert len(inspect(path)) == 30
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    done = run("edge-infer", path, "--json", code=1)
+    *seen, last = json_lines(done)
+    assert 5 < len(seen) < 20
+    assert (last["outcome"], last["reason"]) == ("unusable", "video cut short")
+    assert len(errors(done)) == 1
+
+
+def test_sound_that_outlasts_the_picture_is_no_fault(video, tmp_path):
+    for name in ("a.mp4", "a.mkv"):
+        ffmpeg("-i", video, "-f", "lavfi", "-i", "sine=d=1.1", "-c:v", "copy", tmp_path / name)
+        assert len(inspect(tmp_path / name)) == 30
+
+
+@pytest.mark.skipif(cv2.__version__.startswith("4.1."), reason="this OpenCV cannot count packets")
+def test_a_clip_trimmed_without_encoding_is_no_fault(tmp_path):
+    ffmpeg("-ss", 0.5, "-i", write_video(tmp_path / "long.mp4", 45), "-c", "copy", tmp_path / "trimmed.mp4")
+    assert len(inspect(tmp_path / "trimmed.mp4")) == 30

@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+
+from engines.picture import Picture, Rect, YuvColour
+from engines.preprocess import InputSpec, cut_tiles, normalise, resize, tile_picture
+
+RGB = InputSpec(16, 12, "rgb", (0.5, 0.4, 0.3), (0.2, 0.25, 0.5))
+
+
+def coverage(source, target):
+    edges = np.arange(target + 1) * source / target
+    cells = np.arange(source)
+    overlap = np.minimum(edges[1:, None], cells + 1) - np.maximum(edges[:-1, None], cells)
+    return np.maximum(overlap, 0) * target / source
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_resize_is_the_area_mean_whichever_axis_grows(seed):
+    random = np.random.RandomState(seed)
+    rows, columns, height, width = random.randint(1, 90, 4).tolist()
+    pixels = random.randint(0, 256, (rows, columns)).astype(np.uint8)
+    exact = coverage(rows, height).dot(pixels).dot(coverage(columns, width).T)
+    assert np.abs(resize(pixels, width, height) - np.rint(exact)).max() <= 1
+
+
+def test_red_comes_first_and_each_channel_has_its_own_scale():
+    picture = Picture(np.full((30, 40, 3), (0, 102, 255), np.uint8))
+    batch = normalise(cut_tiles(picture, [picture.whole], RGB), RGB)
+    assert batch.shape == (1, 3, 12, 16) and batch.dtype == np.float32
+    np.testing.assert_allclose(batch[0, :, 0, 0], [2.5, 0, -0.6], atol=1e-5)
+
+
+def test_each_rectangle_gives_its_own_tile():
+    pixels = np.zeros((40, 80), np.uint8)
+    pixels[20:, 40:] = 200
+    tiles = cut_tiles(Picture(pixels), [Rect(0, 0, 40, 40), Rect(40, 20, 40, 20)], RGB)
+    assert (tiles[0] == 0).all() and (tiles[1] == 200).all()
+
+
+@pytest.mark.parametrize("channels", ["grey", "rgb", "bgr"])
+def test_a_stored_tile_comes_back_unchanged(channels):
+    spec = RGB._replace(channels=channels)
+    tile = np.random.RandomState(0).randint(0, 256, spec.tile_shape).astype(np.uint8)
+    picture = tile_picture(tile, spec)
+    np.testing.assert_array_equal(cut_tiles(picture, [picture.whole], spec)[0], tile)
+
+
+@pytest.mark.parametrize("rect", [Rect(0, 0, 32, 24), Rect(3, 5, 29, 19), Rect(1, 2, 4, 3)])
+def test_nv12_agrees_with_opencv(rect):
+    nv12 = np.random.RandomState(0).randint(16, 236, (36, 32)).astype(np.uint8)
+    picture = Picture(nv12[:24], nv12[24:].reshape(12, 16, 2))
+    expected = Picture(cv2.cvtColor(nv12, cv2.COLOR_YUV2BGR_NV12)).bgr(rect)
+    assert np.abs(picture.bgr(rect).astype(int) - expected).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "colour, red",
+    [
+        (YuvColour("bt601", False), (81, 90, 240)),
+        (YuvColour("bt709", False), (63, 102, 240)),
+        (YuvColour("bt601", True), (76, 85, 255)),
+    ],
+)
+def test_each_colour_standard_gives_red_for_its_red(colour, red):
+    picture = Picture(np.full((2, 2), red[0], np.uint8), np.array([[red[1:]]], np.uint8), colour)
+    np.testing.assert_allclose(picture.bgr(picture.whole)[0, 0], [0, 0, 255], atol=1)
+
+
+def test_limited_range_grey_is_stretched():
+    picture = Picture(np.array([[0, 16], [235, 255]], np.uint8), np.full((1, 1, 2), 128, np.uint8))
+    assert picture.grey(picture.whole).tolist() == [[0, 0], [255, 255]]

@@ -1,0 +1,114 @@
+import json
+import shutil
+import subprocess
+
+import joblib
+import numpy as np
+import onnx
+import pytest
+import torch
+from sklearn.ensemble import RandomForestClassifier
+
+from edge.inspector import Inspector
+from edge.model.bundle import Bundle
+from edge.sources.photo import read_photo
+from engines.preprocess import InputSpec, cut_tiles, normalise
+from export import precisions
+from export.from_run import model_from_run
+from export.write_bundle import write_bundle
+from tests.helpers import errors, json_lines, program, run
+
+
+@pytest.fixture(scope="module")
+def bundle(trained_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundles") / "line-7"
+    assert "of your photos" in run("edge-export", trained_run, "--out", folder).stdout
+    return folder
+
+
+def test_the_bundle_scores_as_its_run_did(bundle, rendered_classes):
+    report = json.loads(run("edge-eval", rendered_classes, "--model", bundle, "--json").stdout)
+    assert report["precision"] == "int8" and report["macro_f1"] > 0.95
+    assert "| joint | harmless |" in (bundle / "MODEL_CARD.md").read_text()
+
+
+def test_the_graphs_suit_the_oldest_runtimes(bundle):
+    for path in bundle.glob("*.onnx"):
+        model = onnx.load(path)
+        onnx.checker.check_model(model, full_check=True)
+        assert model.ir_version <= 8
+        assert [(each.domain, each.version) for each in model.opset_import] == [("", 13)]
+        assert [each.name for each in model.graph.output] == ["features", "feature_map"]
+        assert model.graph.input[0].type.tensor_type.shape.dim[0].dim_param
+
+
+def test_forest_c_embeds_in_a_program(bundle, tmp_path):
+    reference = Bundle(bundle).reference
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "forest.c"\n'
+        "int main(void) { float row[FEATURES]; double p[CLASSES];\n"
+        "  while (fread(row, sizeof row, 1, stdin)) { forest_predict(row, 1, p); fwrite(p, sizeof p, 1, stdout); } }"
+    )
+    strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsanitize=address,undefined"]
+    subprocess.run([program("cc"), *strict, "-I", bundle, tmp_path / "main.c", "-o", tmp_path / "main"], check=True)
+    output = subprocess.check_output([tmp_path / "main"], input=reference.features.tobytes())
+    np.testing.assert_array_equal(np.frombuffer(output), reference.probabilities.ravel())
+
+
+def test_a_quantised_trunk_that_loses_accuracy_is_left_out(trained_run, tmp_path, monkeypatch):
+    quantise = precisions.quantise_for_cpu
+    monkeypatch.setitem(precisions._QUANTISERS, "int8", lambda graph, batches: quantise(graph, [next(batches) / 500]))
+    manifest = write_bundle(model_from_run(trained_run, {}), tmp_path, "bad", "average", False)
+    assert "int8" not in manifest.trunks and "macro-F1 fell" in manifest.about["left_out"]["int8"]
+    assert Inspector(tmp_path).engine.precision == "fp32"
+
+
+@pytest.mark.parametrize("name", ["run.json", "trunk.safetensors", "forest.treelite", "evidence.npz"])
+def test_a_damaged_run_is_named(trained_run, tmp_path, name):
+    shutil.copytree(trained_run, tmp_path / "run")
+    (tmp_path / "run" / name).write_bytes((trained_run / name).read_bytes()[:100])
+    with pytest.raises(Exception, match="is damaged"):
+        model_from_run(tmp_path / "run", {})
+
+
+class OwnTrunk(torch.nn.Module):
+    def __init__(self, style):
+        super().__init__()
+        self.style = style
+        self.layers = torch.nn.Sequential(torch.nn.Conv2d(3, 16, 5, 2), torch.nn.Hardswish())
+
+    def forward(self, x):
+        x = self.layers(x.permute(0, 3, 1, 2) if self.style == "channels last" else x)
+        if self.style == "feature map":
+            return x
+        return x.mean((2, 3)) if self.style == "channels last" else x.mean((2, 3), keepdim=True).view(1, -1)
+
+
+@pytest.mark.parametrize("style, opset", [("fixed batch", 18), ("channels last", 14), ("feature map", 11)])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_users_own_trunk_and_forest_keep_their_answers(rendered_classes, tmp_path, style, opset):
+    torch.manual_seed(0)
+    trunk, spec = OwnTrunk(style).eval(), InputSpec(48, 40, "rgb", (0.5,) * 3, (0.2, 0.3, 0.4))
+    paths = sorted(rendered_classes.rglob("*.jpg"))
+    pictures = [read_photo(str(path)) for path in paths]
+    inputs = [torch.from_numpy(normalise(cut_tiles(each, [each.whole], spec), spec)) for each in pictures]
+    inputs = [each.permute(0, 2, 3, 1) for each in inputs] if style == "channels last" else inputs
+    rows = np.array([trunk(each).detach().reshape(16, -1).mean(1).numpy() for each in inputs])
+    labels = [path.parent.name for path in paths]
+    forest = RandomForestClassifier(20, random_state=0).fit(
+        rows, labels if opset > 11 else np.unique(labels, False, True)[1]
+    )
+    joblib.dump(forest, tmp_path / "forest.joblib")
+    torch.onnx.export(trunk, inputs[0], tmp_path / "trunk.onnx", dynamo=False, opset_version=opset)
+
+    own = ["--onnx", tmp_path / "trunk.onnx", "--forest", tmp_path / "forest.joblib", "--data", rendered_classes]
+    run("edge-export", *own, "--mean", "0.5", "--std", "0.2,0.3,0.4", "--out", tmp_path / "bundle")
+    lines = json_lines(run("edge-infer", *paths, "--model", tmp_path / "bundle", "--precision", "fp32", "--json"))
+    found = [list(line["tiles"][0]["probabilities"].values()) for line in lines]
+    np.testing.assert_allclose(found, forest.predict_proba(rows), atol=1e-4)
+    assert [line["label"] for line in lines] == labels
+
+    if opset == 11:
+        joblib.dump(forest.fit(rows[:, :5], labels), tmp_path / "forest.joblib")
+        (message,) = errors(run("edge-export", *own, "--out", tmp_path / "other", code=1))
+        assert "gives 16 features a picture, but the forest takes 5" in message

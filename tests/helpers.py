@@ -1,0 +1,87 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+from edge.sources.demo import render_tile
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+
+
+def require(present, reason):
+    """Skip for want of something, except in CI, which has to provide it."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared(relative):
+    require((SHARED / relative).exists(), f"../shared/{relative} is absent")
+    return SHARED / relative
+
+
+def program(name):
+    require(shutil.which(name), f"{name} is not installed")
+    return shutil.which(name)
+
+
+def command_line(name, *arguments):
+    return [str(Path(sys.executable).parent / name), *map(str, arguments)]
+
+
+def start(name, *arguments, env=None, cwd=None):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "replace"}
+    return subprocess.Popen(command_line(name, *arguments), env={**os.environ, **(env or {})}, cwd=cwd, **pipes)
+
+
+def finish(process, code=0, timeout=600):
+    try:
+        stdout, stderr = process.communicate(timeout=timeout)
+    finally:
+        process.kill()
+    assert "Traceback" not in stderr, stderr
+    assert process.returncode == code, stderr
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def run(name, *arguments, code=0, **options):
+    return finish(start(name, *arguments, **options), code)
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def errors(done):
+    return [line for line in done.stderr.splitlines() if line.startswith("error: ")]
+
+
+def write_tile(path, mark="", seed=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix.lower(), render_tile(mark, seed))[1].tobytes())
+    return path
+
+
+def write_classes(folder, count, first_seed=0):
+    for name, mark in (("healthy", ""), ("damage", "damage"), ("joint", "joint")):
+        for seed in range(first_seed, first_seed + count):
+            write_tile(folder / name / f"{seed}.jpg", mark, 1000 * len(mark) + seed)
+    return folder
+
+
+def ffmpeg(*arguments):
+    subprocess.run([program("ffmpeg"), "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def write_video(path, frames=30, *options):
+    """Rendered tiles at 30 frames/s, with damage in every tenth frame from frame 5."""
+    stills = path.parent / ".stills"
+    for number in range(frames):
+        write_tile(stills / f"{number}.bmp", "damage" if number % 10 == 5 else "", number)
+    ffmpeg("-r", 30, "-i", stills / "%d.bmp", *(options or ("-pix_fmt", "yuv420p", "-crf", 12)), path)
+    return path

@@ -1,0 +1,40 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, program
+
+
+def call(*command, cwd, check=True):
+    return subprocess.run(list(map(str, command)), cwd=cwd, check=check, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as it would be committed."""
+    copy, git = tmp_path_factory.mktemp("repository"), program("git")
+    for name in call(git, "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout.splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    call(git, "init", cwd=copy)
+    call(git, "add", ".", cwd=copy)
+    call(git, "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "Test", cwd=copy)
+    return copy
+
+
+def test_a_wheel_and_a_git_url_run_elsewhere_without_pytorch(repository, tmp_path):
+    call(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    call(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=repository)
+    (wheel,) = tmp_path.glob("*.whl")
+    tools = tmp_path / "venv" / "bin"
+    for source in (wheel, f"git+{repository.as_uri()}"):
+        call(tools / "pip", "install", "--no-compile", source, cwd=tmp_path)
+        done = call(tools / "edge-infer", "--demo", cwd=tmp_path)
+        assert "int8 trunk" in done.stderr and "finding: damage" in done.stdout
+        done = call(tools / "edge-train", ".", "--out", "run", cwd=tmp_path, check=False)
+        assert done.returncode == 1 and "pip install '.[train]'" in done.stderr and "Traceback" not in done.stderr
+        assert "torch" not in call(tools / "pip", "list", cwd=tmp_path).stdout
+        call(tools / "pip", "uninstall", "--yes", "railedge", cwd=tmp_path)

@@ -1,0 +1,1 @@
+"""Labelled photos to a run: a fine-tuned trunk and a forest on its features."""

@@ -1,0 +1,74 @@
+"""A run on disk. Like a bundle, it holds no pickle."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import treelite
+
+from edge.model.manifest import TrackClass, input_from_json
+from engines.errors import RailedgeError, brief
+from engines.preprocess import InputSpec
+from training.evidence import Evidence
+from training.trunks import Trunk, build_trunk
+
+FORMAT = 1
+RUN_FILE = "run.json"
+_WEIGHTS_FILE, _FOREST_FILE, _EVIDENCE_FILE = "trunk.safetensors", "forest.treelite", "evidence.npz"
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, treelite.TreeliteError),
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    arch: str
+    input: InputSpec
+    classes: tuple[TrackClass, ...]
+    trunk: Trunk
+    forest: treelite.Model
+    evidence: Evidence
+    about: dict[str, Any]  # settings, losses and scores
+
+    def save(self, folder: Path) -> None:
+        weights = {name: tensor.cpu().contiguous() for name, tensor in self.trunk.state_dict().items()}
+        (folder / _WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
+        (folder / _FOREST_FILE).write_bytes(self.forest.serialize_bytes())
+        self.evidence.save(folder / _EVIDENCE_FILE)
+        description = {
+            "format": FORMAT,
+            "arch": self.arch,
+            "input": self.input._asdict(),
+            "classes": [each._asdict() for each in self.classes],
+            "about": self.about,
+        }
+        (folder / RUN_FILE).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        if not (folder / RUN_FILE).is_file():
+            raise RailedgeError(f"{folder} is not a run: it has no {RUN_FILE}. Give the folder that edge-train wrote.")
+        try:
+            description = json.loads((folder / RUN_FILE).read_text(encoding="utf-8-sig"))
+            if description["format"] > FORMAT:
+                raise RailedgeError(f"The run {folder} has a newer format than this version reads. Upgrade railedge.")
+            spec = input_from_json(description["input"])
+            trunk = build_trunk(description["arch"], spec, pretrained=False)
+            trunk.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS_FILE))
+            return cls(
+                description["arch"],
+                spec,
+                tuple(TrackClass(**each) for each in description["classes"]),
+                trunk.eval(),
+                treelite.Model.deserialize(folder / _FOREST_FILE),
+                Evidence.load(folder / _EVIDENCE_FILE),
+                description["about"],
+            )
+        except _DAMAGE as error:
+            raise RailedgeError(f"The run {folder} is damaged ({brief(error)}). Copy or train it again.") from error
