@@ -3,6 +3,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGES = ["engines", "calibration", "edge", "training", "export"]
+# The last CUDA that compiles for the Nano's GPU.
+NVRTC = 'nvidia-cuda-nvrtc-cu11; sys_platform == "linux" and platform_machine == "x86_64"'
 
 setup(
     name="railedge",
@@ -13,7 +15,7 @@ setup(
     license="MIT",
     python_requires=">=3.6.1",
     packages=find_packages(include=PACKAGES + [name + ".*" for name in PACKAGES]),
-    package_data={"edge": ["starter/*"]},
+    package_data={"edge": ["starter/*"], "engines.cuda": ["*.cu"]},
     install_requires=[
         "numpy>=1.19.4",
         "opencv-python-headless>=4.1.1",
@@ -35,13 +37,14 @@ setup(
             "joblib>=1.3",
             "tqdm>=4.64",
         ],
-        "dev": ["pytest", "ruff", "mypy", "import-linter", "build", "types-psutil", "types-tqdm"],
+        "dev": ["pytest", "ruff", "mypy", "import-linter", "build", "types-psutil", "types-tqdm", NVRTC],
     },
     entry_points={
         "console_scripts": [
             "edge-infer = edge.commands.infer:main",
             "edge-bench = edge.commands.bench:main",
             "edge-eval = edge.commands.evaluate:main",
+            "edge-doctor = edge.commands.doctor:main",
             "edge-train = training.command:main",
             "edge-export = export.command:main",
         ]

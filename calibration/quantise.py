@@ -1,5 +1,6 @@
 """INT8 graphs from a float graph and calibration tensors. Workstation only."""
 
+import itertools
 import logging
 import tempfile
 from pathlib import Path
@@ -10,15 +11,28 @@ import onnx
 
 from engines.base import INPUT_NAME
 
+# Weights get seven bits: with eight, the sums overflow on x86 processors that lack VNNI.
+WEIGHT_STEPS = 64
 _ONLY_ERRORS = 3
+_TENSORRT_RULES = {
+    "ActivationSymmetric": True,
+    "WeightSymmetric": True,
+    "AddQDQPairToWeight": True,
+    "QuantizeBias": False,
+    # TensorRT fuses a convolution with what follows it only if nothing is quantised between them.
+    "OpTypesToExcludeOutputQuantization": ["Conv"],
+}
 
 
 def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
-    """Unsigned activations, which the CPU's fast kernels need.
+    """Unsigned activations, which the CPU's fast kernels need. What precedes the first convolution stays float."""
+    before = itertools.takewhile(lambda node: node.op_type != "Conv", graph.graph.node)
+    return _quantise(graph, batches, "QUInt8", nodes_to_exclude=[node.name for node in before])
 
-    Weights get seven bits: with eight, the sums overflow on x86 processors that lack VNNI.
-    """
-    return _quantise(graph, batches, "QUInt8", reduce_range=True)
+
+def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
+    """Signed and symmetric Q/DQ pairs before each convolution, for GPUs that have INT8."""
+    return _quantise(graph, batches, "QInt8", op_types_to_quantize=["Conv"], extra_options=_TENSORRT_RULES)
 
 
 def _quantise(
@@ -47,6 +61,7 @@ def _quantise(
                 activation_type=quantization.QuantType[activations],
                 weight_type=quantization.QuantType.QInt8,
                 per_channel=True,
+                reduce_range=True,
                 **options,
             )
             quantised = onnx.load(target)

@@ -25,10 +25,12 @@ class StageTimes(NamedTuple):
 class Inspector:
     """Judges pictures with one bundle, the starter by default. Several threads may share it."""
 
-    def __init__(self, model: Union[str, Path, None] = None, precision: Optional[str] = None) -> None:
+    def __init__(
+        self, model: Union[str, Path, None] = None, precision: Optional[str] = None, backend: Optional[str] = None
+    ) -> None:
         self.bundle = Bundle(model)
         self.forest = load_forest(self.bundle.forest.voting(self.bundle.manifest.vote))
-        self.engine = open_engine(self.bundle, self.forest, precision)
+        self.engine = open_engine(self.bundle, self.forest, backend, precision)
         self._judge = Judge(self.bundle, self.forest)
 
     def inspect(self, frame: np.ndarray, rois: Sequence[Sequence[int]] = ()) -> Verdict:

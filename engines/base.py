@@ -1,6 +1,7 @@
 """The interface that every engine has."""
 
 import abc
+import os
 from typing import NamedTuple, Sequence
 
 import numpy as np
@@ -10,6 +11,10 @@ from engines.picture import Picture, Rect
 INPUT_NAME = "tiles"
 FEATURES_NAME = "features"
 FEATURE_MAP_NAME = "feature_map"
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Extraction(NamedTuple):

@@ -3,9 +3,10 @@
 import hashlib
 import logging
 import os
+import sys
 import tempfile
 from pathlib import Path
-from typing import Optional, Union
+from typing import Callable, Optional, Union
 
 import platformdirs
 
@@ -14,6 +15,8 @@ from engines.errors import brief
 log = logging.getLogger(__name__)
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+# Filled by the Jetson installer and only read afterwards, so that every user shares one build.
+_INSTALLED_CACHE = Path(sys.prefix, "railedge-cache")
 
 
 def cache_folder() -> Path:
@@ -30,18 +33,37 @@ class CacheEntry:
         key = hashlib.sha256()
         for part in depends_on:
             key.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
-        self.path = cache_folder() / f"{kind}-{key.hexdigest()[:24]}{suffix}"
+        self.path = self._own = cache_folder() / f"{kind}-{key.hexdigest()[:24]}{suffix}"
 
     def read(self) -> Optional[bytes]:
-        try:
-            stored = self.path.read_bytes()
-        except OSError:
-            return None
-        content = stored[:-_DIGEST_BYTES]
-        return content if hashlib.sha256(content).digest() == stored[-_DIGEST_BYTES:] else None
+        """The content, if there is a sound copy. `path` is then that copy's."""
+        for path in (self._own, _INSTALLED_CACHE / self._own.name):
+            try:
+                stored = path.read_bytes()
+            except OSError:
+                continue
+            content = stored[:-_DIGEST_BYTES]
+            if hashlib.sha256(content).digest() == stored[-_DIGEST_BYTES:]:
+                self.path = path
+                return content
+        return None
+
+    def load_or_build(self, load: Callable[[bytes], None], build: Callable[[], bytes]) -> None:
+        """What an upgrade has left unloadable is built again."""
+        content = self.read()
+        if content is not None:
+            try:
+                load(content)
+                return
+            except Exception as error:  # each loader has its own kinds
+                log.warning("The cached %s no longer loads (%s). Building it again.", self.path.name, brief(error))
+        content = build()
+        self.write(content)
+        load(content)
 
     def write(self, content: bytes) -> bool:
         """Store atomically. A cache that cannot be written costs time, but stops nothing."""
+        self.path = self._own
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=str(self.path.parent), prefix=".partial-") as folder:

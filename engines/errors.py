@@ -9,6 +9,10 @@ class EngineError(RailedgeError):
     """An engine could not be built, loaded or run."""
 
 
+class UnsupportedPrecisionError(EngineError):
+    """This GPU lacks the precision. That is no fault: the next one is used without a word."""
+
+
 def brief(error: BaseException) -> str:
     """Another library's error, fit to be quoted inside one line."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -1,13 +1,12 @@
 """The trunk on ONNX Runtime."""
 
-import os
 import time
 from typing import Sequence
 
 import numpy as np
 import onnxruntime
 
-from engines.base import FEATURES_NAME, INPUT_NAME, Engine, Extraction
+from engines.base import FEATURES_NAME, INPUT_NAME, Engine, Extraction, usable_cores
 from engines.errors import EngineError, brief
 from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec, cut_tiles, normalise
@@ -15,10 +14,6 @@ from engines.preprocess import InputSpec, cut_tiles, normalise
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4
 _TILES_PER_RUN = 16
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def has_cuda_provider() -> bool:

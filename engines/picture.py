@@ -21,6 +21,10 @@ class YuvColour(NamedTuple):
     matrix: str = "bt601"
     full_range: bool = False
 
+    def to_grey(self) -> Tuple[float, float]:
+        """The gain and offset from Y to full-range grey."""
+        return (1.0, 0.0) if self.full_range else (255 / 219, -16 * 255 / 219)
+
     def to_bgr(self) -> np.ndarray:
         """The 3x4 affine map from Y, U, V to B, G, R."""
         red, blue = _LUMA_RED_BLUE[self.matrix]
@@ -63,7 +67,8 @@ class Picture(NamedTuple):
             return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
         if self.chroma is None or self.colour.full_range:
             return pixels
-        return cv2.addWeighted(pixels, 255 / 219, pixels, 0, -16 * 255 / 219)
+        gain, offset = self.colour.to_grey()
+        return cv2.addWeighted(pixels, gain, pixels, 0, offset)
 
     def bgr(self, rect: Rect) -> np.ndarray:
         """`rect` in blue, green, red. It may be a view of the picture."""

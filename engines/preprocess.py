@@ -34,10 +34,10 @@ class InputSpec(NamedTuple):
 
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     """Each new pixel is the mean of the area that it covers."""
-    if (pixels.shape[1] < width) != (pixels.shape[0] < height):
-        # OpenCV stops averaging as soon as one axis grows, so take the axes in turn.
-        shrunk = min(width, pixels.shape[1]), min(height, pixels.shape[0])
-        pixels = cv2.resize(pixels, shrunk, interpolation=cv2.INTER_AREA)
+    for axis, size in enumerate((height, width)):
+        if pixels.shape[axis] < size:
+            # OpenCV averages only while both axes shrink. Repeating pixels changes no area's mean.
+            pixels = pixels.repeat(-(-size // pixels.shape[axis]), axis)
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
 
 

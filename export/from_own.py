@@ -16,7 +16,8 @@ from export.own_trunk import load_own_trunk
 from training.evidence import Evidence
 from training.photos import Dataset
 from training.roles import with_roles
-from training.trunks import input_spec
+
+_IMAGENET = {1: ("grey", (0.449,), (0.226,)), 3: ("rgb", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))}
 
 
 def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
@@ -46,7 +47,7 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
 
 def _input_spec(shape: tuple[int, int, int], arguments: argparse.Namespace) -> InputSpec:
     depth, height, width = shape
-    spec = input_spec((width, height), grey=depth == 1)._asdict()
+    spec = InputSpec(width, height, *_IMAGENET[depth])._asdict()
     for name in ("mean", "std"):
         if values := getattr(arguments, name):
             spec[name] = values * depth if len(values) == 1 else values

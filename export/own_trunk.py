@@ -33,6 +33,8 @@ def load_own_trunk(path: Path, size: tuple[int, int] | None) -> tuple[onnx.Model
     shape = _replace_input(graph, inputs[0], channels_last, size)
     _replace_outputs(graph, channels_last)
     del graph.value_info[:]
+    for index, node in enumerate(graph.node):
+        node.name = f"{index}/{node.op_type}"  # the quantiser picks nodes by name, and ONNX lets them have none
     return onnx.shape_inference.infer_shapes(model), shape
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from calibration.gates import accuracy_gate, feature_gate, probability_gate
-from calibration.quantise import quantise_for_cpu
+from calibration.quantise import quantise_for_cpu, quantise_for_tensorrt
 from calibration.scores import Scores
 from edge.forest.predictors import Forest
 from edge.model.bundle import Reference
@@ -18,7 +18,7 @@ from export.model import Model
 
 log = logging.getLogger(__name__)
 
-_QUANTISERS = {"int8": quantise_for_cpu}
+_QUANTISERS = {"int8": quantise_for_cpu, "int8-symmetric": quantise_for_tensorrt}
 _CALIBRATION_BATCH = 8
 
 

@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import onnx
 import treelite
 
 from edge.forest import c_source
@@ -22,6 +24,9 @@ from engines.preprocess import cut_tiles
 from export.forest_tables import tables_from_treelite
 from export.model import Model
 from export.precisions import gated_precisions
+from export.tensorrt_rules import tensorrt_problems
+
+log = logging.getLogger(__name__)
 
 REFERENCE_TILES = 6
 _LEAST_CONFIDENCE = 0.35
@@ -42,6 +47,11 @@ def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_refe
         np.percentile(novelty.distance(evidence.features), _FAMILIAR_TRAINING_PERCENT),
         np.percentile(novelty.distance(precisions.held_out_features), _FAMILIAR_HELD_OUT_PERCENT),
     )
+
+    for kind, graph in precisions.graphs.items():
+        problems = [] if kind == "int8" else tensorrt_problems(onnx.load_from_string(graph))
+        if problems:
+            log.warning("A Nano's TensorRT 8.2 will refuse the %s trunk: %s.", kind, "; ".join(problems))
 
     trunks = {kind: f"trunk.{kind}.onnx" for kind in precisions.graphs}
     files = {

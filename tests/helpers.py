@@ -44,7 +44,7 @@ def finish(process, code=0, timeout=600):
         stdout, stderr = process.communicate(timeout=timeout)
     finally:
         process.kill()
-    assert "Traceback" not in stderr, stderr
+    assert "Traceback" not in stderr and "MISUSE" not in stderr, stderr
     assert process.returncode == code, stderr
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 

@@ -13,9 +13,9 @@ class Architecture:
 
 
 ARCHITECTURES = {
-    "rail-s": Architecture((128, 128), 1, (32, 64, 128)),
+    "rail-s": Architecture((96, 96), 1, (32, 64, 128)),
     "rail-m": Architecture((96, 96), 1, (64, 128, 256)),
     "rail-l": Architecture((128, 128), 2, (64, 128, 256)),
 }
 DEFAULT_ARCHITECTURE = "rail-s"
-DEFAULT_EPOCHS = 30
+DEFAULT_EPOCHS = 60

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from calibration.quantise import WEIGHT_STEPS
 from engines.errors import RailedgeError
 from engines.preprocess import InputSpec, normalise
 from training.augment import augmented
@@ -14,7 +15,7 @@ from training.photos import Photos
 from training.trunks import Trunk
 
 BATCH = 32
-_PEAK_RATE = 2e-3
+_PEAK_RATE = 5e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.15
 _LABEL_SMOOTHING = 0.05
@@ -45,13 +46,19 @@ def finetune(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: _one_cycle((step + 0.5) / (epochs * steps or 1))
     )
+
+    def one_epoch() -> np.ndarray:
+        return random.choice(len(photos), (steps, BATCH), p=chances)
+
+    def views(batch: np.ndarray) -> torch.Tensor:
+        return as_input(np.stack([augmented(photos.large[index], spec, random) for index in batch]), spec, device)
+
     losses = []
     with tqdm(desc="fine-tuning", total=epochs * steps, unit="step", mininterval=1) as progress:
         for epoch in range(epochs):
             total = 0.0
-            for batch in random.choice(len(photos), (steps, BATCH), p=chances):
-                tiles = np.stack([augmented(photos.large[index], spec, random) for index in batch])
-                logits = head(trunk(as_input(tiles, spec, device))[0])
+            for batch in one_epoch():
+                logits = head(trunk(views(batch))[0])
                 labels = torch.from_numpy(photos.labels[batch]).long().to(device)
                 loss = nn.functional.cross_entropy(logits, labels, label_smoothing=_LABEL_SMOOTHING)
                 optimiser.zero_grad()
@@ -64,8 +71,20 @@ def finetune(
                 raise RailedgeError("Training diverged: the loss is no longer finite. Try another --seed.")
             losses.append(total / steps)
             progress.set_postfix_str(f"epoch {epoch + 1}/{epochs}, loss {losses[-1]:.3f}", refresh=False)
+    _snap_to_int8(trunk)
+    # The snap moved every layer's statistics a little.
+    torch.optim.swa_utils.update_bn((views(batch) for batch in one_epoch()), trunk)
     trunk.eval()
     return losses
+
+
+@torch.no_grad()
+def _snap_to_int8(trunk: Trunk) -> None:
+    """Round the weights now as INT8 will, so that the forest is fitted to the trunk that is deployed."""
+    for layer in trunk.modules():
+        if isinstance(layer, nn.Conv2d):
+            step = layer.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / WEIGHT_STEPS
+            layer.weight.copy_((layer.weight / step).round() * step)
 
 
 def _one_cycle(done: float) -> float:

@@ -4,7 +4,7 @@ import argparse
 import signal
 from pathlib import Path
 
-from edge.commands.shell import at_least
+from edge.commands.shell import size_in_pixels
 
 _ROLES = ("defect", "harmless", "healthy")
 
@@ -30,9 +30,7 @@ def _role(text: str) -> tuple[str, str]:
 
 
 def input_size(text: str) -> tuple[int, int]:
-    """An argparse type: `128` or `WIDTHxHEIGHT`."""
-    width, _, height = text.lower().partition("x")
-    size = at_least(32)(width), at_least(32)(height or width)
+    size = size_in_pixels(text)
     if max(size) > 1024:
         raise argparse.ArgumentTypeError(f"{text} is past the limit of 1024 pixels a side")
     return size

@@ -15,8 +15,8 @@ from edge.dataset import UNSPLIT, Sample, class_key, read_splits
 from edge.evaluation import class_indexes
 from edge.sources.frame import UnreadableError
 from edge.sources.photo import read_photo
+from engines.base import usable_cores
 from engines.errors import RailedgeError
-from engines.onnx_runtime import usable_cores
 from engines.preprocess import InputSpec, cut_tiles
 
 log = logging.getLogger(__name__)

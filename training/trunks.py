@@ -32,11 +32,19 @@ class Trunk(nn.Module):
         return nn.functional.adaptive_avg_pool2d(feature_map, 1).flatten(1), feature_map
 
 
+class EvenExposure(nn.Module):
+    """Divides a tile by its mean brightness, so that exposure does not sway the verdict."""
+
+    def forward(self, tiles: torch.Tensor) -> torch.Tensor:
+        brightness = nn.functional.adaptive_avg_pool2d(tiles, 1).mean(1, keepdim=True)
+        # The cap keeps one glint from using up INT8's range.
+        return ((tiles / (brightness + 4 / 255)).clamp(0.0, 4.0) - 1) * 1.5
+
+
 def input_spec(size: tuple[int, int], grey: bool) -> InputSpec:
-    """With ImageNet's normalisation."""
-    if grey:
-        return InputSpec(*size, "grey", (0.449,), (0.226,))
-    return InputSpec(*size, "rgb", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    """Pixels from 0 to 1: the trunk evens them out itself."""
+    depth = 1 if grey else 3
+    return InputSpec(*size, "grey" if grey else "rgb", (0.0,) * depth, (1.0,) * depth)
 
 
 def build_trunk(arch: str, spec: InputSpec, pretrained: bool) -> Trunk:
@@ -53,7 +61,7 @@ def build_trunk(arch: str, spec: InputSpec, pretrained: bool) -> Trunk:
     if architecture.blocks_per_stage == 1:
         keep_strongest_channels(resnet, [stage[0] for stage in stages], architecture.widths)
     stem = [getattr(resnet, name) for name in ("conv1", "bn1", "act1", "maxpool")]
-    return Trunk([*stem, *stages], architecture.widths[-1])
+    return Trunk([EvenExposure(), *stem, *stages], architecture.widths[-1])
 
 
 def gflop(trunk: Trunk, spec: InputSpec) -> float:

@@ -17,6 +17,12 @@ def save_plot(path: str, report: Dict[str, Any], latencies_s: Sequence[float]) -
     over_time.plot(range(1, len(per_second) + 1), per_second, marker="." if len(per_second) < 100 else None)
     over_time.set(xlabel="seconds", ylabel="frames per second", ylim=(0, 1.1 * max(per_second)))
 
+    heat = [each for each in (report["board"] or {}).get("over_time", []) if "celsius" in each]
+    if heat:
+        temperature = over_time.twinx()
+        temperature.plot([each["time_s"] for each in heat], [each["celsius"] for each in heat], color="tab:red")
+        temperature.set_ylabel("hottest sensor, C", color="tab:red")
+
     longest = 1.25 * report["latency_ms"]["p99"]
     latency.hist(np.minimum(np.asarray(latencies_s) * 1000, longest), bins=50, range=(0, longest))
     for (name, value), style in zip(report["latency_ms"].items(), ("-", "--", ":")):

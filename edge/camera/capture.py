@@ -19,6 +19,7 @@ class Shot(NamedTuple):
     picture: Picture
     captured: float  # on the clock of time.perf_counter()
     decode_s: float = 0.0
+    missed: int = 0  # frames lost on the way since the last shot
 
 
 class Capture(abc.ABC):

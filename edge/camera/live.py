@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from typing import Callable, Iterator, Optional
+from typing import Callable, Generator, Iterator, Optional
 
 import numpy as np
 
@@ -74,11 +74,12 @@ class LiveCamera:
         self._arrived = threading.Condition()
         self._newest: Optional[Frame] = None
         self._count = 0
+        self._time_s = -1.0
         self._first_captured: Optional[float] = None
         self._last_picture: Optional[Picture] = None
         self._lost = False
 
-    def loaders(self) -> Iterator[FrameLoader]:
+    def loaders(self) -> Generator[FrameLoader, None, None]:
         """Runs until `stop`. Raises CameraError if the camera never gives a picture."""
         connection = self._open()
         try:
@@ -111,8 +112,9 @@ class LiveCamera:
                 self._lost = False
             if self._first_captured is None:
                 self._first_captured = shot.captured
-            dropped = self._newest.dropped + 1 if self._newest else 0
-            time_s = shot.captured - self._first_captured
+            dropped = shot.missed + (self._newest.dropped + 1 if self._newest else 0)
+            self._count += shot.missed
+            self._time_s = time_s = max(shot.captured - self._first_captured, self._time_s + 1e-4)
             self._newest = Frame(self._name, self._count, shot.picture, shot.captured, shot.decode_s, time_s, dropped)
             self._last_picture = shot.picture
             self._count += 1

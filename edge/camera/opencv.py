@@ -3,7 +3,10 @@
 import time
 from typing import Optional, Union
 
+import cv2
+
 from edge.camera.capture import CameraError, Capture, Shot
+from edge.gstreamer.recipes import Mode
 from edge.sources.opencv import open_capture
 from edge.sources.video import video_frames
 from engines.picture import Picture
@@ -12,12 +15,24 @@ _TIMEOUT_MS = 8000
 
 
 class OpenCvCapture(Capture):
-    def __init__(self, target: Union[int, str]) -> None:
+    def __init__(self, target: Union[int, str], mode: Mode) -> None:
         self._capture = open_capture(target, _TIMEOUT_MS)
         if not self._capture.isOpened():
             if isinstance(target, int):
                 raise CameraError("it is absent or in use. Plug it in, close other programs, or try another number")
             raise CameraError("it gives no video. Check the address, the password and the network")
+        if isinstance(target, int):
+            self._set_mode(mode)
+
+    def _set_mode(self, mode: Mode) -> None:
+        wishes = dict(zip((cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT), mode.size or ()))
+        if mode.fps:
+            wishes[cv2.CAP_PROP_FPS] = mode.fps
+        for name, value in wishes.items():
+            self._capture.set(name, value)
+        if any(round(self._capture.get(name)) != value for name, value in wishes.items()):
+            self.close()
+            raise CameraError("it has no such size and rate. Leave out --camera-size and --camera-fps")
 
     def read(self) -> Optional[Shot]:
         if self._capture.grab():

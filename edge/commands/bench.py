@@ -8,7 +8,7 @@ import logging
 import os
 import threading
 import time
-from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Sequence, Tuple
 
 from edge.commands import options
 from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals, table
@@ -19,6 +19,17 @@ if TYPE_CHECKING:
     from edge.sources.frame import FrameLoader
 
 log = logging.getLogger(__name__)
+
+_LONG_RUN_S = 20
+_BOARD_ROWS = (
+    ("power_mode", "power mode", "{}"),
+    ("cpu_mhz", "CPU clock", "{:.0f} MHz"),
+    ("gpu_mhz", "GPU clock", "{:.0f} MHz"),
+    ("gpu_percent", "GPU load", "{:.0f}%"),
+    ("watts", "power", "{:.1f} W"),
+    ("peak_celsius", "peak temperature", "{:.0f} C"),
+    ("throttled", "throttled", "{}"),
+)
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
@@ -45,6 +56,7 @@ def _bench(arguments: argparse.Namespace) -> int:
     options.check_one_source(arguments)
     if arguments.plot and not importlib.util.find_spec("matplotlib"):
         raise RailedgeError("--plot needs matplotlib. Install it with pip, or with apt as python3-matplotlib.")
+    from edge.bench.health import HealthMonitor
     from edge.bench.measure import Measurement
     from edge.pipeline import Pipeline
     from engines.picture import Rect
@@ -56,12 +68,12 @@ def _bench(arguments: argparse.Namespace) -> int:
             log.info("The input is a rendered rail held in memory, so no decoding is measured.")
         stop = stop_on_signals()
         pipeline = Pipeline(inspector, _looped(arguments, inspector, stop), stop, [Rect(*r) for r in arguments.roi])
-        with contextlib.closing(pipeline.results()) as results:
+        with HealthMonitor() as health, contextlib.closing(pipeline.results()) as results:
             measurement.take(results)
     engine = inspector.engine
     report = measurement.report()
     report.update(backend=engine.backend, precision=engine.precision, forest=inspector.forest.kind)
-    report.update(workers=engine.workers)
+    report.update(workers=engine.workers, board=health.report())
     print(json.dumps(report) if arguments.json else _table(report))
     if arguments.plot:
         from edge.bench.plot import save_plot
@@ -90,5 +102,21 @@ def _table(report: Dict[str, Any]) -> str:
             ("frames dropped", report["dropped"]),
             ("peak memory", f"{report['peak_rss_mb']:.0f} MB"),
             ("workers", report["workers"]),
+            *_over_time(report["fps_over_time"]),
+            *_board(report["board"] or {}),
         ]
     )
+
+
+def _over_time(per_second: Sequence[int]) -> Iterator[Tuple[str, str]]:
+    """A long run in ten stretches, where throttling shows as a decline."""
+    if len(per_second) >= _LONG_RUN_S:
+        edges = [len(per_second) * tenth // 10 for tenth in range(11)]
+        for first, last in zip(edges, edges[1:]):
+            yield f"FPS from {first} s to {last} s", f"{sum(per_second[first:last]) / (last - first):.1f}"
+
+
+def _board(health: Dict[str, Any]) -> Iterator[Tuple[str, str]]:
+    for key, name, form in _BOARD_ROWS:
+        if health.get(key) is not None:
+            yield name, form.format(health[key])

@@ -25,6 +25,7 @@ def _infer(arguments: argparse.Namespace) -> int:
     options.check_one_source(arguments)
     from edge.commands.summary import LiveSummary
     from edge.pipeline import Pipeline
+    from edge.watchdog import Watchdog
     from engines.picture import Rect
 
     with options.open_inspector(arguments) as inspector:
@@ -36,6 +37,8 @@ def _infer(arguments: argparse.Namespace) -> int:
         pipeline = Pipeline(inspector, loaders, stop, [Rect(*roi) for roi in arguments.roi])
         summary = None if arguments.json else LiveSummary()
         unread = False
+        watchdog = Watchdog()
+        watchdog.ready()
         with contextlib.closing(pipeline.results()) as results:
             for result in results:
                 if summary:
@@ -45,6 +48,8 @@ def _infer(arguments: argparse.Namespace) -> int:
                 if result.frame.error:
                     unread = True
                     log.error("%s: %s", result.frame.source, result.frame.error)
+                else:
+                    watchdog.frame_judged()
     if summary:
         summary.close()
     if not pipeline.complete and arguments.camera is None:

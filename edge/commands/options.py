@@ -4,22 +4,58 @@ import argparse
 import threading
 from typing import TYPE_CHECKING, Iterator, Tuple
 
+from edge.commands.shell import at_least, size_in_pixels
+
 if TYPE_CHECKING:
+    from edge.camera.choose import CameraChoice
     from edge.inspector import Inspector
     from edge.sources.frame import FrameLoader
+
+_COLOURS = ("bt601", "bt709", "bt601-full", "bt709-full")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="BUNDLE", help="a folder from edge-export (default: the starter)")
-    parser.add_argument("--precision", choices=("int8", "fp32"), help="default: the fastest that passes its gate")
+    parser.add_argument(
+        "--precision",
+        type=str.lower,
+        choices=("int8", "fp16", "fp32"),
+        help="default: the fastest that passes its gate",
+    )
+    parser.add_argument(
+        "--backend", type=str.lower, choices=("tensorrt", "cuda", "cpu"), help="default: the first of these that works"
+    )
+    parser.add_argument("--settings", metavar="FILE", help="take options from lines of `name = value`")
     parser.add_argument("--json", action="store_true", help="write only JSON to stdout")
+
+
+def add_camera_options(parser: argparse.ArgumentParser) -> None:
+    camera = parser.add_argument_group("camera")
+    camera.add_argument(
+        "--camera",
+        nargs="?",
+        const="auto",
+        metavar="ID|URL",
+        help="alone, the first camera; or a number, csi:N, a URL, gst:PIPELINE, or a video to replay",
+    )
+    camera.add_argument("--camera-size", type=size_in_pixels, metavar="WxH", help="default: 1280x720 if it has that")
+    camera.add_argument("--camera-fps", type=at_least(1), metavar="N", help="default: about 30")
+    camera.add_argument("--camera-colour", type=str.lower, choices=_COLOURS, help="default: what the stream says")
+
+
+def camera_choice(arguments: argparse.Namespace) -> "CameraChoice":
+    from edge.camera.choose import ANY_CAMERA, CameraChoice
+    from edge.gstreamer.recipes import Mode
+    from engines.picture import YuvColour
+
+    matrix, _, extent = (arguments.camera_colour or "").partition("-")
+    colour = YuvColour(matrix, extent == "full") if matrix else None
+    return CameraChoice(arguments.camera or ANY_CAMERA, Mode(arguments.camera_size, arguments.camera_fps), colour)
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="photos, videos, or folders of them")
-    parser.add_argument(
-        "--camera", nargs="?", const="auto", metavar="ID|URL", help="a camera's number or URL, or a video to replay"
-    )
+    add_camera_options(parser)
     parser.add_argument("--demo", action="store_true", help="a rendered rail")
     parser.add_argument(
         "--roi",
@@ -52,7 +88,7 @@ def open_inspector(arguments: argparse.Namespace) -> "Inspector":
     from edge.inspector import Inspector
 
     cv2.setNumThreads(1)  # the pipeline already has a worker on each core
-    return Inspector(arguments.model, arguments.precision)
+    return Inspector(arguments.model, arguments.precision, arguments.backend)
 
 
 def open_source(
@@ -61,7 +97,7 @@ def open_source(
     if arguments.camera is not None:
         from edge.camera.choose import open_camera
 
-        return open_camera(arguments.camera, stop).loaders()
+        return open_camera(camera_choice(arguments), stop).loaders()
     if arguments.demo:
         from edge.sources.demo import demo_loaders
 

@@ -9,8 +9,9 @@ import re
 import signal
 import sys
 import threading
-from typing import Callable, Optional, Sequence, TypeVar
+from typing import Callable, Optional, Sequence, Tuple, TypeVar
 
+from edge.commands.settings import parse_with_settings
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class _OneLine(logging.Handler):
 def run_command(
     parser: argparse.ArgumentParser, command: Callable[[argparse.Namespace], int], argv: Optional[Sequence[str]]
 ) -> int:
-    arguments = parser.parse_args(argv)
+    arguments = parse_with_settings(parser, argv)
     _set_up_output()
     try:
         code = command(arguments)
@@ -72,7 +73,9 @@ def _set_up_output() -> None:
     stdout = sys.stdout
     if stdout is sys.__stdout__ and isinstance(stdout, io.TextIOWrapper):
         # A name that the terminal cannot encode must not stop an inspection.
-        sys.stdout = open(stdout.fileno(), "w", 1, stdout.encoding, "backslashreplace", closefd=False)  # noqa: SIM115
+        sys.stdout = open(os.dup(stdout.fileno()), "w", 1, stdout.encoding, "backslashreplace")  # noqa: SIM115
+        # NVIDIA's camera and decoder libraries print to the real stdout, which would spoil the JSON.
+        os.dup2(sys.stderr.fileno(), stdout.fileno())
     for package in _PACKAGES:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_OneLine()], False
@@ -103,6 +106,12 @@ def at_least(minimum: Number) -> Callable[[str], Number]:
         return value
 
     return number
+
+
+def size_in_pixels(text: str) -> Tuple[int, int]:
+    """An argparse type: `WIDTHxHEIGHT`, or one number for a square."""
+    width, _, height = text.lower().partition("x")
+    return at_least(32)(width), at_least(32)(height or width)
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:

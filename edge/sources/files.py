@@ -5,6 +5,7 @@ import os
 import re
 from typing import Iterable, Iterator, List, Optional, Set, Tuple, Union
 
+from edge import board
 from edge.sources.frame import Frame, FrameLoader
 from edge.sources.photo import photo_frame
 from edge.sources.video import video_frames
@@ -92,6 +93,14 @@ def _one_file(path: str, grey: bool) -> Iterator[FrameLoader]:
     if os.path.exists(path) and not os.path.isfile(path):
         yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.").loader()
     elif suffix(path) in VIDEO_SUFFIXES:
-        yield from (frame.loader() for frame in video_frames(path))
+        yield from (frame.loader() for frame in _hardware_frames(path) or video_frames(path))
     else:
         yield functools.partial(photo_frame, path, grey)
+
+
+def _hardware_frames(path: str) -> Optional[Iterator[Frame]]:
+    if not board.is_jetson():
+        return None
+    from edge.gstreamer.video import hardware_frames
+
+    return hardware_frames(path)

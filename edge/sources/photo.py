@@ -47,7 +47,7 @@ def read_photo(path: str, grey: bool = False) -> Picture:
         raise UnreadableError(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
         raise UnreadableError("it is not a JPEG, PNG, TIFF, BMP, WebP or PNM picture. Convert it to one.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, cv2.error) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, cv2.error) as error:
         raise UnreadableError(f"the picture is cut off or damaged ({brief(error)}). Copy it again.") from error
 
 

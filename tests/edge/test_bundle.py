@@ -7,6 +7,7 @@ import pytest
 
 from edge.inspector import Inspector
 from edge.model.bundle import STARTER, Bundle, BundleError
+from engines.errors import RailedgeError
 from tests.helpers import errors, json_lines, run
 
 
@@ -52,7 +53,7 @@ def test_each_missing_or_cut_file_is_named(bundle_copy, name, fault):
 )
 def test_a_wrong_manifest_is_refused(bundle_copy, edit, cause):
     edit_manifest(bundle_copy, edit)
-    with pytest.raises(BundleError, match=cause):
+    with pytest.raises(RailedgeError, match=cause):
         Inspector(bundle_copy)
 
 

@@ -6,6 +6,19 @@ from edge.forest.tables import ForestTables
 from edge.model.bundle import Bundle
 from tests.helpers import program
 
+FOREST_MAIN = """
+#include <stdio.h>
+#include "forest.c"
+int main(void) {
+    float row[FEATURES];
+    double probabilities[CLASSES];
+    while (fread(row, sizeof row, 1, stdin)) {
+        forest_predict(row, 1, probabilities);
+        fwrite(probabilities, sizeof probabilities, 1, stdout);
+    }
+}
+"""
+
 
 def stump(**changes):
     arrays = {

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 
+import cv2
 import pytest
 
 from tests.helpers import errors, finish, json_lines, run, shared, start, write_tile
@@ -54,7 +55,9 @@ def test_each_bad_input_gets_one_line_and_the_rest_is_inspected(tmp_path, photo)
     done = run("edge-infer", *(tmp_path / name for name in causes), photo, "--json", code=1)
     *bad, good = json_lines(done)
     assert good["label"] == "damage"
-    assert len(bad) == len(errors(done)) == len(causes) == len(done.stderr.splitlines()) - 1
+    assert len(bad) == len(errors(done)) == len(causes)
+    from_ffmpeg = cv2.__version__.startswith("4.1.")  # which has no way to quiet it
+    assert len(done.stderr.splitlines()) == 1 + len(causes) + from_ffmpeg
     for line, message, (name, cause) in zip(bad, errors(done), causes.items()):
         assert line["outcome"] == "unusable" and cause in line["error"]
         assert name in message and cause in message

@@ -32,7 +32,7 @@ def test_a_cut_off_video_says_what_is_missing(video, tmp_path, name, options):
     *seen, last = json_lines(done)
     assert 5 < len(seen) < 20
     assert (last["outcome"], last["reason"]) == ("unusable", "video cut short")
-    assert len(errors(done)) == 1
+    assert "breaks off" in errors(done)[-1]
 
 
 def test_sound_that_outlasts_the_picture_is_no_fault(video, tmp_path):

@@ -16,6 +16,7 @@ from engines.preprocess import InputSpec, cut_tiles, normalise
 from export import precisions
 from export.from_run import model_from_run
 from export.write_bundle import write_bundle
+from tests.edge.test_forest import FOREST_MAIN
 from tests.helpers import errors, json_lines, program, run
 
 
@@ -44,11 +45,7 @@ def test_the_graphs_suit_the_oldest_runtimes(bundle):
 
 def test_forest_c_embeds_in_a_program(bundle, tmp_path):
     reference = Bundle(bundle).reference
-    (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "forest.c"\n'
-        "int main(void) { float row[FEATURES]; double p[CLASSES];\n"
-        "  while (fread(row, sizeof row, 1, stdin)) { forest_predict(row, 1, p); fwrite(p, sizeof p, 1, stdout); } }"
-    )
+    (tmp_path / "main.c").write_text(FOREST_MAIN)
     strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsanitize=address,undefined"]
     subprocess.run([program("cc"), *strict, "-I", bundle, tmp_path / "main.c", "-o", tmp_path / "main"], check=True)
     output = subprocess.check_output([tmp_path / "main"], input=reference.features.tobytes())

@@ -1,0 +1,58 @@
+"""--settings FILE: options kept in a file, where `ps` cannot show a camera's password."""
+
+import argparse
+import configparser
+import re
+import sys
+from pathlib import Path
+from typing import Dict, List, Optional, Sequence
+
+from engines.errors import brief
+
+SETTINGS = ("camera", "camera-size", "camera-fps", "camera-colour", "model", "backend", "precision", "roi")
+_SECTION = "railedge"
+_MAX_BYTES = 100_000
+
+
+def parse_with_settings(parser: argparse.ArgumentParser, argv: Optional[Sequence[str]]) -> argparse.Namespace:
+    """The command line wins over the file."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    given = parser.parse_args(argv)
+    if not getattr(given, "settings", None):
+        return given
+    try:
+        settings = _read(Path(given.settings))
+    except (OSError, ValueError) as error:
+        parser.error(f"cannot use the settings in {given.settings}: {brief(error)}")
+    extra: List[str] = []
+    for name, value in settings.items():
+        key = name.replace("-", "_")
+        if name not in SETTINGS:
+            shown = re.split(r"[^\w-]", name)[0]  # the rest may be an address with a password
+            parser.error(f"{given.settings} has the unknown setting `{shown}`. It takes: {', '.join(SETTINGS)}")
+        other_source = key == "camera" and (getattr(given, "paths", None) or getattr(given, "demo", None))
+        if value and hasattr(given, key) and getattr(given, key) == parser.get_default(key) and not other_source:
+            values = re.sub(r"\s*,\s*", ",", value).split() if name == "roi" else [value]
+            extra += [f"--{name}={each}" for each in values]
+    return parser.parse_args([*extra, *argv])
+
+
+def _read(path: Path) -> Dict[str, str]:
+    with path.open("rb") as file:
+        content = file.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
+        raise ValueError(f"it is past the limit of {_MAX_BYTES // 1000} kB")
+    try:
+        lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text. Save it as UTF-8") from None
+    reader = configparser.ConfigParser(delimiters="=", inline_comment_prefixes="#", interpolation=None)
+    reader.optionxform = lambda name: re.sub("[_ ]", "-", name.lower())  # type: ignore[method-assign, assignment]
+    try:
+        reader.read_file([f"[{_SECTION}]", *("" if re.fullmatch(r"\[.*\]", line) else line for line in lines)])
+    # Their own texts quote the line, which may hold a password.
+    except configparser.DuplicateOptionError as error:
+        raise ValueError(f"line {(error.lineno or 1) - 1} repeats a setting. Keep one") from None
+    except configparser.ParsingError as error:
+        raise ValueError(f"line {error.errors[0][0] - 1} is not `name = value`. Start a comment with #") from None
+    return {name: re.sub(r"""^(["'])(.*)\1$""", r"\2", value) for name, value in reader[_SECTION].items()}

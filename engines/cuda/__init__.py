@@ -1,0 +1,1 @@
+"""CUDA preprocessing, and the few driver calls that it needs."""

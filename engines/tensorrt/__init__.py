@@ -1,0 +1,1 @@
+"""The trunk on TensorRT 8.2 to 10."""

@@ -1,0 +1,86 @@
+"""The installer on the Nano's Python, under another root, with the system's own tools replaced by recorders."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, json_lines, program, require, run, shared
+from tests.stand_ins.jetson import MODULES, Jetson
+
+PYTHON36 = ROOT / ".venv36" / "bin" / "python"
+LOCKS = {"3.6": "cp36m", "3.8": "cp38", "3.10": "cp310", "3.12": "cp312"}
+
+
+@pytest.fixture
+def python36():
+    require(PYTHON36.exists(), "scripts/test-python36 has not made its environment")
+    return PYTHON36
+
+
+def download(python, version, folder, *options):
+    lines = (ROOT / "requirements" / f"jetson-{version}.txt").read_text().splitlines()
+    pins = [line.split()[0] for line in lines if not line.startswith(("#", "pycuda"))]
+    command = [python, "-m", "pip", "download", "-q", "--no-deps", "--only-binary", ":all:", "-d", folder]
+    subprocess.run([*command, *options, *pins], check=True)
+    return pins
+
+
+@pytest.mark.parametrize("version", LOCKS)
+def test_every_locked_package_has_a_wheel_for_aarch64(tmp_path, version):
+    glibc = ["manylinux2014", "manylinux_2_27"] + ([] if version == "3.6" else ["manylinux_2_28"])
+    target = ["--python-version", version, "--abi", LOCKS[version], *(f"--platform={each}_aarch64" for each in glibc)]
+    assert len(download(sys.executable, version, tmp_path, *target)) == len(list(tmp_path.glob("*.whl")))
+
+
+def test_python_36_gives_the_labels_of_this_python(python36):
+    arguments = [shared("data/rail-tiles/val"), "--json"]
+    old = subprocess.run([python36.with_name("edge-infer"), *arguments], capture_output=True, text=True, check=True)
+    pairs = list(zip(json_lines(old), json_lines(run("edge-infer", *arguments)), strict=True))
+    assert "int8 trunk" in old.stderr and sum(a["label"] == b["label"] for a, b in pairs) >= 0.99 * len(pairs)
+
+
+def test_offline_install_again_and_uninstall(python36, tmp_path):
+    board, folder = Jetson(tmp_path / "root"), tmp_path / "usb stick"
+    names = ("setup.py", "README.md", "LICENSE", "engines", "calibration", "edge", "requirements", "scripts", "systemd")
+    folder.mkdir()
+    subprocess.run(["cp", "-r", *names, folder], cwd=ROOT, check=True)
+    download(python36, "3.6", folder / "offline" / "wheels")
+    (folder / "offline" / "python").write_text("3.6\n")
+    shutil.copytree(ROOT / "tests", tmp_path / "lent" / "tests")  # the stand-ins, without the checkout's railedge
+    for name in ("apt-get", "systemctl", "useradd", "usermod", "chgrp"):
+        board.script(name, f'echo {name} "$@" >>"{tmp_path}/calls"')
+    board.script("dpkg-query", 'case "$*" in *python3-gi) exit 1;; *) echo install ok installed;; esac')
+    env = {**os.environ, **board.env, "DESTDIR": str(board.root), "PYTHON": str(python36), "PIP_NO_INDEX": "1"}
+    env["PYTHONPATH"] = f"{MODULES}:{tmp_path / 'lent'}"
+
+    def call(*command):
+        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    installer, settings = folder / "scripts" / "install-jetson", board.root / "etc/railedge/railedge.conf"
+    assert "Building the fp16 engine" in call(installer)
+    assert settings.stat().st_mode & 0o777 == 0o640
+    calls = (tmp_path / "calls").read_text()
+    assert "--no-install-recommends python3-gi\n" in calls and "useradd --system" in calls and "enable" not in calls
+    assert (board.root / "opt/railedge/lib/python3.6/site-packages/engines/cuda/preprocess.cu").exists()
+    demo = call(board.root / "usr/local/bin/edge-infer", "--demo")
+    assert "fp16 trunk on tensorrt" in demo and "Building" not in demo and not (board.root / "cache").exists()
+
+    settings.write_text("camera = 3\n")
+    board.write("var/lib/railedge/mine", "kept")
+    assert "Building the fp16 engine" not in call(installer)
+    for _ in range(2):
+        call(installer, "--uninstall")
+    left = [
+        path.name for top in ("opt", "usr", "var", "etc") for path in (board.root / top).rglob("*") if path.is_file()
+    ]
+    assert sorted(left) == ["mine", "nv_tegra_release", "railedge.conf"] and settings.read_text() == "camera = 3\n"
+
+
+def test_the_scripts_pass_shellcheck():
+    scripts = [path for path in (ROOT / "scripts").iterdir() if os.access(path, os.X_OK)]
+    assert subprocess.run([program("shellcheck"), "-e", "SC1091", ROOT / ".ci/run", *scripts]).returncode == 0
