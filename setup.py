@@ -15,7 +15,7 @@ setup(
     license="MIT",
     python_requires=">=3.6.1",
     packages=find_packages(include=PACKAGES + [name + ".*" for name in PACKAGES]),
-    package_data={"edge": ["starter/*"], "engines.cuda": ["*.cu"]},
+    package_data={"edge": ["starter/*", "survey/*.csv"], "engines.cuda": ["*.cu"]},
     install_requires=[
         "numpy>=1.19.4",
         "opencv-python-headless>=4.1.1",
@@ -23,6 +23,12 @@ setup(
         "pillow>=8.4",
         "platformdirs>=2.4",
         "psutil>=5.9",
+        "simplejpeg>=1.6.5",
+        "gpxpy>=1.6",
+        "pymavlink>=2.4.43",
+        "pynmea2>=1.19",
+        "pyserial>=3.5",
+        "python-dateutil>=2.8",
         # No aarch64 wheel exists for Python 3.6; a Nano takes Ubuntu's package.
         'matplotlib>=3.3; python_version >= "3.7"',
     ],
@@ -37,7 +43,18 @@ setup(
             "joblib>=1.3",
             "tqdm>=4.64",
         ],
-        "dev": ["pytest", "ruff", "mypy", "import-linter", "build", "types-psutil", "types-tqdm", NVRTC],
+        "dev": [
+            "pytest",
+            "ruff",
+            "mypy",
+            "import-linter",
+            "build",
+            "types-psutil",
+            "types-pyserial",
+            "types-python-dateutil",
+            "types-tqdm",
+            NVRTC,
+        ],
     },
     entry_points={
         "console_scripts": [
@@ -45,6 +62,7 @@ setup(
             "edge-bench = edge.commands.bench:main",
             "edge-eval = edge.commands.evaluate:main",
             "edge-doctor = edge.commands.doctor:main",
+            "edge-report = edge.commands.report:main",
             "edge-train = training.command:main",
             "edge-export = export.command:main",
         ]

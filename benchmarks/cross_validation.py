@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from calibration.scores import Scores
 from edge.commands.evaluate import score_table
+from edge.model.manifest import Tiling
 from training.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE, DEFAULT_EPOCHS
 from training.finetune import choose_device, features_of
 from training.fit import fit
@@ -30,7 +31,7 @@ def main() -> None:
 
     dataset, device = Dataset(arguments.data), choose_device("auto")
     spec = input_spec(ARCHITECTURES[arguments.arch].size, dataset.is_grey())
-    photos, _ = dataset.load(spec, arguments.seed)  # the held-out photos play no part in choosing a recipe
+    photos, _ = dataset.load(spec, Tiling(), arguments.seed)  # the held-out photos play no part in choosing a recipe
     runs = [os.path.basename(path)[: arguments.run_letters] for path in photos.paths]
     folds = StratifiedGroupKFold(arguments.folds, shuffle=True, random_state=0)
     predicted = np.empty_like(photos.labels)

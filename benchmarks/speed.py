@@ -40,10 +40,10 @@ class Pass(NamedTuple):
     peak_mb: float
 
 
-def infer(path: Path) -> Pass:
+def infer(path: Path, *options: str) -> Pass:
     """The real command, from its start to its exit."""
     start = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("edge-infer")), str(path), "--json"]
+    command = [str(Path(sys.executable).with_name("edge-infer")), str(path), "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout
         process.stdout.readline()

@@ -12,7 +12,7 @@ from calibration.scores import NO_LABEL, Scores
 from edge.dataset import Sample, class_key
 from edge.inspector import Inspector
 from edge.pipeline import Pipeline
-from edge.sources.files import file_loaders
+from edge.sources.files import file_items
 from edge.verdict import OUTCOMES
 from engines.errors import RailedgeError
 
@@ -34,10 +34,10 @@ def evaluate(inspector: Inspector, samples: Sequence[Sample]) -> Dict[str, Any]:
     manifest = inspector.bundle.manifest
     names = manifest.class_names
     truth = class_indexes(samples, names)
-    loaders = file_loaders((sample.path for sample in samples), manifest.input.grey)
+    items = file_items((sample.path for sample in samples), manifest.input.grey)
     predicted, unreadable = [], 0
     outcomes = collections.Counter(dict.fromkeys(OUTCOMES, 0))
-    with contextlib.closing(Pipeline(inspector, loaders, threading.Event()).results()) as results:
+    with contextlib.closing(Pipeline(inspector, items, threading.Event()).results()) as results:
         for frame, verdict, *_ in results:
             predicted.append(NO_LABEL if verdict.label is None else names.index(verdict.label))
             outcomes[verdict.outcome] += 1

@@ -2,13 +2,14 @@
 
 import time
 from pathlib import Path
-from typing import NamedTuple, Optional, Sequence, Tuple, Union
+from typing import NamedTuple, Optional, Sequence, Union
 
 import numpy as np
 
 from edge.backends import open_engine
 from edge.forest.predictors import load_forest
 from edge.model.bundle import Bundle
+from edge.tiling.tiler import NO_RAIL, Tiler, View
 from edge.verdict import Judge, Verdict
 from engines.picture import Picture, Rect
 
@@ -17,9 +18,16 @@ class StageTimes(NamedTuple):
     """Seconds that one frame spent in each stage."""
 
     decode: float = 0.0
+    tiling: float = 0.0
     preprocess: float = 0.0
     trunk: float = 0.0
     forest: float = 0.0  # with the checks of quality and novelty
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    stages: StageTimes = StageTimes()
+    tiles: Optional[np.ndarray] = None  # as the trunk saw them
 
 
 class Inspector:
@@ -34,19 +42,25 @@ class Inspector:
         self._judge = Judge(self.bundle, self.forest)
 
     def inspect(self, frame: np.ndarray, rois: Sequence[Sequence[int]] = ()) -> Verdict:
-        """Judge a uint8 frame, grey or BGR as OpenCV reads it. Each (x, y, width, height) in `rois` is one tile."""
+        """Judge a uint8 frame, grey or BGR as OpenCV reads it. `rois` are regions (x, y, width, height) to judge."""
         picture = _as_picture(frame)
-        rects = [Rect(*map(int, roi)) for roi in rois]
-        for rect in rects:
-            if not picture.holds(rect):
-                raise ValueError("{} is not inside the {}x{} frame".format(rect, *picture.size))
-        return self.judge(picture, rects or [picture.whole])[0]
+        return self.judge(picture, self.tiler([Rect(*map(int, roi)) for roi in rois]).view(picture)).verdict
 
-    def judge(self, picture: Picture, rects: Sequence[Rect]) -> Tuple[Verdict, StageTimes]:
-        extraction = self.engine.extract(picture, rects)
+    def tiler(self, rois: Sequence[Rect] = ()) -> Tiler:
+        manifest = self.bundle.manifest
+        return Tiler(manifest.tiling, rois, narrowest=manifest.input.width)
+
+    def judge(self, picture: Picture, view: View) -> Judgement:
+        if view.problem:
+            limits = self.bundle.manifest.thresholds.quality
+            hidden_by = view.problem == NO_RAIL and limits.exposure_flaw(picture.pixels[::16, ::16].mean())
+            return Judgement(Verdict.unusable(hidden_by or view.problem))
+        rects = [rect for rail in view.rails for rect in rail.tiles]
+        extraction = self.engine.extract(picture, rects, view.turned)
         start = time.perf_counter()
         verdict = self._judge.verdict(rects, extraction)
-        return verdict, StageTimes(0.0, extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start)
+        stages = StageTimes(0.0, 0.0, extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start)
+        return Judgement(verdict, stages, extraction.tiles)
 
     def describe(self) -> str:
         engine = self.engine

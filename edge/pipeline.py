@@ -4,10 +4,13 @@ import queue
 import threading
 import time
 from concurrent.futures import Future, TimeoutError
-from typing import Any, Dict, Generator, Iterable, NamedTuple, Optional, Sequence
+from typing import Any, Dict, Generator, Iterable, NamedTuple, Optional, Sequence, Tuple
 
 from edge.inspector import Inspector, StageTimes
-from edge.sources.frame import Frame, FrameLoader
+from edge.position.fix import Fix
+from edge.sources.frame import Frame, Item
+from edge.tiling.motion import Texture, texture_of
+from edge.tiling.tiler import RegionError, Tiler, View
 from edge.verdict import Verdict
 from engines.picture import Rect
 
@@ -19,8 +22,10 @@ class Result(NamedTuple):
     frame: Frame
     verdict: Verdict
     stages: StageTimes = StageTimes()
+    view: View = View()
+    texture: Optional[Texture] = None  # only when motion is followed
 
-    def to_json(self) -> Dict[str, Any]:
+    def to_json(self, fix: Optional[Fix]) -> Dict[str, Any]:
         frame, verdict = self.frame, self.verdict
         width, height = frame.picture.size if frame.picture else (None, None)
         line = {
@@ -33,8 +38,8 @@ class Result(NamedTuple):
             "confidence": round(verdict.confidence, 4),
             "outcome": verdict.outcome,
             "reason": verdict.reason,
-            "latitude": None,
-            "longitude": None,
+            "latitude": fix and round(fix.latitude, 8),
+            "longitude": fix and round(fix.longitude, 8),
             "dropped": frame.dropped,
             "tiles": [tile.to_json() for tile in verdict.tiles],
         }
@@ -42,15 +47,21 @@ class Result(NamedTuple):
 
 
 class Pipeline:
-    """One pass over `loaders`. Setting `stop` ends it after the frames already taken."""
+    """One pass over `items`. Setting `stop` ends it after the frames already taken."""
 
     def __init__(
-        self, inspector: Inspector, loaders: Iterable[FrameLoader], stop: threading.Event, rois: Sequence[Rect] = ()
+        self,
+        inspector: Inspector,
+        items: Iterable[Item],
+        stop: threading.Event,
+        rois: Sequence[Rect] = (),
+        follow_motion: bool = False,
     ) -> None:
         self._inspector = inspector
-        self._loaders = iter(loaders)
+        self._items = iter(items)
         self._stop = stop
-        self._rois = rois
+        self._rois, self._follow_motion = rois, follow_motion
+        self.tiler = inspector.tiler(rois)  # follows the rails from one frame of a video to the next
         self._taking = threading.Lock()
         self._room = threading.Semaphore(_WAITING_PER_WORKER * inspector.engine.workers)
         self._in_order: queue.Queue[Future[Optional[Result]]] = queue.Queue()
@@ -93,30 +104,38 @@ class Pipeline:
             try:
                 with self._taking:
                     self._in_order.put(future)
-                    load = self._take()
-                future.set_result(None if load is None else self._inspect(load()))
+                    item = self._take()
+                    tiled = self._tile(item, self.tiler) if isinstance(item, Frame) else None
+                if callable(item):
+                    tiled = self._tile(item(), self._inspector.tiler(self._rois))
+                future.set_result(tiled and self._inspect(*tiled))
             except BaseException as error:  # raised again where the results are read
                 future.set_exception(error)
                 return
-            if load is None:
+            if item is None:
                 return
 
-    def _take(self) -> Optional[FrameLoader]:
+    def _take(self) -> Optional[Item]:
         if self._ended or self._stop.is_set():
             return None
-        load = next(self._loaders, None)
-        if load is None:
+        item = next(self._items, None)
+        if item is None:
             self._ended = True
             self.complete = not self._stop.is_set()
-        return load
+        return item
 
-    def _inspect(self, frame: Frame) -> Result:
-        picture = frame.picture
-        if picture is None:
+    def _tile(self, frame: Frame, tiler: Tiler) -> Tuple[Frame, View, float]:
+        start = time.perf_counter()
+        try:
+            view = View(problem=frame.reason) if frame.picture is None else tiler.view(frame.picture)
+        except RegionError as error:
+            frame, view = frame._replace(error=f"{error}. Move the --roi."), View(problem="region outside the picture")
+        return frame, view, time.perf_counter() - start
+
+    def _inspect(self, frame: Frame, view: View, tiling_s: float) -> Result:
+        if frame.picture is None:
             return Result(frame, Verdict.unusable(frame.reason))
-        for roi in self._rois:
-            if not picture.holds(roi):
-                error = "--roi {},{},{},{} is not inside the {}x{} picture. Move it.".format(*roi, *picture.size)
-                return Result(frame._replace(error=error), Verdict.unusable("region outside the picture"))
-        verdict, stages = self._inspector.judge(picture, self._rois or [picture.whole])
-        return Result(frame, verdict, stages._replace(decode=frame.decode_s))
+        verdict, stages, tiles = self._inspector.judge(frame.picture, view)
+        moving = self._follow_motion and frame.time_s is not None
+        texture = texture_of(view, tiles) if moving and tiles is not None else None
+        return Result(frame, verdict, stages._replace(decode=frame.decode_s, tiling=tiling_s), view, texture)

@@ -34,8 +34,11 @@ class Engine(abc.ABC):
     workers: int  # how many threads it takes to keep this engine busy
 
     @abc.abstractmethod
-    def extract(self, picture: Picture, rects: Sequence[Rect]) -> Extraction:
-        """Any thread may call this, several at once. A failure raises EngineError."""
+    def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
+        """`turned` swaps each tile's rows and columns.
+
+        Any thread may call this, several at once. A failure raises EngineError.
+        """
 
     def close(self) -> None:  # noqa: B027 - most engines hold nothing that needs it
         """Release what the garbage collector cannot."""

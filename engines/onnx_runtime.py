@@ -38,9 +38,9 @@ class OnnxRuntimeEngine(Engine):
         if self._session.get_providers()[0] != _PROVIDERS[device]:
             raise EngineError("ONNX Runtime could not start CUDA. Install the CUDA and cuDNN that it was built for")
 
-    def extract(self, picture: Picture, rects: Sequence[Rect]) -> Extraction:
+    def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
         start = time.perf_counter()
-        tiles = cut_tiles(picture, rects, self._spec)
+        tiles = cut_tiles(picture, rects, self._spec, turned)
         cut = time.perf_counter()
         features = self.features(tiles)
         return Extraction(features, tiles, cut - start, time.perf_counter() - cut)

@@ -1,6 +1,6 @@
 """Pixels as a source delivers them."""
 
-from typing import NamedTuple, Optional, Tuple
+from typing import NamedTuple, Optional, Sequence, Tuple
 
 import cv2
 import numpy as np
@@ -13,6 +13,11 @@ class Rect(NamedTuple):
     y: int
     width: int
     height: int
+
+    @classmethod
+    def around(cls, rects: Sequence["Rect"]) -> "Rect":
+        x, y = min(rect.x for rect in rects), min(rect.y for rect in rects)
+        return cls(x, y, max(r.x + r.width for r in rects) - x, max(r.y + r.height for r in rects) - y)
 
 
 class YuvColour(NamedTuple):
@@ -59,6 +64,13 @@ class Picture(NamedTuple):
     def holds(self, rect: Rect) -> bool:
         width, height = self.size
         return 0 <= rect.x < rect.x + rect.width <= width and 0 <= rect.y < rect.y + rect.height <= height
+
+    def copy_of(self, rect: Rect) -> "Picture":
+        """`rect`, grown to even corners, in memory of its own."""
+        rect = Rect(rect.x & ~1, rect.y & ~1, rect.width + rect.x % 2, rect.height + rect.y % 2)
+        pairs = Rect(rect.x // 2, rect.y // 2, (rect.width + 1) // 2, (rect.height + 1) // 2)
+        chroma = None if self.chroma is None else _crop(self.chroma, pairs).copy()
+        return Picture(_crop(self.pixels, rect).copy(), chroma, self.colour)
 
     def grey(self, rect: Rect) -> np.ndarray:
         """The full-range luma of `rect`. It may be a view of the picture."""

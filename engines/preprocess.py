@@ -41,16 +41,27 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def cut_tiles(picture: Picture, rects: Sequence[Rect], spec: InputSpec) -> np.ndarray:
+def cut_tiles(picture: Picture, rects: Sequence[Rect], spec: InputSpec, turned: bool = False) -> np.ndarray:
     """Crop and resize to uint8 (tile, row, column, channel), in the trunk's channel order."""
     tiles = np.empty((len(rects), *spec.tile_shape), np.uint8)
-    for tile, rect in zip(tiles, rects):
+    if spec.grey and len(rects) > 1:
+        picture, rects = _grey_once(picture, rects)
+    size = (spec.height, spec.width) if turned else (spec.width, spec.height)
+    for tile, rect in zip(tiles.swapaxes(1, 2) if turned else tiles, rects):
         if spec.grey:
-            tile[:, :, 0] = resize(picture.grey(rect), spec.width, spec.height)
+            tile[:, :, 0] = resize(picture.grey(rect), *size)
         else:
-            bgr = resize(picture.bgr(rect), spec.width, spec.height)
+            bgr = resize(picture.bgr(rect), *size)
             tile[:] = bgr if spec.channels == "bgr" else cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
     return tiles
+
+
+def _grey_once(picture: Picture, rects: Sequence[Rect]) -> Tuple[Picture, Sequence[Rect]]:
+    """Tiles along a rail overlap, so converting each by itself would convert most pixels twice."""
+    box = Rect.around(rects)
+    if box.width * box.height >= sum(rect.width * rect.height for rect in rects):
+        return picture, rects
+    return Picture(picture.grey(box)), [Rect(x - box.x, y - box.y, width, height) for x, y, width, height in rects]
 
 
 def tile_picture(tile: np.ndarray, spec: InputSpec) -> Picture:

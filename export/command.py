@@ -12,7 +12,7 @@ from training.output import whole_folder
 
 log = logging.getLogger(__name__)
 
-_OWN_OPTIONS = ("onnx", "forest", "data", "classes", "size", "mean", "std", "bgr")
+_OWN_OPTIONS = ("onnx", "forest", "data", "classes", "size", "mean", "std", "bgr", "framing")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,6 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in ("mean", "std"):
         own.add_argument(f"--{name}", type=_numbers, metavar="R,G,B", help="for pixels of 0 to 1 (default: ImageNet's)")
     own.add_argument("--bgr", action="store_true", help="the trunk takes blue, green, red")
+    own.add_argument("--framing", choices=("whole", "rail"), help="what it judges (default: whole pictures)")
     return run_command(parser, _export, argv)
 
 

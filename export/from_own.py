@@ -7,13 +7,14 @@ import joblib
 import treelite
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from edge.model.manifest import input_from_json
+from edge.model.manifest import WHOLE, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import InputSpec
 from export.model import Model
 from export.own_trunk import load_own_trunk
 from training.evidence import Evidence
+from training.framing import choose_tiling
 from training.photos import Dataset
 from training.roles import with_roles
 
@@ -33,7 +34,8 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
             f"{', '.join(dataset.names)}. Give its classes in order with --classes."
         )
     classes = with_roles(dataset.names, dict(arguments.role))
-    train, held_out = dataset.load(spec, seed=0)
+    tiling = choose_tiling(dataset.preview(), arguments.framing or WHOLE)
+    train, held_out = dataset.load(spec, tiling, seed=0)
     features = OnnxRuntimeEngine(graph.SerializeToString(), spec, "fp32").features(train.tiles)
     if features.shape != (len(train), forest.n_features_in_):
         raise RailedgeError(
@@ -42,7 +44,9 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
         )
     evidence = Evidence.gather(train, held_out, features, train.labels)
     about = {"arch": arguments.onnx.name, "data": Path(arguments.data).resolve().name, "training_photos": len(train)}
-    return Model(graph, spec, classes, treelite.sklearn.import_model(forest), evidence, about), dataset.unreadable
+    return Model(
+        graph, spec, tiling, classes, treelite.sklearn.import_model(forest), evidence, about
+    ), dataset.unreadable
 
 
 def _input_spec(shape: tuple[int, int, int], arguments: argparse.Namespace) -> InputSpec:

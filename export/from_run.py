@@ -19,7 +19,7 @@ def model_from_run(folder: Path, roles: Mapping[str, str]) -> Model:
     run = Run.load(folder)
     classes = with_roles([each.name for each in run.classes], {**dict(run.classes), **roles})
     about = {"arch": run.arch, **{key: value for key, value in run.about.items() if key not in ("losses", "scores")}}
-    return Model(to_onnx(run.trunk, run.input), run.input, classes, run.forest, run.evidence, about)
+    return Model(to_onnx(run.trunk, run.input), run.input, run.tiling, classes, run.forest, run.evidence, about)
 
 
 def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:

@@ -6,7 +6,7 @@ from typing import Any
 import onnx
 import treelite
 
-from edge.model.manifest import TrackClass
+from edge.model.manifest import Tiling, TrackClass
 from engines.preprocess import InputSpec
 from training.evidence import Evidence
 
@@ -18,6 +18,7 @@ IR_VERSION = 8  # the newest that ONNX Runtime 1.10 reads
 class Model:
     graph: onnx.ModelProto
     input: InputSpec
+    tiling: Tiling
     classes: tuple[TrackClass, ...]
     forest: treelite.Model
     evidence: Evidence

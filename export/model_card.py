@@ -3,6 +3,7 @@
 import re
 
 from edge.model.manifest import Manifest
+from training.framing import describe_tiling
 
 CARD_FILE = "MODEL_CARD.md"
 
@@ -19,6 +20,7 @@ def model_card(manifest: Manifest, notes: str) -> str:
         "## Model",
         "",
         f"- Trunk: {_text(about['arch'])} at {spec.width}x{spec.height} {spec.channels}{cost}.",
+        f"- Framing: {describe_tiling(manifest.tiling)}.",
         f"- Head: a random forest on {manifest.features} features, by {manifest.vote} vote.",
         f"- Data: {about['training_photos']} training photos from {_text(about['data'])}.",
         f"- Reference tiles in the bundle: {about['reference_tiles']}.",

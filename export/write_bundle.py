@@ -64,6 +64,7 @@ def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_refe
         name=name,
         classes=model.classes,
         input=model.input,
+        tiling=model.tiling,
         features=tables.features,
         vote=vote,
         thresholds=Thresholds(

@@ -20,6 +20,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     options.add_output_options(parser, "run")
     parser.add_argument("--arch", choices=ARCHITECTURES, default=DEFAULT_ARCHITECTURE, help="default: %(default)s")
     parser.add_argument("--size", type=options.input_size, metavar="N|WxH", help="default: the architecture's")
+    parser.add_argument(
+        "--framing",
+        choices=("auto", "whole", "rail"),
+        default="auto",
+        help="judge whole pictures, or tiles along the rail (default: rail if the photos are such tiles)",
+    )
     parser.add_argument("--epochs", type=at_least(0), default=DEFAULT_EPOCHS, help="default: %(default)s")
     parser.add_argument("--seed", type=at_least(0), default=0, help="default: 0")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: CUDA if present")
@@ -47,6 +53,7 @@ def _train_into(folder: Path, arguments: argparse.Namespace) -> int:
     from training.evidence import Evidence
     from training.finetune import choose_device, features_of
     from training.fit import fit
+    from training.framing import choose_tiling, describe_tiling
     from training.photos import Dataset
     from training.roles import with_roles
     from training.run import Run
@@ -56,10 +63,12 @@ def _train_into(folder: Path, arguments: argparse.Namespace) -> int:
     dataset = Dataset(arguments.data)
     classes = with_roles(dataset.names, dict(arguments.role))
     spec = input_spec(arguments.size or ARCHITECTURES[arguments.arch].size, dataset.is_grey())
-    train, held_out = dataset.load(spec, arguments.seed)
+    tiling = choose_tiling(dataset.preview(), arguments.framing)
+    train, held_out = dataset.load(spec, tiling, arguments.seed)
     counts = [[*each, (train.labels == i).sum(), (held_out.labels == i).sum()] for i, each in enumerate(classes)]
     print(table([["class", "role", "train", "held out"], *counts]))
     print(f"{arguments.arch} at {spec.width}x{spec.height} {spec.channels}, on {device}")
+    print(f"Framing: {describe_tiling(tiling)}. --framing changes it.")
 
     fitted = fit(train, arguments.arch, spec, arguments.epochs, arguments.seed, device)
     predicted = fitted.forest.predict(features_of(fitted.trunk, held_out.tiles, spec, device))
@@ -75,6 +84,6 @@ def _train_into(folder: Path, arguments: argparse.Namespace) -> int:
     }
     evidence = Evidence.gather(train, held_out, fitted.features, fitted.labels)
     forest = treelite.sklearn.import_model(fitted.forest)
-    Run(arguments.arch, spec, classes, fitted.trunk, forest, evidence, about).save(folder)
+    Run(arguments.arch, spec, tiling, classes, fitted.trunk, forest, evidence, about).save(folder)
     print(f"\nOn the held-out photos, at {about['gflop']:.2f} GFLOP a tile:\n{score_table(scores)}")
     return dataset.unreadable

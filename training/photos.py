@@ -1,10 +1,11 @@
 """Labelled photos, decoded once and split into those to train on and those to hold out."""
 
+import contextlib
 import hashlib
 import logging
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -13,16 +14,19 @@ from tqdm import tqdm
 
 from edge.dataset import UNSPLIT, Sample, class_key, read_splits
 from edge.evaluation import class_indexes
+from edge.model.manifest import Tiling
 from edge.sources.frame import UnreadableError
 from edge.sources.photo import read_photo
 from engines.base import usable_cores
 from engines.errors import RailedgeError
+from engines.picture import Picture
 from engines.preprocess import InputSpec, cut_tiles
+from training.framing import training_tile
 
 log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2
-_COLOUR_SAMPLES = 64
+_PREVIEWED = 64
 _GREY_SPREAD = 2.0
 
 
@@ -58,21 +62,21 @@ class Dataset:
             raise RailedgeError(f"{root} has only the class {self.names[0]}. Add a folder for each other class.")
         self.unreadable = 0
 
-    def is_grey(self) -> bool:
-        for sample in self._train[:: max(1, len(self._train) // _COLOUR_SAMPLES)]:
-            try:
-                pixels = read_photo(sample.path).pixels
-            except UnreadableError:
-                continue  # named when all are read
-            if pixels.ndim == 3 and np.ptp(pixels[::8, ::8], axis=2).mean() > _GREY_SPREAD:
-                return False
-        return True
+    def preview(self) -> Iterator[Picture]:
+        """Some training photos, from all through the set."""
+        for sample in self._train[:: max(1, len(self._train) // _PREVIEWED)]:
+            with contextlib.suppress(UnreadableError):  # named when all are read
+                yield read_photo(sample.path)
 
-    def load(self, spec: InputSpec, seed: int) -> tuple[Photos, Photos]:
+    def is_grey(self) -> bool:
+        coloured = (picture.pixels[::8, ::8] for picture in self.preview() if picture.pixels.ndim == 3)
+        return all(np.ptp(pixels, axis=2).mean() <= _GREY_SPREAD for pixels in coloured)
+
+    def load(self, spec: InputSpec, tiling: Tiling, seed: int) -> tuple[Photos, Photos]:
         """The photos to train on, and those held out."""
-        train = self._read(self._train, spec)
+        train = self._read(self._train, spec, tiling)
         if self._val:
-            held_out = self._read(self._val, spec)
+            held_out = self._read(self._val, spec, tiling)
         else:
             chosen = _hold_out(train, seed)
             train, held_out = train[~chosen], train[chosen]
@@ -83,7 +87,7 @@ class Dataset:
             raise RailedgeError("No photo is left to test on. Give each class at least two different photos.")
         return train, held_out
 
-    def _read(self, samples: Sequence[Sample], spec: InputSpec) -> Photos:
+    def _read(self, samples: Sequence[Sample], spec: InputSpec, tiling: Tiling) -> Photos:
         labels = class_indexes(samples, self.names)
         doubled = spec._replace(width=2 * spec.width, height=2 * spec.height)
         tiles, large = _on_disk(len(samples), spec.tile_shape), _on_disk(len(samples), doubled.tile_shape)
@@ -91,11 +95,12 @@ class Dataset:
         def read(index: int) -> bool:
             try:
                 picture = read_photo(samples[index].path, spec.grey)
+                rect, turned = training_tile(picture, tiling)
             except UnreadableError as error:
                 log.error("%s: %s", samples[index].path, error)
                 return False
-            tiles[index] = cut_tiles(picture, [picture.whole], spec)[0]
-            large[index] = cut_tiles(picture, [picture.whole], doubled)[0]
+            tiles[index] = cut_tiles(picture, [rect], spec, turned)[0]
+            large[index] = cut_tiles(picture, [rect], doubled, turned)[0]
             return True
 
         with ThreadPoolExecutor(usable_cores()) as pool:

@@ -11,7 +11,7 @@ import safetensors
 import safetensors.torch
 import treelite
 
-from edge.model.manifest import TrackClass, input_from_json
+from edge.model.manifest import Tiling, TrackClass, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
 from training.evidence import Evidence
@@ -30,6 +30,7 @@ _DAMAGE = (
 class Run:
     arch: str
     input: InputSpec
+    tiling: Tiling
     classes: tuple[TrackClass, ...]
     trunk: Trunk
     forest: treelite.Model
@@ -45,6 +46,7 @@ class Run:
             "format": FORMAT,
             "arch": self.arch,
             "input": self.input._asdict(),
+            "tiling": self.tiling._asdict(),
             "classes": [each._asdict() for each in self.classes],
             "about": self.about,
         }
@@ -64,6 +66,7 @@ class Run:
             return cls(
                 description["arch"],
                 spec,
+                Tiling.from_json(description["tiling"]),
                 tuple(TrackClass(**each) for each in description["classes"]),
                 trunk.eval(),
                 treelite.Model.deserialize(folder / _FOREST_FILE),

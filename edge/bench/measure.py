@@ -26,6 +26,7 @@ class Measurement:
         self._start = self._end = 0.0
         self._stage_totals = [0.0] * len(StageTimes._fields)
         self._tiles = self._dropped = 0
+        self.tiles_in_view = 0.0
         self.latencies_s = array("f")
         self.frames_per_second: List[int] = []
         self.unread: Set[str] = set()
@@ -55,6 +56,7 @@ class Measurement:
         self.latencies_s.append(now - result.frame.captured)
         self._stage_totals = [total + seconds for total, seconds in zip(self._stage_totals, result.stages)]
         self._tiles += len(result.verdict.tiles)
+        self.tiles_in_view = result.view.tiles_long if result.view.rails else self.tiles_in_view
         self._dropped += result.frame.dropped
         second = int(now - self._start)
         self.frames_per_second += [0] * (second + 1 - len(self.frames_per_second))

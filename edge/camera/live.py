@@ -8,7 +8,7 @@ from typing import Callable, Generator, Iterator, Optional
 import numpy as np
 
 from edge.camera.capture import CameraError, Capture, Shot, without_secrets
-from edge.sources.frame import Frame, FrameLoader
+from edge.sources.frame import Frame
 from engines.errors import brief
 from engines.picture import Picture
 
@@ -79,7 +79,7 @@ class LiveCamera:
         self._last_picture: Optional[Picture] = None
         self._lost = False
 
-    def loaders(self) -> Generator[FrameLoader, None, None]:
+    def frames(self) -> Generator[Frame, None, None]:
         """Runs until `stop`. Raises CameraError if the camera never gives a picture."""
         connection = self._open()
         try:
@@ -87,7 +87,7 @@ class LiveCamera:
                 failure = connection.failure()
                 frame = self._take()
                 if frame:
-                    yield frame.loader()
+                    yield frame
                 if failure:
                     connection.abandoned = True
                     yield from self._report(without_secrets(failure))
@@ -127,10 +127,10 @@ class LiveCamera:
             frame, self._newest = self._newest, None
             return frame
 
-    def _report(self, failure: str) -> Iterator[FrameLoader]:
+    def _report(self, failure: str) -> Iterator[Frame]:
         if self._first_captured is None:
             raise CameraError(f"Cannot open {self._name}: {failure}.")
         if not self._lost:
             self._lost = True
             time_s = time.perf_counter() - self._first_captured
-            yield Frame.unseen(self._name, f"{failure}. Reopening it.", CAMERA_LOST, self._count, time_s).loader()
+            yield Frame.unseen(self._name, f"{failure}. Reopening it.", CAMERA_LOST, self._count, time_s)

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Sequence, Tuple
 
 from edge.commands import options
 from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals, table
+from edge.commands.survey_options import add_view_length
 from engines.errors import RailedgeError
 
 if TYPE_CHECKING:
     from edge.inspector import Inspector
-    from edge.sources.frame import FrameLoader
+    from edge.sources.frame import Item
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser.add_argument("--seconds", type=at_least(0.1), default=5.0, help="how long to measure (default: 5)")
     parser.add_argument("--warmup", type=at_least(0.0), default=1.0, help="seconds left out first (default: 1)")
     parser.add_argument("--plot", type=_plot_path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+    add_view_length(parser)
     return run_command(parser, _bench, argv)
 
 
@@ -59,6 +61,7 @@ def _bench(arguments: argparse.Namespace) -> int:
     from edge.bench.health import HealthMonitor
     from edge.bench.measure import Measurement
     from edge.pipeline import Pipeline
+    from edge.tiling.scale import describe_speed, top_speed_kmh
     from engines.picture import Rect
 
     measurement = Measurement(arguments.warmup, arguments.seconds)
@@ -74,7 +77,14 @@ def _bench(arguments: argparse.Namespace) -> int:
     report = measurement.report()
     report.update(backend=engine.backend, precision=engine.precision, forest=inspector.forest.kind)
     report.update(workers=engine.workers, board=health.report())
-    print(json.dumps(report) if arguments.json else _table(report))
+    view_m, origin = _view(arguments.view_length, inspector, measurement.tiles_in_view)
+    report.update(view_m=view_m, max_speed_kmh=view_m and top_speed_kmh(view_m, report["fps"]))
+    speed = (
+        describe_speed(view_m, report["fps"], origin)
+        if view_m
+        else "For the speed that this allows, give --view-length."
+    )
+    print(json.dumps(report) if arguments.json else f"{_table(report)}\n{speed}")
     if arguments.plot:
         from edge.bench.plot import save_plot
 
@@ -82,11 +92,23 @@ def _bench(arguments: argparse.Namespace) -> int:
     return FAILED if measurement.unread else DONE
 
 
-def _looped(arguments: argparse.Namespace, inspector: "Inspector", stop: threading.Event) -> Iterator["FrameLoader"]:
-    rendered = [load() for load in options.open_source(arguments, inspector, stop)] if arguments.demo else None
+def _view(given_m: Optional[float], inspector: "Inspector", tiles: float) -> Tuple[Optional[float], str]:
+    from edge.model.manifest import RAIL
+    from edge.tiling.scale import ESTIMATED, GIVEN, tile_from_rail_m
+
+    tiling = inspector.bundle.manifest.tiling
+    if given_m or tiling.mode != RAIL or not tiles:
+        return given_m, GIVEN
+    return tiles * tile_from_rail_m(tiling), ESTIMATED
+
+
+def _looped(arguments: argparse.Namespace, inspector: "Inspector", stop: threading.Event) -> Iterator["Item"]:
+    from edge.sources.demo import demo_frames
+
+    rendered = list(demo_frames()) if arguments.demo else None
     while not stop.is_set():
         if rendered:
-            yield from (frame._replace(captured=time.perf_counter()).loader() for frame in rendered)
+            yield from (frame._replace(captured=time.perf_counter()) for frame in rendered)
         else:
             yield from options.open_source(arguments, inspector, stop)
 

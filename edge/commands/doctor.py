@@ -29,12 +29,19 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         metavar="FILE",
         help=f"also compare every engine with the reference, and write a file to send us (default: {_SELF_TEST_FILE})",
     )
+    parser.add_argument("--positions", metavar="FILE", help="only read a position file, and say what it holds")
     options.add_camera_options(parser)
     options.add_model_options(parser)
     return run_command(parser, _doctor, argv)
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
+    if arguments.positions:
+        from edge.doctor.positions import describe_positions, positions_text
+
+        found = describe_positions(arguments.positions)
+        print(json.dumps(found) if arguments.json else positions_text(found))
+        return DONE
     record: Dict[str, Any] = {}
     steps: Dict[str, Callable[[], Iterable[Check]]] = {
         "system": software.check_system,

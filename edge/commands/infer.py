@@ -2,13 +2,17 @@
 
 import argparse
 import contextlib
-import itertools
 import json
 import logging
-from typing import Optional, Sequence
+from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Sequence
 
-from edge.commands import options
+from edge.commands import options, survey_options
 from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals
+
+if TYPE_CHECKING:
+    from edge.inspector import Inspector
+    from edge.position.locator import Locator
+    from edge.sources.frame import Item
 
 log = logging.getLogger(__name__)
 
@@ -17,42 +21,89 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser("edge-infer", description="Inspect photos, videos or a camera for track defects.")
     options.add_source_options(parser)
     options.add_model_options(parser)
+    survey_options.add_survey_options(parser)
     parser.add_argument("--frames", type=at_least(1), metavar="N", help="stop after N frames")
     return run_command(parser, _infer, argv)
 
 
 def _infer(arguments: argparse.Namespace) -> int:
     options.check_one_source(arguments)
-    from edge.commands.summary import LiveSummary
-    from edge.pipeline import Pipeline
-    from edge.watchdog import Watchdog
-    from engines.picture import Rect
+    survey_options.check_survey_options(arguments)
+    with contextlib.closing(survey_options.open_locator(arguments)) as locator:  # noqa: SIM117 - no brackets in 3.6
+        with options.open_inspector(arguments) as inspector:
+            log.info("%s", inspector.describe())
+            if arguments.demo:
+                log.info("This rail is rendered, not photographed. It says nothing about accuracy.")
+            return _Inspection(arguments, inspector, locator).run()
 
-    with options.open_inspector(arguments) as inspector:
-        log.info("%s", inspector.describe())
-        if arguments.demo:
-            log.info("This rail is rendered, not photographed. It says nothing about accuracy.")
-        stop = stop_on_signals()
-        loaders = itertools.islice(options.open_source(arguments, inspector, stop), arguments.frames)
-        pipeline = Pipeline(inspector, loaders, stop, [Rect(*roi) for roi in arguments.roi])
-        summary = None if arguments.json else LiveSummary()
-        unread = False
-        watchdog = Watchdog()
+
+class _Inspection:
+    def __init__(self, arguments: argparse.Namespace, inspector: "Inspector", locator: "Locator") -> None:
+        from edge.commands.summary import LiveSummary
+
+        self._arguments, self._inspector, self._locator = arguments, inspector, locator
+        self._plan = plan = survey_options.survey_plan(arguments, inspector.bundle.manifest)
+        self._summary = LiveSummary(quiet=arguments.json, rules=plan and plan.rules)
+        self._session = None
+        self._unread = self._limited = False
+        if plan:
+            from edge.survey.session import Session
+
+            self._session = Session(plan, locator, self._summary.saved)
+        else:
+            log.info("Nothing is saved. To keep a survey, give --out SURVEY.")
+
+    def run(self) -> int:
+        session, finished = self._session, False
+        if session and session.already_complete:
+            log.error("This survey is already complete, and is left as it is. To inspect again, choose another --out.")
+            return FAILED
+        try:
+            finished = self._inspect() or self._arguments.camera is not None
+        finally:
+            saved = session and session.close(complete=finished and not (self._limited and self._arguments.paths))
+        self._summary.close()
+        if saved and self._plan and not self._arguments.json:
+            from edge.report.summary import summary_text
+            from edge.report.survey import Survey
+
+            print(f"\n{summary_text(Survey(self._plan.folder).summary())}")
+        if not finished:
+            log.error("Stopped early: the rest of the input was not inspected.")
+        return DONE if finished and not self._unread and not self._locator.failed else FAILED
+
+    def _inspect(self) -> bool:
+        """Returns whether it reached the end."""
+        from edge.pipeline import Pipeline
+        from edge.watchdog import Watchdog
+        from engines.picture import Rect
+
+        arguments, session, stop, watchdog = self._arguments, self._session, stop_on_signals(), Watchdog()
+        items = options.open_source(
+            arguments, self._inspector, stop, session.is_done if session else None, bool(session)
+        )
+        items = self._at_most(session.remaining(items, stop) if session else items)
+        pipeline = Pipeline(self._inspector, items, stop, [Rect(*roi) for roi in arguments.roi], bool(session))
+        pipeline.tiler.centres = session.rail_centres if session else {}
         watchdog.ready()
         with contextlib.closing(pipeline.results()) as results:
             for result in results:
-                if summary:
-                    summary.add(result)
-                else:
-                    print(json.dumps(result.to_json()))
+                where = self._locator.locate(result.frame)
+                if arguments.json:
+                    print(json.dumps(result.to_json(where.fix)))
+                self._summary.add(result)
                 if result.frame.error:
-                    unread = True
+                    self._unread = True
                     log.error("%s: %s", result.frame.source, result.frame.error)
                 else:
                     watchdog.frame_judged()
-    if summary:
-        summary.close()
-    if not pipeline.complete and arguments.camera is None:
-        log.error("Stopped early: the rest of the input was not inspected.")
-        unread = True
-    return FAILED if unread else DONE
+                if session:
+                    session.add(result, where)
+        return pipeline.complete
+
+    def _at_most(self, items: Iterable["Item"]) -> Iterator["Item"]:
+        for taken, item in enumerate(items):
+            self._limited = taken == self._arguments.frames
+            if self._limited:
+                return
+            yield item

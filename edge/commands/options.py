@@ -2,14 +2,14 @@
 
 import argparse
 import threading
-from typing import TYPE_CHECKING, Iterator, Tuple
+from typing import TYPE_CHECKING, Callable, Iterator, Optional, Tuple
 
 from edge.commands.shell import at_least, size_in_pixels
 
 if TYPE_CHECKING:
     from edge.camera.choose import CameraChoice
     from edge.inspector import Inspector
-    from edge.sources.frame import FrameLoader
+    from edge.sources.frame import Item
 
 _COLOURS = ("bt601", "bt709", "bt601-full", "bt709-full")
 
@@ -63,7 +63,7 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_region,
         metavar="X,Y,W,H",
-        help="judge this region as one tile, in pixels of the upright picture; may be repeated",
+        help="the rail or region to judge, in pixels of the upright picture; may be repeated",
     )
 
 
@@ -92,16 +92,20 @@ def open_inspector(arguments: argparse.Namespace) -> "Inspector":
 
 
 def open_source(
-    arguments: argparse.Namespace, inspector: "Inspector", stop: threading.Event
-) -> Iterator["FrameLoader"]:
+    arguments: argparse.Namespace,
+    inspector: "Inspector",
+    stop: threading.Event,
+    skip: Optional[Callable[[str], bool]] = None,
+    keep_colour: bool = False,
+) -> Iterator["Item"]:
     if arguments.camera is not None:
         from edge.camera.choose import open_camera
 
-        return open_camera(camera_choice(arguments), stop).loaders()
+        return open_camera(camera_choice(arguments), stop).frames()
     if arguments.demo:
-        from edge.sources.demo import demo_loaders
+        from edge.sources.demo import demo_frames
 
-        return demo_loaders()
-    from edge.sources.files import file_loaders
+        return demo_frames()
+    from edge.sources.files import file_items
 
-    return file_loaders(arguments.paths, inspector.bundle.manifest.input.grey)
+    return file_items(arguments.paths, inspector.bundle.manifest.input.grey and not keep_colour, skip)

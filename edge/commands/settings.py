@@ -9,7 +9,28 @@ from typing import Dict, List, Optional, Sequence
 
 from engines.errors import brief
 
-SETTINGS = ("camera", "camera-size", "camera-fps", "camera-colour", "model", "backend", "precision", "roi")
+SETTINGS = (
+    "camera",
+    "camera-size",
+    "camera-fps",
+    "camera-colour",
+    "model",
+    "backend",
+    "precision",
+    "roi",
+    "surveys",
+    "positions",
+    "clock-offset",
+    "max-gap",
+    "line",
+    "track",
+    "rail",
+    "centreline",
+    "start-chainage",
+    "direction",
+    "severity",
+    "view-length",
+)
 _SECTION = "railedge"
 _MAX_BYTES = 100_000
 
@@ -31,7 +52,10 @@ def parse_with_settings(parser: argparse.ArgumentParser, argv: Optional[Sequence
             shown = re.split(r"[^\w-]", name)[0]  # the rest may be an address with a password
             parser.error(f"{given.settings} has the unknown setting `{shown}`. It takes: {', '.join(SETTINGS)}")
         other_source = key == "camera" and (getattr(given, "paths", None) or getattr(given, "demo", None))
-        if value and hasattr(given, key) and getattr(given, key) == parser.get_default(key) and not other_source:
+        other_source = other_source or (key == "surveys" and getattr(given, "out", None))
+        # Only edge-infer keeps a survey. To edge-doctor, --positions means something else.
+        applies = hasattr(given, key) and (key != "positions" or hasattr(given, "out"))
+        if value and applies and getattr(given, key) == parser.get_default(key) and not other_source:
             values = re.sub(r"\s*,\s*", ",", value).split() if name == "roi" else [value]
             extra += [f"--{name}={each}" for each in values]
     return parser.parse_args([*extra, *argv])

@@ -48,8 +48,8 @@ def check_camera(choice: "CameraChoice") -> Iterator[Check]:
     from edge.camera.choose import ANY_CAMERA, open_camera
 
     try:
-        with contextlib.closing(open_camera(choice, threading.Event()).loaders()) as loaders:
-            frame = next(loaders)()
+        with contextlib.closing(open_camera(choice, threading.Event()).frames()) as frames:
+            frame = next(frames)
         if frame.picture is None:
             raise RailedgeError(frame.error)
     except RailedgeError as error:

@@ -10,6 +10,7 @@ from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
 FORMAT = 1
 DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
+WHOLE, RAIL = "whole", "rail"
 MAX_INPUT_SIDE = 1024
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
@@ -23,6 +24,23 @@ class TrackClass(NamedTuple):
     role: str
 
 
+class Tiling(NamedTuple):
+    """Whether whole pictures are judged, or square tiles along a rail that runs from their top to their bottom."""
+
+    mode: str = WHOLE
+    tile_pixels: int = 0  # the side of a training tile, before it was shrunk for the trunk
+    rail_share: float = 0.85  # the rail head's width, as a share of that side
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "Tiling":
+        tiling = cls(
+            _one_of(data["mode"], (WHOLE, RAIL), "tiling"), int(data["tile_pixels"]), float(data["rail_share"])
+        )
+        if tiling.mode == RAIL and not (tiling.tile_pixels >= 8 and 0.1 <= tiling.rail_share <= 1):
+            raise ValueError("the tiling has no valid scale")
+        return tiling
+
+
 class Thresholds(NamedTuple):
     confidence: float  # below it, a tile is uncertain
     novelty: float  # above it, a tile is unlike the training pictures
@@ -33,6 +51,7 @@ class Manifest(NamedTuple):
     name: str
     classes: Tuple[TrackClass, ...]
     input: InputSpec
+    tiling: Tiling
     features: int
     vote: str
     thresholds: Thresholds
@@ -50,7 +69,7 @@ class Manifest(NamedTuple):
             "name": self.name,
             "classes": [each._asdict() for each in self.classes],
             "input": self.input._asdict(),
-            "tiling": {"mode": "whole"},
+            "tiling": self.tiling._asdict(),
             "head": {"type": "forest", "features": self.features, "vote": self.vote},
             "thresholds": {**self.thresholds._asdict(), "quality": self.thresholds.quality._asdict()},
             "trunks": self.trunks,
@@ -63,7 +82,6 @@ class Manifest(NamedTuple):
         """Raises KeyError, TypeError, AttributeError or ValueError for anything that is not a valid manifest."""
         if data["format"] > FORMAT:
             raise NewerFormatError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
-        _one_of(data["tiling"]["mode"], ("whole",), "tiling mode")
         _one_of(data["head"]["type"], ("forest",), "head")
         limits = data["thresholds"]
         quality = QualityLimits(*(_number(limits["quality"][name]) for name in QualityLimits._fields))
@@ -71,6 +89,7 @@ class Manifest(NamedTuple):
             name=str(data["name"]),
             classes=tuple(TrackClass(str(c["name"]), _one_of(c["role"], ROLES, "role")) for c in data["classes"]),
             input=input_from_json(data["input"]),
+            tiling=Tiling.from_json(data["tiling"]),
             features=int(data["head"]["features"]),
             vote=_one_of(data["head"]["vote"], VOTES, "vote"),
             thresholds=Thresholds(_number(limits["confidence"]), _number(limits["novelty"]), quality),

@@ -38,8 +38,7 @@ class QualityLimits(NamedTuple):
 
     def flaw(self, tile: np.ndarray) -> Optional[str]:
         brightness, sharpness = measure(tile)
-        if brightness < self.darkest:
-            return "dark"
-        if brightness > self.brightest:
-            return "glare"
-        return "blur" if sharpness < self.sharpness else None
+        return self.exposure_flaw(brightness) or ("blur" if sharpness < self.sharpness else None)
+
+    def exposure_flaw(self, brightness: float) -> Optional[str]:
+        return "dark" if brightness < self.darkest else "glare" if brightness > self.brightest else None

@@ -6,7 +6,7 @@ from typing import Iterator
 import cv2
 import numpy as np
 
-from edge.sources.frame import Frame, FrameLoader
+from edge.sources.frame import Frame
 from engines.picture import Picture
 
 SOURCE = "rendered rail (demo)"
@@ -15,10 +15,10 @@ MARKS = ("", "", "damage", "", "joint", "", "scratch", "", "dirt", "", "damage",
 _FPS = 30
 
 
-def demo_loaders() -> Iterator[FrameLoader]:
+def demo_frames() -> Iterator[Frame]:
     for number, mark in enumerate(MARKS):
         picture = Picture(render_tile(mark, seed=number))
-        yield Frame(SOURCE, number, picture, time.perf_counter(), time_s=number / _FPS).loader()
+        yield Frame(SOURCE, number, picture, time.perf_counter(), time_s=number / _FPS)
 
 
 def render_tile(mark: str, seed: int) -> np.ndarray:

@@ -3,10 +3,10 @@
 import functools
 import os
 import re
-from typing import Iterable, Iterator, List, Optional, Set, Tuple, Union
+from typing import Callable, Iterable, Iterator, List, Optional, Set, Tuple, Union
 
 from edge import board
-from edge.sources.frame import Frame, FrameLoader
+from edge.sources.frame import Frame, Item
 from edge.sources.photo import photo_frame
 from edge.sources.video import video_frames
 from engines.errors import brief
@@ -72,28 +72,31 @@ def _listing(folder: str) -> Tuple[List[str], List[str]]:
     return sorted(sorted(folders), key=natural_order), sorted(sorted(files), key=natural_order)
 
 
-def file_loaders(paths: Iterable[str], grey: bool) -> Iterator[FrameLoader]:
+def file_items(paths: Iterable[str], grey: bool, skip: Optional[Callable[[str], bool]] = None) -> Iterator[Item]:
+    def items(path: str) -> Iterable[Item]:
+        return () if skip and skip(path) else _one_file(path, grey)
+
     for path in paths:
         if not os.path.isdir(path):
-            yield from _one_file(path, grey)
+            yield from items(path)
             continue
         empty = True
         for found in walk(path):
             empty = False
             if isinstance(found, OSError):
                 error = f"cannot list the folder ({brief(found)}). Check its permissions."
-                yield Frame.unseen(found.filename or path, error).loader()
+                yield Frame.unseen(found.filename or path, error)
             else:
-                yield from _one_file(found, grey)
+                yield from items(found)
         if empty:
-            yield Frame.unseen(path, "the folder holds no photo or video. Check the path.").loader()
+            yield Frame.unseen(path, "the folder holds no photo or video. Check the path.")
 
 
-def _one_file(path: str, grey: bool) -> Iterator[FrameLoader]:
+def _one_file(path: str, grey: bool) -> Iterator[Item]:
     if os.path.exists(path) and not os.path.isfile(path):
-        yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.").loader()
+        yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.")
     elif suffix(path) in VIDEO_SUFFIXES:
-        yield from (frame.loader() for frame in _hardware_frames(path) or video_frames(path))
+        yield from _hardware_frames(path) or video_frames(path)
     else:
         yield functools.partial(photo_frame, path, grey)
 

@@ -1,10 +1,13 @@
 """What a source hands to the pipeline."""
 
 import time
-from typing import Callable, NamedTuple, Optional
+from typing import TYPE_CHECKING, Callable, NamedTuple, Optional, Union
 
 from engines.errors import RailedgeError
 from engines.picture import Picture
+
+if TYPE_CHECKING:
+    from edge.position.photo import PhotoTags
 
 
 class UnreadableError(RailedgeError):
@@ -21,6 +24,7 @@ class Frame(NamedTuple):
     dropped: int = 0  # frames just before this one that were never judged
     reason: str = ""  # for input that was not seen: the kind of fault...
     error: Optional[str] = None  # ...and its cause and remedy
+    tags: "Optional[PhotoTags]" = None
 
     @classmethod
     def unseen(
@@ -28,9 +32,6 @@ class Frame(NamedTuple):
     ) -> "Frame":
         return cls(source, number, None, time.perf_counter(), time_s=time_s, reason=reason, error=error)
 
-    def loader(self) -> "FrameLoader":
-        return lambda: self
 
-
-# Sources are read one item at a time, but loaders run side by side, so a photo is decoded in its loader.
-FrameLoader = Callable[[], Frame]
+# Sources are read one item at a time. A photo comes as a function, so that several can be decoded side by side.
+Item = Union[Frame, Callable[[], Frame]]

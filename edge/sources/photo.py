@@ -2,13 +2,17 @@
 
 import io
 import os
+import re
 import time
 import warnings
+from typing import Optional, Tuple
 
 import cv2
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageFile, UnidentifiedImageError
 
+from edge.position.photo import PhotoTags, read_tags
 from edge.sources.frame import Frame, UnreadableError
 from engines.errors import brief
 from engines.picture import Picture
@@ -19,6 +23,8 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
 _ORIENTATION_TAG = 0x0112
 # EXIF orientation to (swap rows and columns, then OpenCV's flip code).
 _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
+_JPEG_METADATA = b"\xff\xe1"  # the marker of EXIF and XMP
+_JPEG_DAMAGE = re.compile("premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 _TOO_LARGE = f"it is past the limit of {MAX_PIXELS // 10**6} megapixels or {MAX_BYTES // 10**9} GB. Split it."
 
@@ -29,20 +35,29 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 def photo_frame(path: str, grey: bool) -> Frame:
     start = time.perf_counter()
     try:
-        picture = read_photo(path, grey)
+        picture, tags = _read(path, grey)
     except UnreadableError as error:
         return Frame.unseen(path, str(error))
-    return Frame(path, 0, picture, start, time.perf_counter() - start)
+    return Frame(path, 0, picture, start, time.perf_counter() - start, tags=tags)
 
 
 def read_photo(path: str, grey: bool = False) -> Picture:
     """With `grey`, colour may be left undecoded, which is faster."""
+    return _read(path, grey)[0]
+
+
+def _read(path: str, grey: bool) -> Tuple[Picture, Optional[PhotoTags]]:
     content = _read_bytes(path)
     try:
+        pixels = _decode_jpeg(content, grey) if content.startswith(b"\xff\xd8") else None
+        if pixels is not None and _JPEG_METADATA not in content:
+            return Picture(pixels), None
         with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableError(_TOO_LARGE)
-            return Picture(_decode(image, content, grey))
+            tags = read_tags(image, content) if image.format == "TIFF" else None  # decoding closes a TIFF
+            pixels = _decode(image, content, grey) if pixels is None else pixels
+            return Picture(_upright(pixels, _orientation(image))), tags or read_tags(image, content)
     except Image.DecompressionBombError as error:
         raise UnreadableError(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
@@ -64,20 +79,37 @@ def _read_bytes(path: str) -> bytes:
         raise UnreadableError(f"cannot read it ({brief(error)}). Check the path and its permissions.") from error
 
 
+def _decode_jpeg(content: bytes, grey: bool) -> Optional[np.ndarray]:
+    """Faster than Pillow, and it notices a hole in the data where Pillow would paint grey. None for odd files."""
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
+        if height * width > MAX_PIXELS:
+            raise UnreadableError(_TOO_LARGE)
+        if colours in ("CMYK", "YCCK"):
+            return None
+        if grey or colours == "Gray":
+            return simplejpeg.decode_jpeg(content, "GRAY", fastdct=False, fastupsample=False)[:, :, 0]
+        return simplejpeg.decode_jpeg(content, "BGR", fastdct=False, fastupsample=False)
+    except (ValueError, KeyError) as error:
+        if _JPEG_DAMAGE.search(str(error)):
+            raise
+        return None
+
+
 def _decode(image: ImageFile.ImageFile, content: bytes, grey: bool) -> np.ndarray:
-    if grey:
-        image.draft("L", image.size)
     deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile)
     image.load()  # fails on a file that is cut off, and turns a TIFF upright
     if deep_colour:
-        pixels = _deep_colour(image, content)
-    elif image.mode.startswith(("I", "F")):
-        pixels = _to_8_bits(np.asarray(image))
-    elif grey or image.mode in ("1", "L", "LA"):
-        pixels = np.asarray(image if image.mode == "L" else image.convert("L"))
-    else:
-        pixels = cv2.cvtColor(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), cv2.COLOR_RGB2BGR)
-    swap, flip = _UPRIGHT.get(_orientation(image), (False, None))
+        return _deep_colour(image, content)
+    if image.mode.startswith(("I", "F")):
+        return _to_8_bits(np.asarray(image))
+    if grey or image.mode in ("1", "L", "LA"):
+        return np.asarray(image.convert("L"))
+    return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    swap, flip = _UPRIGHT.get(orientation, (False, None))
     pixels = cv2.transpose(pixels) if swap else pixels
     return pixels if flip is None else cv2.flip(pixels, flip)
 

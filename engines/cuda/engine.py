@@ -92,13 +92,13 @@ class CudaEngine(Engine):
             self._free_slots.put(_Slot(driver, spec, self._trunk.features))
             self._slots += 1
 
-    def extract(self, picture: Picture, rects: Sequence[Rect]) -> Extraction:
+    def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
         if not all(map(picture.holds, rects)):
             raise ValueError("a rectangle is not inside the picture")  # the kernel would read past its buffer
         slot = self._free_slots.get()
         try:
             starts = range(0, len(rects), kernel.MAX_TILES)
-            parts = [self._extract(slot, picture, rects[start : start + kernel.MAX_TILES]) for start in starts]
+            parts = [self._extract(slot, picture, rects[start : start + kernel.MAX_TILES], turned) for start in starts]
         finally:
             self._free_slots.put(slot)
         if len(parts) == 1:
@@ -106,11 +106,11 @@ class CudaEngine(Engine):
         features, tiles, preprocess_s, trunk_s = zip(*parts)
         return Extraction(np.concatenate(features), np.concatenate(tiles), sum(preprocess_s), sum(trunk_s))
 
-    def _extract(self, slot: _Slot, picture: Picture, rects: Sequence[Rect]) -> Extraction:
+    def _extract(self, slot: _Slot, picture: Picture, rects: Sequence[Rect], turned: bool) -> Extraction:
         if self._failure:
             raise EngineError(self._failure)
         start = time.perf_counter()
-        staging = kernel.Staging(picture, rects, self._spec)
+        staging = kernel.Staging(picture, rects, self._spec, turned)
         try:
             frame = slot.frame
             if frame is None or frame.host.size < staging.size:

@@ -20,7 +20,7 @@ SOURCE = Path(__file__).with_name("preprocess.cu")
 NAME = "preprocess"
 MAX_TILES = 16
 BLOCK = (32, 4, 1)
-JOB = struct.Struct(f"7i 12f 3f 3f {4 * MAX_TILES}i")
+JOB = struct.Struct(f"8i 12f 3f 3f {4 * MAX_TILES}i")
 _ONE_PLANE, _BGR, _NV12 = range(3)
 _BGR_TO_GREY = np.array([[0.114, 0.587, 0.299, 0]])
 
@@ -50,10 +50,10 @@ def compile_cubin(capability: Tuple[int, int]) -> bytes:
 class Staging:
     """The part of a picture that its tiles need, and how the kernel is to read it."""
 
-    def __init__(self, picture: Picture, rects: Sequence[Rect], spec: InputSpec) -> None:
+    def __init__(self, picture: Picture, rects: Sequence[Rect], spec: InputSpec, turned: bool) -> None:
         # An even corner keeps each pixel with its pair of chroma values.
-        left, top = min(rect.x for rect in rects) & ~1, min(rect.y for rect in rects) & ~1
-        right, bottom = max(rect.x + rect.width for rect in rects), max(rect.y + rect.height for rect in rects)
+        box = Rect.around(rects)
+        left, top, right, bottom = box.x & ~1, box.y & ~1, box.x + box.width, box.y + box.height
         self._planes: List[np.ndarray] = [picture.pixels[top:bottom, left:right]]
         layout, mix = _reading(picture, spec)
         if picture.chroma is not None and layout == _NV12:
@@ -65,7 +65,7 @@ class Staging:
         pixels, chroma, unused = self._planes[0], self._planes[-1], [0.0] * (3 - spec.depth)
         corners = [value for rect in rects for value in (rect.x - left, rect.y - top, rect.width, rect.height)]
         self.job = JOB.pack(
-            *(layout, pixels[0].size, pixels.size, chroma[0].size, spec.width, spec.height, spec.depth),
+            *(layout, pixels[0].size, pixels.size, chroma[0].size, spec.width, spec.height, spec.depth, turned),
             *(*mix.ravel().tolist(), *unused * 4),
             *(*(1 / (255 * std) for std in spec.std), *unused),
             *(*(-mean / std for mean, std in zip(spec.mean, spec.std)), *unused),

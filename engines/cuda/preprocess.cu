@@ -7,6 +7,7 @@ struct Job {
     int stride;                    // bytes in a row of pixels
     int chroma_offset, chroma_stride;
     int width, height, depth;      // of a tile
+    int turned;                    // swap rows and columns, for a rail that lies across the frame
     float mix[3][4];               // a tile's channel = mix . (the pixel's three values, 1)
     float scale[3], offset[3];     // the trunk's input = level * scale + offset
     int rects[16][4];              // x, y, width, height
@@ -27,14 +28,15 @@ extern "C" __global__ void preprocess(const unsigned char *frame, float *input, 
 
     const int rect_x = job.rects[tile][0], rect_y = job.rects[tile][1];
     const int rect_width = job.rects[tile][2], rect_height = job.rects[tile][3];
-    const int left = column * rect_width, right = left + rect_width;
-    const int top = row * rect_height, bottom = top + rect_height;
+    const int steps_x = job.turned ? job.height : job.width, steps_y = job.turned ? job.width : job.height;
+    const int left = (job.turned ? row : column) * rect_width, right = left + rect_width;
+    const int top = (job.turned ? column : row) * rect_height, bottom = top + rect_height;
 
     float sums[3] = {0.f, 0.f, 0.f};
-    for (int y = top / job.height; y * job.height < bottom; y++) {
+    for (int y = top / steps_y; y * steps_y < bottom; y++) {
         const unsigned char *pixels = frame + (rect_y + y) * job.stride;
-        const float row_weight = cover(y, job.height, top, bottom);
-        for (int x = left / job.width; x * job.width < right; x++) {
+        const float row_weight = cover(y, steps_y, top, bottom);
+        for (int x = left / steps_x; x * steps_x < right; x++) {
             const int at = rect_x + x;
             float first, second = 0.f, third = 0.f;
             if (job.layout == 1) {
@@ -46,7 +48,7 @@ extern "C" __global__ void preprocess(const unsigned char *frame, float *input, 
                     second = pair[at & ~1], third = pair[at | 1];
                 }
             }
-            const float weight = row_weight * cover(x, job.width, left, right);
+            const float weight = row_weight * cover(x, steps_x, left, right);
             for (int c = 0; c < 3; c++) {
                 if (c >= job.depth) break;
                 const float mixed = job.mix[c][0] * first + job.mix[c][1] * second + job.mix[c][2] * third;

@@ -11,13 +11,14 @@ QUICK = ("--seconds", 0.5, "--warmup", 0.1)
 def test_bench_reports_consistent_figures_and_a_plot(tmp_path):
     photo, plot = write_tile(tmp_path / "a.jpg"), tmp_path / "plot.png"
     rois = ["--roi", "0,0,384,384"] * 2
-    report = json.loads(run("edge-bench", photo, *rois, "--json", "--plot", plot, *QUICK).stdout)
+    report = json.loads(run("edge-bench", photo, *rois, "--view-length", 0.5, "--json", "--plot", plot, *QUICK).stdout)
     assert report["fps"] == pytest.approx(report["frames"] / report["seconds"])
     assert report["tiles_per_s"] == pytest.approx(2 * report["fps"])
     assert 0 < report["latency_ms"]["p50"] <= report["latency_ms"]["p90"] <= report["latency_ms"]["p99"]
-    assert list(report["stages_ms"]) == ["decode", "preprocess", "trunk", "forest"]
+    assert list(report["stages_ms"]) == ["decode", "tiling", "preprocess", "trunk", "forest"]
     assert min(report["stages_ms"].values()) > 0 and report["peak_rss_mb"] > 20
     assert [report[key] for key in ("dropped", "backend", "precision")] == [0, "onnxruntime-cpu", "int8"]
+    assert report["max_speed_kmh"] == pytest.approx(3.6 * 0.5 * 0.8 * report["fps"])
     assert Image.open(str(plot)).size == (1300, 400)
 
 

@@ -98,7 +98,7 @@ def test_frames_that_a_slow_reader_misses_are_counted(video):
 def test_an_absent_camera_gets_one_line(target):
     done = run("edge-infer", "--camera", target, code=1)
     assert len(errors(done)) == 1 and target in errors(done)[0]
-    assert len(done.stderr.splitlines()) <= 2 and done.stdout == ""
+    assert len(done.stderr.splitlines()) <= 3 and done.stdout == ""
 
 
 @pytest.mark.parametrize(

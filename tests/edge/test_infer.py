@@ -57,7 +57,7 @@ def test_each_bad_input_gets_one_line_and_the_rest_is_inspected(tmp_path, photo)
     assert good["label"] == "damage"
     assert len(bad) == len(errors(done)) == len(causes)
     from_ffmpeg = cv2.__version__.startswith("4.1.")  # which has no way to quiet it
-    assert len(done.stderr.splitlines()) == 1 + len(causes) + from_ffmpeg
+    assert len(done.stderr.splitlines()) == 2 + len(causes) + from_ffmpeg
     for line, message, (name, cause) in zip(bad, errors(done), causes.items()):
         assert line["outcome"] == "unusable" and cause in line["error"]
         assert name in message and cause in message
@@ -74,8 +74,8 @@ def test_any_file_name_works_in_the_c_locale(tmp_path, photo, video, options):
 
 
 def test_regions_are_tiles(photo):
-    (line,) = json_lines(run("edge-infer", photo, "--roi", "0,0,384,384", "--roi", "10,20,300,200", "--json"))
-    assert [(tile["x"], tile["height"]) for tile in line["tiles"]] == [(0, 384), (10, 200)]
+    (line,) = json_lines(run("edge-infer", photo, "--roi", "0,0,384,384", "--roi", "10,20,300,280", "--json"))
+    assert [(tile["x"], tile["height"]) for tile in line["tiles"]] == [(0, 384), (10, 280)]
     assert "not inside the 384x384" in run("edge-infer", photo, "--roi", "1,0,384,384", code=1).stderr
 
 

@@ -73,6 +73,21 @@ def test_a_cut_off_picture_is_never_returned(tmp_path, suffix, kept):
         read_photo(str(tmp_path / "a"))
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda jpeg: jpeg[:5000] + bytes(4096) + jpeg[9096:], lambda jpeg: jpeg[:5000] + jpeg[-2:]]
+)
+def test_a_jpeg_with_a_hole_in_it_is_never_returned(tmp_path, damage):
+    (tmp_path / "a.jpg").write_bytes(damage(cv2.imencode(".jpg", TILE)[1].tobytes()))
+    with pytest.raises(UnreadableError, match="damaged"):
+        read_photo(str(tmp_path / "a.jpg"))
+
+
+def test_stray_bytes_in_a_jpeg_are_no_fault(tmp_path):
+    jpeg = cv2.imencode(".jpg", TILE)[1].tobytes()
+    (tmp_path / "a.jpg").write_bytes(jpeg[:20] + b"stray" + jpeg[20:] + b"trailer")
+    assert difference(tmp_path / "a.jpg", grey=True) < 1.5
+
+
 @pytest.mark.parametrize("side", [12_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
     content = cv2.imencode(".png", TILE)[1].tobytes()

@@ -14,7 +14,7 @@ from edge.camera.devices import DeviceFinder, holders
 from edge.camera.gstreamer import GStreamerCapture
 from edge.gstreamer import library, recipes
 from edge.gstreamer.reader import GStreamerError, Reader, Recipe
-from edge.sources.files import file_loaders
+from edge.sources.files import file_items
 from engines.picture import YuvColour
 from tests.edge.test_camera import read_until
 from tests.helpers import ROOT, errors, ffmpeg, finish, json_lines, require, run, start
@@ -199,7 +199,7 @@ def test_files_go_through_the_hardware_decoder_on_a_jetson(nano, nvidia_elements
         path = tmp_path / name
         ffmpeg("-i", video, *options, "-movflags", "+faststart", path)
         path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-        return [load() for load in file_loaders([str(path)], grey=True)]
+        return list(file_items([str(path)], grey=True))
 
     whole = frames('a "b" ! c.mp4', "-c", "copy")
     assert [frame.number for frame in whole] == list(range(30)) and whole[0].picture.chroma is not None

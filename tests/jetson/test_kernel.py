@@ -79,8 +79,9 @@ def test_the_kernel_matches_the_reference_within_one_grey_level(open_engine, cha
     with open_engine(spec) as engine:
         for seed in range(36):
             picture, rects = random_case(seed)
-            found = engine.extract(picture, rects)
-            assert np.abs(found.tiles.astype(int) - cut_tiles(picture, rects, spec)).max() <= 1, seed
+            turned = seed % 7 < 3
+            found = engine.extract(picture, rects, turned)
+            assert np.abs(found.tiles.astype(int) - cut_tiles(picture, rects, spec, turned)).max() <= 1, seed
             np.testing.assert_allclose(found.features.ravel(), normalise(found.tiles, spec).ravel(), atol=1e-5)
 
 

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from tests.edge.test_camera import camera  # noqa: F401 - a fixture
+from tests.edge.track import gaps, report
 from tests.helpers import ROOT, finish, json_lines, program, run, start, write_tile
 
 UNIT = (ROOT / "systemd" / "railedge.service").read_text()
@@ -40,7 +41,10 @@ def test_the_csi_daemon_is_restarted_after_a_failure(nano, result, restarts):
 
 def test_the_watchdog_is_fed_only_while_frames_are_judged(camera, tmp_path):  # noqa: F811
     (tmp_path / "settings").write_text(
-        (ROOT / "systemd/railedge.conf").read_text().replace("= auto", f"= {camera.url}")
+        (ROOT / "systemd/railedge.conf")
+        .read_text()
+        .replace("= auto", f"= {camera.url}")
+        .replace("/var/lib/railedge", str(tmp_path))
     )
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0railedge-{camera.server_port}")
@@ -58,6 +62,9 @@ def test_the_watchdog_is_fed_only_while_frames_are_judged(camera, tmp_path):  # 
         assert systemd.recv(99) == b"WATCHDOG=1"
     process.send_signal(signal.SIGTERM)
     finish(process, code=1)
+    (folder,) = (tmp_path / "surveys").iterdir()
+    assert "camera lost" in [reason for reason, _, _ in gaps(report(folder)[1])]
+    assert not any(b"hunter2" in path.read_bytes() for path in folder.iterdir() if path.is_file())
 
 
 @pytest.mark.parametrize(

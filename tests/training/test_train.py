@@ -6,8 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.helpers import errors, finish, run, start, write_classes, write_tile
+from edge.model.manifest import Tiling
+from edge.sources.photo import read_photo
+from engines.picture import Picture
+from tests.edge.track import view
+from tests.helpers import errors, finish, run, shared, start, write_classes, write_tile
 from training.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
+from training.framing import choose_tiling, training_tile
 from training.photos import Dataset
 from training.roles import with_roles
 from training.trunks import build_trunk, gflop, input_spec
@@ -82,7 +87,7 @@ def test_a_wrong_layout_is_explained(tmp_path, photos, cause):
     for name in photos:
         write_tile(tmp_path / name)
     with pytest.raises(Exception, match=cause):
-        Dataset(str(tmp_path)).load(input_spec((32, 32), True), 0)
+        Dataset(str(tmp_path)).load(input_spec((32, 32), True), Tiling(), 0)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -90,9 +95,25 @@ def test_copies_of_a_photo_stay_on_one_side(tmp_path, seed):
     for name in ("a", "b"):
         for number in range(30):
             write_tile(tmp_path / name / f"IMG{number // 3}_jpg.rf.{number}.jpg", seed=ord(name) * 100 + number)
-    train, held_out = Dataset(str(tmp_path)).load(input_spec((32, 32), True), seed)
+    train, held_out = Dataset(str(tmp_path)).load(input_spec((32, 32), True), Tiling(), seed)
     originals = [{path.split(".rf.")[0] for path in side.paths} for side in (train, held_out)]
     assert originals[1] and not originals[0] & originals[1]
+
+
+def test_framing_follows_the_photos(trained_run):
+    assert described(trained_run)["tiling"] == {"mode": "rail", "tile_pixels": 384, "rail_share": 0.85}
+    frames = [Picture(view(["..D.."], top)) for top in (0, 576)]
+    assert choose_tiling(frames, "auto").mode == "whole"
+    tiling = choose_tiling(frames, "rail")
+    rect, turned = training_tile(frames[1], tiling)
+    assert tiling.tile_pixels == pytest.approx(384, rel=0.1) and not turned
+    assert (rect.x + rect.width / 2, rect.y + rect.height / 2) == pytest.approx((512, 384), abs=100)
+
+
+@pytest.mark.parametrize("folder, mode", [("rail-tiles/train", "rail"), ("track-colour/train/images", "whole")])
+def test_framing_of_real_sets(folder, mode):
+    paths = sorted(shared(f"data/{folder}").rglob("*.jpg"))[::14]
+    assert choose_tiling((read_photo(str(path)) for path in paths), "auto").mode == mode
 
 
 def test_roles():

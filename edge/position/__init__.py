@@ -1,0 +1,1 @@
+"""Where the camera was when a frame was taken."""

@@ -1,0 +1,1 @@
+"""A survey as tables and maps."""

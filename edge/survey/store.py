@@ -1,0 +1,172 @@
+"""Writing a survey. What `commit` has returned is on the disk, and nothing is ever removed from it."""
+
+import contextlib
+import logging
+import os
+import shutil
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
+
+import cv2
+
+from edge.survey import schema
+from edge.survey.mark import FINDING, UNCERTAIN, Mark, Place
+from edge.survey.schema import DATABASE, MARK_COLUMNS, PICTURES, SurveyError
+from engines.errors import brief
+from engines.picture import Picture
+
+log = logging.getLogger(__name__)
+
+MAX_UNCERTAIN_PICTURES = 200
+RESERVE_BYTES = 100_000_000  # left to the findings when the disk fills
+_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 90]
+
+
+def is_free(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(n != f".{DATABASE}" for n in os.listdir(str(folder))))
+
+
+def next_survey_in(parent: Path) -> Path:
+    """Numbered first, because a board that boots offline does not know the date."""
+    numbers = (path.name.partition("-")[0] for path in parent.glob("[0-9]*-*"))
+    number = 1 + max((int(number) for number in numbers if number.isdecimal()), default=0)
+    return parent / f"{number:04d}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+
+
+def create(folder: Path, meta: Dict[str, Any]) -> None:
+    """The folder appears whole, or not at all."""
+    folder = folder.absolute()
+    building = folder if folder.exists() else folder.with_name(f".{folder.name}.partial-{os.getpid()}")
+    building.mkdir(parents=True, exist_ok=True)
+    partial = building / f".{DATABASE}"
+    partial.write_bytes(b"")
+    with contextlib.closing(sqlite3.connect(partial.as_uri(), uri=True)) as database:
+        database.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {schema.TABLES} COMMIT;")
+        with database:
+            schema.write_meta(database, meta)
+    partial.rename(building / DATABASE)
+    _sync_folder(building)
+    if building != folder:
+        building.rename(folder)
+        _sync_folder(folder.parent)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._database = schema.connect(folder)
+        lock = schema.take_lock(folder)
+        if lock is None:
+            raise SurveyError(f"Another process is writing the survey {folder}. Wait for it, or choose another --out.")
+        self._lock = lock
+        self.meta = schema.read_meta(self._database)
+        self._pictures_stopped = False
+        self._writing = False
+
+    def _begin(self) -> None:
+        if not self._writing:
+            # The log lets a report read while we write. FULL makes each commit outlast a power cut.
+            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            (self.folder / PICTURES).mkdir(exist_ok=True)
+            self._writing = True
+
+    def find_source(self, path: str) -> Optional[Tuple[int, Optional[int]]]:
+        """Its number, and its size when it was inspected."""
+        row = self._database.execute("SELECT id, bytes FROM sources WHERE path = ?", [schema.storable(path)]).fetchone()
+        return None if row is None else (row[0], row[1])
+
+    def paths_before(self, source: int) -> Set[str]:
+        return {path for (path,) in self._database.execute("SELECT path FROM sources WHERE id < ?", [source])}
+
+    def source_number(self, path: str, size: Optional[int]) -> int:
+        self._begin()
+        found = self.find_source(path)
+        if found:
+            return found[0]
+        return (
+            self._database.execute("INSERT INTO sources VALUES (NULL, ?, ?)", [schema.storable(path), size]).lastrowid
+            or 0
+        )
+
+    def commit(self, marks: Iterable[Mark], trail: Iterable[Place], meta: Dict[str, Any]) -> List[Tuple[int, Mark]]:
+        """Returns the findings that are new, with their ids."""
+        self._begin()
+        if not (self.folder / DATABASE).exists():
+            raise SurveyError(f"The survey {self.folder} has vanished. Check its disk, then start again.")
+        with self._database:
+            new = [saved for saved in map(self._save, marks) if saved]
+            self._database.executemany(f"INSERT OR IGNORE INTO trail VALUES ({_blanks(len(Place._fields))})", trail)
+            schema.write_meta(self._database, meta)
+            _sync_folder(self.folder / PICTURES)
+        return new
+
+    def _save(self, mark: Mark) -> Optional[Tuple[int, Mark]]:
+        row = self._database.execute(
+            "SELECT * FROM marks WHERE leg = ? AND kind = ? AND what = ? AND rail = ? AND finish >= ? "
+            "ORDER BY finish LIMIT 1",
+            [*mark.key, mark.start - mark.reach],
+        ).fetchone()
+        if row is not None and schema.mark_from_row(row).touches(mark):
+            joined = schema.mark_from_row(row).joined(mark)
+            picture = self._write_picture(joined, row["id"]) or row["picture"]
+            self._database.execute(
+                f"UPDATE marks SET {' = ?, '.join(MARK_COLUMNS)} = ?, picture = ? WHERE kind = ? AND id = ?",
+                [*schema.mark_values(joined), picture, mark.kind, row["id"]],
+            )
+            return None
+        number = 1 + (
+            self._database.execute("SELECT max(id) FROM marks WHERE kind = ?", [mark.kind]).fetchone()[0] or 0
+        )
+        self._database.execute(
+            f"INSERT INTO marks (id, {', '.join(MARK_COLUMNS)}, picture) VALUES ({_blanks(len(MARK_COLUMNS) + 2)})",
+            [number, *schema.mark_values(mark), self._write_picture(mark, number)],
+        )
+        return (number, mark) if mark.kind == FINDING else None
+
+    def _write_picture(self, mark: Mark, number: int) -> Optional[str]:
+        if mark.picture is None or (mark.kind == UNCERTAIN and number > MAX_UNCERTAIN_PICTURES):
+            return None
+        name = f"{PICTURES}/{mark.kind}-{number:05d}.jpg"
+        partial = self.folder / PICTURES / ".partial"
+        try:
+            if shutil.disk_usage(str(self.folder)).free < RESERVE_BYTES:
+                raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
+            with partial.open("wb") as file:
+                file.write(_jpeg(mark.picture))
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.folder / name)
+        except OSError as error:
+            if not self._pictures_stopped:
+                log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
+            self._pictures_stopped = True
+            return None
+        return name
+
+    def close(self) -> None:
+        self._database.rollback()
+        if self._writing:
+            with contextlib.suppress(sqlite3.Error):  # back to one file, which opens from read-only media too
+                self._database.executescript("PRAGMA busy_timeout = 500; PRAGMA journal_mode = DELETE;")
+        self._database.close()
+        self._lock.close()
+
+
+def _jpeg(picture: Picture) -> bytes:
+    pixels = picture.pixels if picture.chroma is None else picture.bgr(picture.whole)
+    return cv2.imencode(".jpg", pixels, _JPEG)[1].tobytes()
+
+
+def _blanks(count: int) -> str:
+    return ", ".join("?" * count)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(str(folder), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

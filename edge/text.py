@@ -1,0 +1,77 @@
+"""Text files as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Sequence
+
+from engines.errors import RailedgeError, brief
+
+MAX_TABLE_BYTES = 50_000_000
+_HEADER_WITHIN = 30
+
+
+class Row(NamedTuple):
+    path: str
+    line: int
+    cells: Dict[str, str]
+
+    def error(self, cause: str) -> RailedgeError:
+        return RailedgeError(f"{self.path}, line {self.line}: {cause}.")
+
+    def number(self, column: str) -> float:
+        """With a decimal point or a decimal comma."""
+        text = self.cells[column].replace("\u2212", "-").rstrip("\u00b0 ")
+        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+            raise self.error(f"the {column} `{text}` is not a plain number. Write it like 12.5 or 12,5")
+        return float(text.replace(",", "."))
+
+
+def read_bytes(path: str, limit: int) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            if file.seek(0, io.SEEK_END) > limit:
+                raise RailedgeError(f"{path} is past the limit of {limit / 1e6:g} MB. Split it.")
+            file.seek(0)
+            return file.read(limit)
+    except OSError as error:
+        raise RailedgeError(f"Cannot read {path} ({brief(error)}). Check the path and its permissions.") from error
+
+
+def read_text(path: str, limit: int = MAX_TABLE_BYTES) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RailedgeError(f"{path} is not UTF-8 text. Save it as UTF-8; in a spreadsheet, as `CSV UTF-8`.") from None
+
+
+def read_table(path: str, text: str, columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> Iterator[Row]:
+    """The rows under the first line that names the `needed` columns. `columns` gives each one's usual headings."""
+    name_of = {heading: name for name, headings in columns.items() for heading in headings}
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in reader:
+                names = [name_of.get(re.sub(r"[\W_]", "", cell.lower()), "") for cell in cells]
+                if set(needed) <= set(names):
+                    yield from _rows(path, reader, names, cells)
+                    return
+                if reader.line_num > _HEADER_WITHIN:
+                    break
+        except csv.Error as error:
+            raise RailedgeError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from error
+    raise RailedgeError(f"{path} has no header row with the columns {' and '.join(needed)}. Add one.")
+
+
+def _rows(path: str, reader: Any, names: List[str], header: List[str]) -> Iterator[Row]:
+    twice = [name for name in names if name and names.count(name) > 1]
+    if twice:
+        raise RailedgeError(f"{path} has two columns for the {twice[0]}. Keep one.")
+    for cells in reader:
+        values = [cell.strip() for cell in cells] + [""] * len(names)
+        row = Row(path, reader.line_num, {name: value for name, value in zip(names, values) if name})
+        if not any(values) or values[0].startswith("#") or cells == header:
+            continue
+        if any(values[len(names) :]):
+            raise row.error("it has more cells than the header. Put numbers with decimal commas in quotes")
+        yield row

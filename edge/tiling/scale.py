@@ -1,0 +1,21 @@
+"""How much track a frame shows, and the speed that a frame rate allows."""
+
+from edge.model.manifest import Tiling
+
+RAIL_HEAD_M = 0.07
+OVERLAP = 0.2
+GIVEN, MEASURED, ESTIMATED = "as given", "measured against the positions", "estimated from a 70 mm rail head"
+
+
+def tile_from_rail_m(tiling: Tiling) -> float:
+    """A rough length of a tile, for want of a measured one."""
+    return RAIL_HEAD_M / tiling.rail_share
+
+
+def top_speed_kmh(view_m: float, fps: float) -> float:
+    return 3.6 * view_m * (1 - OVERLAP) * fps
+
+
+def describe_speed(view_m: float, fps: float, origin: str) -> str:
+    speed = top_speed_kmh(view_m, fps)
+    return f"{fps:.0f} frames/s with {view_m:.2f} m of track in view ({origin}) allows up to {speed:.0f} km/h."

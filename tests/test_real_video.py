@@ -1,0 +1,17 @@
+import csv
+import json
+import subprocess
+import sys
+
+from tests.helpers import run, shared
+
+
+def test_a_video_of_real_rail_gives_placed_findings_and_no_gap(tmp_path):
+    """benchmarks/findings.py scores every class at every speed."""
+    make, score = (shared("tools") / f"{name}_run.py" for name in ("make", "score"))
+    subprocess.run([sys.executable, make, shared("data/rail-frames"), "val", tmp_path, "--sway", "150"], check=True)
+    run("edge-infer", tmp_path / "run.mp4", "--out", tmp_path / "s")
+    run("edge-report", tmp_path / "s", "--csv", tmp_path / "a.csv", "--coverage", tmp_path / "b.csv")
+    scores = json.loads(subprocess.check_output([sys.executable, score, tmp_path / "truth.json", tmp_path / "a.csv"]))
+    assert scores["damage"]["recall"] >= 0.8 and scores["joint"]["recall"] >= 0.8
+    assert all(row["kind"] == "uncertain" for row in csv.DictReader((tmp_path / "b.csv").open()))
