@@ -13,6 +13,7 @@ from edge.forest.predictors import Forest
 from edge.model.bundle import Bundle
 from engines.base import Engine
 from engines.errors import EngineError, UnsupportedPrecisionError, brief
+from engines.picture import Rect
 from engines.preprocess import tile_picture
 
 log = logging.getLogger(__name__)
@@ -76,8 +77,11 @@ def start_engine(candidate: Candidate, bundle: Bundle) -> Engine:
 
 
 def reference_features(engine: Engine, bundle: Bundle) -> np.ndarray:
-    pictures = [tile_picture(tile, bundle.manifest.input) for tile in bundle.reference.tiles]
-    return np.concatenate([engine.extract(picture, [picture.whole]).features for picture in pictures])
+    """The first tile alone and the others together, since an engine may compute a batch differently."""
+    spec = bundle.manifest.input
+    picture = tile_picture(np.concatenate(bundle.reference.tiles), spec)
+    rects = [Rect(0, top, spec.width, spec.height) for top in range(0, picture.size[1], spec.height)]
+    return np.concatenate([engine.extract(picture, batch).features for batch in (rects[:1], rects[1:]) if batch])
 
 
 def open_gated(candidate: Candidate, bundle: Bundle, forest: Forest) -> Engine:

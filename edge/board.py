@@ -7,13 +7,14 @@ from typing import Dict, List, Optional, Tuple
 
 ROOT = Path("/")
 _OFFLINE_CELSIUS = -200
-_THROTTLES = re.compile("cpu|gpu|balanced", re.IGNORECASE)
+# Not cpu_edp or gpu_scaling, whose states only follow the temperature.
+_THROTTLES = re.compile("balanced|cpufreq|devfreq")
 
 
 def read(path: Path) -> str:
-    """A system file's text, or nothing: sensors come and go."""
+    """A system file's text, or nothing: sensors come and go, and an Orin's offline ones give None."""
     try:
-        return path.read_bytes().decode("ascii", "replace").strip("\0\n ")
+        return (path.read_bytes() or b"").decode("ascii", "replace").strip("\0\n ")
     except OSError:
         return ""
 

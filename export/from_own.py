@@ -7,6 +7,8 @@ import joblib
 import treelite
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
+from calibration.scores import Scores
+from edge.dataset import class_key
 from edge.model.manifest import WHOLE, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.onnx_runtime import OnnxRuntimeEngine
@@ -18,6 +20,7 @@ from training.framing import choose_tiling
 from training.photos import Dataset
 from training.roles import with_roles
 
+_ABOVE_CHANCE = 0.15
 _IMAGENET = {1: ("grey", (0.449,), (0.226,)), 3: ("rgb", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))}
 
 
@@ -26,8 +29,11 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
     graph, shape = load_own_trunk(arguments.onnx, arguments.size)
     spec = _input_spec(shape, arguments)
     forest = _load_forest(arguments.forest)
-    names = arguments.classes or [name for name in forest.classes_.tolist() if isinstance(name, str)]
-    dataset = Dataset(arguments.data, names)
+    own_names = [name for name in forest.classes_.tolist() if isinstance(name, str)]
+    pairs = zip(map(class_key, arguments.classes or ()), map(class_key, own_names))
+    if any(given != own and given in map(class_key, own_names) for given, own in pairs):
+        raise RailedgeError(f"--classes would swap the forest's own: {', '.join(own_names)}. Leave it out.")
+    dataset = Dataset(arguments.data, arguments.classes or own_names)
     if len(dataset.names) != forest.n_classes_:
         raise RailedgeError(
             f"The forest has {forest.n_classes_} classes, but there are {len(dataset.names)} names: "
@@ -41,6 +47,12 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
         raise RailedgeError(
             f"The trunk gives {features.shape[-1]} features a picture, but the forest takes {forest.n_features_in_}. "
             "Give the pair that was trained together, with the trunk cut off after its pooling."
+        )
+    recalls = Scores.of(train.labels, forest.predict_proba(features).argmax(axis=1), len(classes)).recall
+    if recalls.mean() < 1 / len(classes) + _ABOVE_CHANCE:
+        raise RailedgeError(
+            f"The trunk and forest do little better than chance on these photos (mean recall {recalls.mean():.2f}). "
+            "Check --mean, --std, --bgr, --size and the order of --classes."
         )
     evidence = Evidence.gather(train, held_out, features, train.labels)
     about = {"arch": arguments.onnx.name, "data": Path(arguments.data).resolve().name, "training_photos": len(train)}

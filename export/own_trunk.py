@@ -64,9 +64,14 @@ def _at_our_opset(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:
 
 def _lower_newer_operators(graph: onnx.GraphProto) -> None:
     """What ONNX's own converter cannot take back to our opset."""
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
+    same: dict[str, str] = {}
+    outputs = {each.name for each in graph.output}
     for node in graph.node:
-        if node.op_type == "HardSwish":
+        node.input[:] = [same.get(name, name) for name in node.input]
+        if node.op_type == "Identity" and node.output[0] not in outputs:
+            same[node.output[0]] = node.input[0]
+        elif node.op_type == "HardSwish":
             gate = node.output[0] + "/gate"
             nodes.append(helper.make_node("HardSigmoid", node.input, [gate], alpha=1 / 6))
             nodes.append(helper.make_node("Mul", [node.input[0], gate], node.output))

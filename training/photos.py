@@ -92,19 +92,21 @@ class Dataset:
         doubled = spec._replace(width=2 * spec.width, height=2 * spec.height)
         tiles, large = _on_disk(len(samples), spec.tile_shape), _on_disk(len(samples), doubled.tile_shape)
 
-        def read(index: int) -> bool:
+        def read(index: int) -> str:
             try:
                 picture = read_photo(samples[index].path, spec.grey)
                 rect, turned = training_tile(picture, tiling)
             except UnreadableError as error:
-                log.error("%s: %s", samples[index].path, error)
-                return False
+                return f"{samples[index].path}: {error}"
             tiles[index] = cut_tiles(picture, [rect], spec, turned)[0]
             large[index] = cut_tiles(picture, [rect], doubled, turned)[0]
-            return True
+            return ""
 
         with ThreadPoolExecutor(usable_cores()) as pool:
-            good = np.array(list(tqdm(pool.map(read, range(len(samples))), "reading", len(samples), unit="photo")))
+            failures = list(tqdm(pool.map(read, range(len(samples))), "reading", len(samples), unit="photo"))
+        for failure in filter(None, failures):
+            log.error("%s", failure)
+        good = np.array([not failure for failure in failures])
         self.unreadable += int((~good).sum())
         photos = Photos(np.array([sample.path for sample in samples]), labels, tiles, large)
         return photos if good.all() else photos[good]

@@ -7,8 +7,10 @@ from typing import NamedTuple, Optional
 from engines.errors import RailedgeError
 from engines.picture import Picture
 
-_USER_INFO = re.compile(r"(?<=://)\S*@")
-_SECRET_FIELD = re.compile(r"(pass\w*|pwd|pw|token|key|secret|auth\w*|sig\w*)=[^&;\s]*", re.IGNORECASE)
+_USER_INFO = re.compile(r"(?<=://).*@|(?<!\S)[^\s/]+:(?!//|\s).*@")  # with a scheme, or without
+_SECRET_FIELD = re.compile(
+    r"(pass\w*|pwd|pw|token|key|secret|auth\w*|sig\w*)=(\"[^\"]*\"|'[^']*'|[^&;\s]*)", re.IGNORECASE
+)
 
 
 class CameraError(RailedgeError):

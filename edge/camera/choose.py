@@ -49,7 +49,9 @@ def _connector(choice: CameraChoice) -> Callable[[], Capture]:
         return functools.partial(_open_local, DeviceFinder(number), choice)
     if os.path.isfile(target):
         return functools.partial(ReplayCapture, target)
-    raise CameraError(f"There is no camera {without_secrets(target)}. Give a number, a device, a URL or a video file.")
+    raise CameraError(
+        f"Cannot open camera {without_secrets(target)}: there is none. Give a number, a device, a URL or a video."
+    )
 
 
 def _open_local(finder: DeviceFinder, choice: CameraChoice) -> Capture:

@@ -111,6 +111,8 @@ def _self_test(arguments: argparse.Namespace, record: Dict[str, Any]) -> Iterato
 
 def _without_places(check: Check) -> Check:
     """Other libraries' errors can quote an address, or a path with the owner's name in it."""
+    if check.name == "camera" and check.status == FAIL:  # it was named by the owner
+        return Check(check.name, FAIL, "the chosen camera gives no picture")
     return check._replace(
         detail=_URL_OR_PATH.sub("<hidden>", check.detail), fix=_URL_OR_PATH.sub("<hidden>", check.fix)
     )

@@ -4,13 +4,14 @@ import argparse
 import contextlib
 import json
 import logging
-from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Sequence
+from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Sequence, Tuple
 
 from edge.commands import options, survey_options
 from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals
 
 if TYPE_CHECKING:
     from edge.inspector import Inspector
+    from edge.pipeline import Result
     from edge.position.locator import Locator
     from edge.sources.frame import Item
 
@@ -45,7 +46,8 @@ class _Inspection:
         self._plan = plan = survey_options.survey_plan(arguments, inspector.bundle.manifest)
         self._summary = LiveSummary(quiet=arguments.json, rules=plan and plan.rules)
         self._session = None
-        self._unread = self._limited = False
+        self._unread: Optional[Tuple[str, Optional[str]]] = None  # the latest source with an error
+        self._limited = False
         if plan:
             from edge.survey.session import Session
 
@@ -84,7 +86,8 @@ class _Inspection:
         )
         items = self._at_most(session.remaining(items, stop) if session else items)
         pipeline = Pipeline(self._inspector, items, stop, [Rect(*roi) for roi in arguments.roi], bool(session))
-        pipeline.tiler.centres = session.rail_centres if session else {}
+        if session:
+            session.prepare(pipeline.tiler)
         watchdog.ready()
         with contextlib.closing(pipeline.results()) as results:
             for result in results:
@@ -93,13 +96,20 @@ class _Inspection:
                     print(json.dumps(result.to_json(where.fix)))
                 self._summary.add(result)
                 if result.frame.error:
-                    self._unread = True
-                    log.error("%s: %s", result.frame.source, result.frame.error)
+                    self._report(result)
                 else:
                     watchdog.frame_judged()
                 if session:
                     session.add(result, where)
         return pipeline.complete
+
+    def _report(self, result: "Result") -> None:
+        frame = result.frame
+        if frame.picture and self._arguments.camera is not None:  # a region that will never fit
+            raise argparse.ArgumentTypeError(str(frame.error))
+        if not frame.picture or self._unread != (frame.source, frame.error):  # not again for each frame of a video
+            log.error("%s: %s", frame.source, frame.error)
+        self._unread = frame.source, frame.error
 
     def _at_most(self, items: Iterable["Item"]) -> Iterator["Item"]:
         for taken, item in enumerate(items):

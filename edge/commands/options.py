@@ -80,6 +80,8 @@ def _region(text: str) -> Tuple[int, int, int, int]:
 def check_one_source(arguments: argparse.Namespace) -> None:
     if bool(arguments.paths) + (arguments.camera is not None) + arguments.demo != 1:
         raise argparse.ArgumentTypeError("give one of: PATH..., --camera, --demo")
+    if any("://" in path for path in arguments.paths):  # as a path, its password would be printed and stored
+        raise argparse.ArgumentTypeError("a PATH is a URL. Put --camera before it")
 
 
 def open_inspector(arguments: argparse.Namespace) -> "Inspector":

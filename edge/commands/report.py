@@ -42,6 +42,8 @@ def _report(arguments: argparse.Namespace) -> int:
     wanted = {name: getattr(arguments, name) for name in _EXPORTS if getattr(arguments, name)}
     if any(path.name.startswith(DATABASE) for path in wanted.values()):
         raise argparse.ArgumentTypeError(f"an export named {DATABASE} could overwrite a survey")
+    if len({path.resolve() for path in wanted.values()}) < len(wanted):
+        raise argparse.ArgumentTypeError("each export needs a file of its own")
     survey = Survey(arguments.survey)
     for name, path in wanted.items():
         path.write_bytes(getattr(exports, _EXPORTS[name][0])(survey))

@@ -82,6 +82,8 @@ def check_survey_options(arguments: argparse.Namespace) -> None:
     given = [name for name in _ONLY_IN_A_SURVEY if getattr(arguments, name) is not None]
     if given and not (arguments.out or arguments.surveys):
         raise argparse.ArgumentTypeError(f"--{given[0].replace('_', '-')} describes a survey, so it needs --out")
+    if arguments.surveys and arguments.start_chainage is not None and not arguments.centreline:
+        raise argparse.ArgumentTypeError("each restart would count from --start-chainage again. Add a --centreline")
     if arguments.start_time == "log" and not arguments.positions:
         raise argparse.ArgumentTypeError("--start-time log needs --positions")
 

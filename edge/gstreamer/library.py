@@ -27,5 +27,7 @@ def load() -> Optional[Library]:
 
 
 def has_element(name: str) -> bool:
+    """Listed is not enough: NVIDIA's plugins can fail as they load."""
     library = load()
-    return library is not None and library.Gst.ElementFactory.find(name) is not None
+    factory = library.Gst.ElementFactory.find(name) if library else None
+    return factory is not None and factory.load() is not None

@@ -30,15 +30,10 @@ def csi(sensor: int, mode: Mode) -> List[Recipe]:
 def usb(device: str, offered: Any, mode: Mode) -> List[Recipe]:
     """`offered` is the camera's caps. Raw is preferred, but USB 2 carries large pictures at speed only as JPEG."""
     raw, jpeg = "video/x-raw", "image/jpeg"
-    rate = f",framerate={mode.fps}/1" if mode.fps else f",framerate=[{_USUAL_FPS - 5}/1,1000/1]"
-    size = "," + mode.size_caps()
-    wishes = [raw + size + rate, jpeg + size + rate]
-    if not mode.size:
-        wishes += [jpeg + rate, raw + rate]
-    if not mode.fps:
-        wishes += [jpeg + size, raw + size]
-    if mode == Mode():
-        wishes += [jpeg, raw]
+    # Of all that a wish allows, v4l2src takes the largest and fastest, so the first wishes are narrow.
+    rates = [f",framerate={mode.fps}/1"] if mode.fps else [",framerate=[25/1,31/1]", ",framerate=[25/1,1000/1]", ""]
+    sizes = ["," + mode.size_caps()] + ([] if mode.size else [",width=[1,1920]", ""])
+    wishes = [kind + size + rate for rate in rates for size in sizes for kind in (raw, jpeg)]
     caps = next((wish for wish in wishes if offered.can_intersect(type(offered).from_string(wish))), None)
     if caps is None:
         raise GStreamerError(f"it has no such size and rate. List its modes: v4l2-ctl -d {device} --list-formats-ext")

@@ -29,7 +29,7 @@ class Tiling(NamedTuple):
 
     mode: str = WHOLE
     tile_pixels: int = 0  # the side of a training tile, before it was shrunk for the trunk
-    rail_share: float = 0.85  # the rail head's width, as a share of that side
+    rail_share: float = 0.95  # the rail head's width, as a share of that side
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "Tiling":

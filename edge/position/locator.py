@@ -11,7 +11,8 @@ from edge.position.fix import MAX_GAP_S, Fix, PositionError, Track
 from edge.position.live import LiveReceiver, is_live
 from edge.position.movie import creation_time
 from edge.position.srt import without_repeats
-from edge.sources.frame import Frame
+from edge.sources.files import VIDEO_SUFFIXES, suffix
+from edge.sources.frame import CUT_SHORT, UNREADABLE, Frame
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,8 @@ class Locator:
         self.video_start: Optional[float] = None
         self.known_starts: Dict[str, Optional[float]] = {}  # from a survey that is being resumed
         self._last_s, self._period_s = 0.0, 0.0
+        self._created: Optional[float] = None
+        self._time_was_lost = False
         self._complaint: Optional[str] = None
         if options.source:
             self._open(options.source, paths)
@@ -83,6 +86,9 @@ class Locator:
             return Where(fix, _system_time(frame) if utc is None else utc)
         if self._live:
             return Where(None, _system_time(frame))
+        if frame.reason in (UNREADABLE, CUT_SHORT):
+            self._time_was_lost |= suffix(frame.source) in VIDEO_SUFFIXES
+            return Where()  # how far the missing part went is not known
         return self._of_photo(frame) if frame.time_s is None else self._in_video(frame.source, frame.time_s)
 
     def _of_photo(self, frame: Frame) -> Where:
@@ -108,16 +114,23 @@ class Locator:
     def _begin_video(self, path: str) -> None:
         start = self.known_starts.get(os.path.abspath(path)) or self._start_of(path)
         self._video, self.video_start, self._last_s = path, start, 0.0
+        self._created, self._time_was_lost = creation_time(path), self._time_was_lost and start is None
         if self._log is None and not self._subtitles_given:
             self._subtitles = self._subtitles_beside(path)
 
     def _start_of(self, path: str) -> Optional[float]:
-        given = self._options.start_time
-        if given is not None and self.video_start is not None:  # the next part of a split recording
+        given, created = self._options.start_time, creation_time(path)
+        # Some cameras stamp every part of a split recording with the time of the first.
+        is_next_part = given is not None or (created is not None and created == self._created)
+        if is_next_part and self._time_was_lost:
+            if self._log:
+                self._complain(path, "a part before it is broken", "Inspect it by itself, with its --start-time")
+            return None
+        if is_next_part and self.video_start is not None:
             return self.video_start + self._last_s + self._period_s
         if self._log is None:
             return given if isinstance(given, float) else None
-        start = self._log.times[0] if given == WITH_THE_LOG else given or creation_time(path)
+        start = self._log.times[0] if given == WITH_THE_LOG else given or created
         if isinstance(start, (int, float)) and (given or self._is_logged(start + self._offset)):
             if start + self._offset > self._log.times[-1] and not self._is_logged(start + self._offset):
                 self._complain(path, f"the log ends before it starts, at {iso_time(self._log.times[-1])}", "Check both")

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import math
 import sqlite3
 from pathlib import Path
@@ -19,21 +20,9 @@ Row = Dict[str, Any]
 COMPLETE, CUT_SHORT, RECORDING = "complete", "cut short", "still recording"
 _PLACE = ("latitude", "longitude", "chainage", "chainage_m", "utc")
 FINDING_COLUMNS = (
-    *(
-        "id",
-        "class",
-        "severity",
-        "code",
-        "confidence",
-        "line",
-        "track",
-        "rail",
-        *_PLACE,
-        "position_quality",
-        "length_m",
-    ),
-    *("source", "first_frame", "last_frame", "best_frame", "frames", "time_s", "continues_in", "picture"),
-    *("model", "survey", "review"),
+    *("id", "class", "severity", "code", "confidence", "line", "track", "rail", *_PLACE, "position_quality"),
+    *("length_m", "source", "first_frame", "last_frame", "best_frame", "frames", "time_s", "continues_in"),
+    *("picture", "model", "survey", "review", "merged_ids"),
 )
 STRETCH_COLUMNS = (
     *("id", "kind", "reason", "line", "track", "rail", *_PLACE, *(f"end_{name}" for name in _PLACE), "length_m"),
@@ -58,6 +47,7 @@ class Survey:
                 alarming = [name for name, rule in self.meta["severity"].items() if rule["severity"] != "none"]
                 rows = database.execute(_MARKS % ", ".join("?" * len(alarming)), alarming).fetchall()
                 self._sources = dict(map(tuple, database.execute("SELECT id, path FROM sources")))
+                self._rail_names = dict(map(tuple, database.execute("SELECT leg, rail_names FROM legs")))
                 self._last_frames = dict(
                     map(tuple, database.execute("SELECT source, max(frame) FROM trail GROUP BY 1"))
                 )
@@ -65,8 +55,11 @@ class Survey:
             raise schema.SurveyError(f"The survey {folder} is damaged ({brief(error)}). Copy it again.") from error
         self.state = COMPLETE if self.meta["complete"] else RECORDING if _is_locked(folder) else CUT_SHORT
         self.tile_m, self.scale_origin = self._scale()
-        self._sides = self._rail_sides()
-        marks = [(row, schema.mark_from_row(row)) for row in rows]
+        self._merged: Dict[int, List[int]] = collections.defaultdict(list)
+        for row in reversed(rows):  # a row is only ever merged into an older one
+            if row["kind"] == FINDING and row["merged_into"]:
+                self._merged[row["merged_into"]] += [row["id"], *self._merged.pop(row["id"], [])]
+        marks = [(row, schema.mark_from_row(row)) for row in rows if not row["merged_into"]]
         self.findings = [self._finding(row, mark) for row, mark in marks if mark.kind == FINDING]
         others = sorted((pair for pair in marks if pair[1].kind != FINDING), key=lambda pair: pair[1].first.order)
         self.stretches = [self._stretch(f"{mark.kind}-{row['id']}", mark, row["picture"]) for row, mark in others]
@@ -78,30 +71,19 @@ class Survey:
             self.stretches.append(self._stretch("gap-end", rest, None))
 
     def _scale(self) -> Tuple[Optional[float], str]:
-        view_m, tiles = self.meta["options"]["view_m"], self.meta.get("framing", {}).get("tiles")
+        view_m, tiles = self.meta["options"]["view_m"], self.meta.get("tiles_in_view")
         if view_m and tiles:
             return view_m / tiles, GIVEN
         if self.meta.get("tile_m"):
             return self.meta["tile_m"], MEASURED
         return self.meta["tile_from_rail_m"], ESTIMATED
 
-    def _rail_sides(self) -> Dict[int, str]:
-        """Left and right as one faces rising chainage, for a camera that looks down."""
-        framing = self.meta.get("framing", {"rails": {}})
-        rails = sorted(map(int, framing["rails"]), key=lambda rail: framing["rails"][str(rail)])
-        if len(rails) <= 1:
-            return dict.fromkeys([*rails, ALL_RAILS], self.meta["names"]["rail"])
-        way = self.meta["rising_way"] * (1 if framing["turned"] else -1)
-        if len(rails) == 2 and way:
-            return {ALL_RAILS: "both", **dict(zip(rails[::way], ("left", "right")))}
-        return {ALL_RAILS: "all", **{rail: f"rail {number}" for number, rail in enumerate(rails, 1)}}
-
     def _common(self, mark: Mark, picture: Optional[str]) -> Row:
         first, last = mark.first, mark.last
         return {
             "line": self.meta["names"]["line"],
             "track": self.meta["names"]["track"],
-            "rail": self._sides.get(mark.rail, ""),
+            "rail": json.loads(self._rail_names.get(mark.leg, "{}")).get(str(mark.rail), ""),
             "length_m": self._length_m(mark),
             "source": self._sources.get(first.source),
             "first_frame": first.frame,
@@ -128,6 +110,7 @@ class Survey:
             "position_quality": best.quality,
             "best_frame": best.frame if in_first else None,
             "frames": mark.frames,
+            "merged_ids": " ".join(map(str, sorted(self._merged.get(row["id"], [])))),
             "time_s": _rounded((best if in_first else mark.first).time_s, 3),
             "continues_in": None if mark.last.source == mark.first.source else self._sources[mark.last.source],
             **{"model": f"{model['name']} {model['version']}", "survey": self.name, "review": row["review"]},
@@ -145,7 +128,7 @@ class Survey:
         return {column: values[column] for column in STRETCH_COLUMNS}
 
     def summary(self) -> Row:
-        counts, tiles = self.meta.get("counts", {}), self.meta.get("framing", {}).get("tiles")
+        counts, tiles = self.meta.get("counts", {}), self.meta.get("tiles_in_view")
         stretches: Dict[Tuple[str, str], List[Optional[float]]] = collections.defaultdict(list)
         for each in self.stretches:
             stretches[each["kind"], each["reason"]].append(each["length_m"])
@@ -157,7 +140,7 @@ class Survey:
             "model": self.meta["model"]["name"],
             "frames": counts.get("frames", 0),
             "dropped": counts.get("dropped", 0),
-            "length_m": self.meta.get("length_m"),
+            "length_m": self.meta.get("length_m") if counts.get("video_s") else None,
             "fps": counts["video_frames"] / counts["video_s"] if counts.get("video_s") else None,
             "view_m": tiles and self.tile_m and tiles * self.tile_m,
             "scale": self.scale_origin,

@@ -9,6 +9,8 @@ from engines.picture import Picture
 if TYPE_CHECKING:
     from edge.position.photo import PhotoTags
 
+UNREADABLE, DAMAGED_VIDEO, CUT_SHORT = "unreadable", "damaged video", "video cut short"
+
 
 class UnreadableError(RailedgeError):
     """One input cannot be read. The text leaves out its name, which the caller has."""
@@ -28,7 +30,7 @@ class Frame(NamedTuple):
 
     @classmethod
     def unseen(
-        cls, source: str, error: str, reason: str = "unreadable", number: int = 0, time_s: Optional[float] = None
+        cls, source: str, error: str, reason: str = UNREADABLE, number: int = 0, time_s: Optional[float] = None
     ) -> "Frame":
         return cls(source, number, None, time.perf_counter(), time_s=time_s, reason=reason, error=error)
 

@@ -3,11 +3,11 @@
 import math
 import os
 import time
-from typing import Generator, Iterator
+from typing import Generator, Iterator, Optional
 
 import cv2
 
-from edge.sources.frame import Frame
+from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, Frame
 from edge.sources.opencv import open_video_file
 from engines.errors import brief
 from engines.picture import Picture
@@ -15,7 +15,7 @@ from engines.picture import Picture
 _FAILED_READS_AT_END = 300  # a read also fails at a damaged packet, with good frames after it
 _FALLBACK_FPS = 30.0
 SOUND_OVERHANG_S = 0.25
-DAMAGED = "damaged frames here: {}. Copy the file again, or record this stretch again."
+_HOLE_S, _HOLE_INTERVALS = 0.25, 4
 # These state their number of frames. For other containers OpenCV estimates it from the duration.
 _INDEXED_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi")
 
@@ -37,32 +37,52 @@ def video_frames(path: str) -> Generator[Frame, None, None]:
         capture.release()
 
 
+class Timeline:
+    """Numbers a video's frames, keeps their times rising, and reports the frames that are missing between them."""
+
+    def __init__(self, path: str, period_s: Optional[float]) -> None:
+        self._path = path
+        self.period_s = period_s or 1 / _FALLBACK_FPS
+        self._interval_s = self.period_s
+        self.number, self._time_s = 0, -self.period_s
+
+    @property
+    def end_s(self) -> float:
+        return self._time_s + self.period_s
+
+    def frames(self, picture: Picture, stamp_s: float, start: float, failed: int = 0) -> Iterator[Frame]:
+        """`failed` is how many frames the decoder refused before this one. Often it passes over them in silence."""
+        time_s = stamp_s if stamp_s > self._time_s else self.end_s
+        interval_s = time_s - self._time_s
+        # A variable frame rate is no hole, so it takes a long and sudden pause.
+        if self.number and interval_s > max(_HOLE_S, _HOLE_INTERVALS * self._interval_s):
+            failed = max(failed, round(interval_s / self._interval_s) - 1)
+        else:
+            self._interval_s = max(interval_s, self.period_s)
+        if failed:
+            error = f"frames are damaged or missing here (about {failed}). Copy the file again, or record it again."
+            yield Frame.unseen(self._path, error, DAMAGED_VIDEO, self.number, min(self.end_s, time_s))
+        self.number, self._time_s = self.number + failed + 1, time_s
+        yield Frame(self._path, self.number - 1, picture, start, time.perf_counter() - start, time_s)
+
+    def cut_short(self) -> Frame:
+        error = f"the video breaks off after {self.number} frames. Copy it again, or record the rest again."
+        return Frame.unseen(self._path, error, CUT_SHORT, self.number, self.end_s)
+
+
 def _decode(path: str, capture: cv2.VideoCapture) -> Iterator[Frame]:
     fps, promised = capture.get(cv2.CAP_PROP_FPS), int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
-    period = 1 / (fps if math.isfinite(fps) and fps > 0 else _FALLBACK_FPS)
-    number, time_s, failures = 0, -period, 0
+    timeline, failures = Timeline(path, 1 / fps if math.isfinite(fps) and fps > 0 else None), 0
     while capture.isOpened() and failures < _FAILED_READS_AT_END:
         start = time.perf_counter()
         delivered, pixels = capture.read()
-        if not delivered:
-            failures += 1
-            continue
-        stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        time_s = stamp if stamp > time_s else time_s + period
-        if failures:
-            yield Frame.unseen(path, DAMAGED.format(failures), "damaged video", number, time_s - failures * period)
-            number, failures = number + failures, 0
-        yield Frame(path, number, Picture(pixels), start, time.perf_counter() - start, time_s)
-        number += 1
-    if number == 0:
+        if delivered:
+            yield from timeline.frames(Picture(pixels), capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, start, failures)
+        failures = 0 if delivered else failures + 1
+    if timeline.number == 0:
         yield Frame.unseen(path, "it is damaged, or not a video that OpenCV reads. Copy it again, or convert it.")
-    elif number < promised and _is_cut_short(path, promised, promised * period - (time_s + period)):
-        yield cut_short(path, number, time_s + period)
-
-
-def cut_short(path: str, number: int, time_s: float) -> Frame:
-    error = f"the video breaks off after {number} frames. Copy it again, or record the rest again."
-    return Frame.unseen(path, error, "video cut short", number, time_s)
+    elif timeline.number < promised and _is_cut_short(path, promised, promised * timeline.period_s - timeline.end_s):
+        yield timeline.cut_short()
 
 
 def _is_cut_short(path: str, promised: int, missing_s: float) -> bool:

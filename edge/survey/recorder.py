@@ -10,6 +10,7 @@ from edge.survey.evidence import Evidence, Key
 from edge.survey.gaps import Gaps
 from edge.survey.mark import Mark, Place
 from edge.survey.odometer import Odometer, Reading
+from edge.survey.rails import Rails
 from edge.survey.severity import Rule
 from edge.survey.store import Store
 from edge.survey.trip import Line, Trip
@@ -35,13 +36,16 @@ class Checkpoint(NamedTuple):
     place: Place
     reading: Optional[Reading]
     trip: Trip
+    rails: Rails
     counts: Counts
     video_start: Optional[float]
 
     @classmethod
     def from_json(cls, data: List[Any]) -> "Checkpoint":
-        path, place, reading, trip, counts, video_start = data
-        return cls(path, Place(*place), reading and Reading(*reading), Trip(*trip), Counts(*counts), video_start)
+        path, place, reading, trip, rails, counts, video_start = data
+        return cls(
+            path, Place(*place), reading and Reading(*reading), Trip(*trip), Rails(*rails), Counts(*counts), video_start
+        )
 
 
 class Recorder:
@@ -62,8 +66,8 @@ class Recorder:
         self._trailed: Optional[Place] = None
         self._before: Optional[Place] = None
         self._now: Optional[Checkpoint] = None
-        self._trip, self._counts = Trip(), Counts()
-        self._framing: Dict[str, Any] = store.meta.get("framing", {"rails": {}})
+        self._trip, self._rails, self._counts = Trip(), Rails(), Counts()
+        self._rail_names: Dict[int, Tuple[Rails, Trip]] = {}  # for each leg, what its rails are named from
         self._committed = time.monotonic()
         self.resume_at: Optional[Checkpoint] = None
         # The frames up to `until` are read again only for the cells that were still open then.
@@ -72,12 +76,7 @@ class Recorder:
         if resume:
             self.resume_at = Checkpoint.from_json(resume["from"])
             self._replay = tuple(resume["until"]), {(rail, index) for rail, index in resume["cells"]}
-            self._trip, self._counts = self.resume_at.trip, self.resume_at.counts
-            self._gaps.sightings.update({int(rail): count for rail, count in resume["sightings"].items()})
-
-    @property
-    def rail_centres(self) -> Dict[int, float]:
-        return {int(rail): centre for rail, centre in self._framing["rails"].items()}
+            self._trip, self._rails, self._counts = self.resume_at.trip, self.resume_at.rails, self.resume_at.counts
 
     def add(self, result: Result, where: Where, video_start: Optional[float]) -> None:
         frame, tiles = result.frame, result.verdict.tiles
@@ -88,23 +87,27 @@ class Recorder:
         if resumed:
             self.resume_at = None
         else:
-            tile_m = self._view_m and self._view_m / (result.view.tiles_long if seen else self._framing.get("tiles", 1))
-            self._trip = self._trip.moved(self._line, where.fix, reading and reading.moved, tile_m)
+            if seen:
+                follows_on = frame.time_s is not None and self._now and self._now.place.time_s is not None
+                self._rails = (self._rails if follows_on else Rails()).after(result.view)
+            tile_m = self._view_m / result.view.tiles_long if self._view_m and seen else None
+            self._trip = self._trip.moved(self._line, where.fix, reading, tile_m)
             self._count(result, source)
         latitude, longitude, quality = where.fix[1:] if where.fix else (None, None, None)
         place = Place(source, frame.number, frame.time_s, where.utc, latitude, longitude, quality, self._trip.chainage)
-        self._now = Checkpoint(self._paths[source], place, reading, self._trip, self._counts, video_start)
+        self._now = Checkpoint(self._paths[source], place, reading, self._trip, self._rails, self._counts, video_start)
         if self._replay and place[:2] > self._replay[0]:
             self._replay = None
 
         if reading:
-            rails = {rail.number: result.view.across(rail) for rail in result.view.rails}
-            self._note_framing(result, rails)
-            self._keep(self._gaps.seen(place, rails, None if resumed else reading.gap))
+            self._rail_names[reading.leg] = self._rails, self._trip
+            missing = set(self._rails.expected) - {rail.number for rail in result.view.rails}
+            self._keep(self._gaps.seen(place, missing, None if resumed else reading.gap))
             self._keep(self._evidence.add(result, reading, place, self._now, self._replay and self._replay[1]))
         else:
             self._odometer.pass_over(result)
-            self._keep(self._gaps.unseen(place, result.verdict.reason or UNUSABLE))
+            self._keep(self._gaps.unseen(place, result.verdict.reason or UNUSABLE, bool(frame.error)))
+        self._rail_names[-source] = self._rails, self._trip
         self._extend_trail(place)
         interrupted = frame.error and frame.time_s is not None  # the next frame may be long in coming
         if interrupted or frame.time_s is None or (not seen and self._waited_long(place)):
@@ -132,10 +135,6 @@ class Recorder:
             counts = counts._replace(video_frames=counts.video_frames + 1, video_s=counts.video_s + elapsed)
         self._counts = counts
 
-    def _note_framing(self, result: Result, rails: Dict[int, float]) -> None:
-        known = {**self._framing["rails"], **{str(rail): centre for rail, centre in rails.items()}}
-        self._framing = {"rails": known, "turned": result.view.turned, "tiles": result.view.tiles_long}
-
     def _extend_trail(self, place: Place) -> None:
         last = self._trailed
         if last and last.source != place.source and self._before:
@@ -162,17 +161,19 @@ class Recorder:
             "from": min([self._now, *cells.values()], key=lambda checkpoint: checkpoint.place.order),
             "until": self._now.place[:2],
             "cells": sorted(cells),
-            "sightings": self._gaps.sightings,
         }
 
     def _commit(self, meta: Dict[str, Any]) -> None:
         trip, now = self._trip, self._now
-        meta.update(framing=self._framing, counts=self._counts._asdict(), rising_way=trip.rising_way(self._line))
+        meta.update(tiles_in_view=self._rails.tiles_long, counts=self._counts._asdict())
         meta.update(tile_m=trip.tile_m, length_m=trip.farthest_m and trip.farthest_m[1] - trip.farthest_m[0])
         if now:
             meta.update(reached=now.place)
         marks, trail, self._pending, self._trail = self._pending, self._trail, [], []
-        for number, mark in self._store.commit(marks, trail, meta):
+        given = self._store.meta["names"]["rail"]
+        legs = {leg: rails.names(way.rising_way(self._line), given) for leg, (rails, way) in self._rail_names.items()}
+        self._rail_names = {}
+        for number, mark in self._store.commit(marks, trail, legs, meta):
             self._on_saved(number, mark, self._paths.get(mark.best.source, ""))
         self._committed = time.monotonic()
         if len(self._paths) > _MOST_PENDING:

@@ -24,9 +24,11 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE sources (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, bytes INTEGER);
 CREATE TABLE marks (
     id INTEGER NOT NULL, {", ".join(MARK_COLUMNS)}, picture TEXT, review TEXT NOT NULL DEFAULT 'unreviewed',
+    merged_into INTEGER,
     PRIMARY KEY (kind, id)
 );
 CREATE INDEX marks_along ON marks (leg, kind, what, rail, finish);
+CREATE TABLE legs (leg INTEGER PRIMARY KEY, rail_names TEXT NOT NULL);
 CREATE TABLE trail ({", ".join(Place._fields)}, PRIMARY KEY (source, frame));
 """
 

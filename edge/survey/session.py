@@ -22,6 +22,7 @@ from edge.survey.schema import DATABASE, SurveyError, storable
 from edge.survey.severity import Rule
 from edge.survey.trip import Line
 from edge.tiling.scale import tile_from_rail_m
+from edge.tiling.tiler import Tiler
 from engines.errors import brief
 
 log = logging.getLogger(__name__)
@@ -65,9 +66,12 @@ class Session:
             elif plan.paths is not None:  # a camera's is made at its first frame, so a missing one leaves nothing
                 self._create()
 
-    @property
-    def rail_centres(self) -> Dict[int, float]:
-        return self._recorder.rail_centres if self._recorder else {}
+    def prepare(self, tiler: Tiler) -> None:
+        """A resumed video needs the tiles and the rails' numbers that it had."""
+        checkpoint = self._recorder and self._recorder.resume_at
+        if checkpoint and checkpoint.place.time_s is not None and checkpoint.rails.seen:
+            rails = checkpoint.rails
+            tiler.carry_on({number: centre for number, centre, _ in rails.seen}, rails.side, rails.turned)
 
     def _create(self) -> Recorder:
         store.create(self._plan.folder, {**self._plan.meta(), "created": time.time(), "complete": False})

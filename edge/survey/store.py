@@ -1,6 +1,9 @@
 """Writing a survey. What `commit` has returned is on the disk, and nothing is ever removed from it."""
 
 import contextlib
+import functools
+import itertools
+import json
 import logging
 import os
 import shutil
@@ -90,7 +93,9 @@ class Store:
             or 0
         )
 
-    def commit(self, marks: Iterable[Mark], trail: Iterable[Place], meta: Dict[str, Any]) -> List[Tuple[int, Mark]]:
+    def commit(
+        self, marks: Iterable[Mark], trail: Iterable[Place], rail_names: Dict[int, Dict[int, str]], meta: Dict[str, Any]
+    ) -> List[Tuple[int, Mark]]:
         """Returns the findings that are new, with their ids."""
         self._begin()
         if not (self.folder / DATABASE).exists():
@@ -98,23 +103,22 @@ class Store:
         with self._database:
             new = [saved for saved in map(self._save, marks) if saved]
             self._database.executemany(f"INSERT OR IGNORE INTO trail VALUES ({_blanks(len(Place._fields))})", trail)
+            legs = [(leg, json.dumps(names)) for leg, names in rail_names.items()]
+            self._database.executemany("INSERT OR REPLACE INTO legs VALUES (?, ?)", legs)
             schema.write_meta(self._database, meta)
             _sync_folder(self.folder / PICTURES)
         return new
 
     def _save(self, mark: Mark) -> Optional[Tuple[int, Mark]]:
-        row = self._database.execute(
+        following = self._database.execute(
             "SELECT * FROM marks WHERE leg = ? AND kind = ? AND what = ? AND rail = ? AND finish >= ? "
-            "ORDER BY finish LIMIT 1",
+            "AND merged_into IS NULL ORDER BY finish",
             [*mark.key, mark.start - mark.reach],
-        ).fetchone()
-        if row is not None and schema.mark_from_row(row).touches(mark):
-            joined = schema.mark_from_row(row).joined(mark)
-            picture = self._write_picture(joined, row["id"]) or row["picture"]
-            self._database.execute(
-                f"UPDATE marks SET {' = ?, '.join(MARK_COLUMNS)} = ?, picture = ? WHERE kind = ? AND id = ?",
-                [*schema.mark_values(joined), picture, mark.kind, row["id"]],
-            )
+        )
+        with contextlib.closing(following):
+            touching = list(itertools.takewhile(lambda row: schema.mark_from_row(row).touches(mark), following))
+        if touching:
+            self._extend(sorted(touching, key=lambda row: row["id"]), mark)
             return None
         number = 1 + (
             self._database.execute("SELECT max(id) FROM marks WHERE kind = ?", [mark.kind]).fetchone()[0] or 0
@@ -124,6 +128,18 @@ class Store:
             [number, *schema.mark_values(mark), self._write_picture(mark, number)],
         )
         return (number, mark) if mark.kind == FINDING else None
+
+    def _extend(self, rows: List[sqlite3.Row], mark: Mark) -> None:
+        """The oldest row takes in the mark, and any others that the mark joins to it. Their rows stay."""
+        number = rows[0]["id"]
+        joined = functools.reduce(Mark.joined, [*map(schema.mark_from_row, rows), mark])
+        picture = self._write_picture(joined, number) or max(rows, key=lambda row: row["confidence"])["picture"]
+        self._database.execute(
+            f"UPDATE marks SET {' = ?, '.join(MARK_COLUMNS)} = ?, picture = ? WHERE kind = ? AND id = ?",
+            [*schema.mark_values(joined), picture, mark.kind, number],
+        )
+        absorbed = [(number, mark.kind, row["id"]) for row in rows[1:]]
+        self._database.executemany("UPDATE marks SET merged_into = ? WHERE kind = ? AND id = ?", absorbed)
 
     def _write_picture(self, mark: Mark, number: int) -> Optional[str]:
         if mark.picture is None or (mark.kind == UNCERTAIN and number > MAX_UNCERTAIN_PICTURES):

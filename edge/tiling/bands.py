@@ -12,6 +12,7 @@ _LINES, _SAMPLES = 32, 640
 _BLACK_LEVEL = 3  # keeps ratios meaningful on a black background
 _LEAST_CONTRAST = 1.3
 _LEAST_LENGTH = 0.6
+_EDGE = 0.35
 _WIDEST = 0.8
 _MOST_BANDS = 4
 
@@ -56,8 +57,8 @@ def find_bands(lines: np.ndarray, breadth: int) -> List[Band]:
         # A second rail is lit much as the first is.
         if contrast < _LEAST_CONTRAST or (bands and contrast - 1 < (bands[0].contrast - 1) / 4):
             break
-        # Halfway in ratio, not in difference: a polished strip must not pass for the whole head.
-        edge = background * math.sqrt(contrast)
+        # Low on its flanks, so that a polished strip does not pass for the whole head.
+        edge = background * contrast**_EDGE
         outside = np.flatnonzero(profile < edge)
         after = int(np.searchsorted(outside, peak))
         first = int(outside[after - 1]) + 1 if after else 0

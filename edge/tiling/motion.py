@@ -1,6 +1,6 @@
 """How far the track moved between two frames, from the grain of the rail's surface."""
 
-from typing import NamedTuple, Optional, Tuple
+from typing import Dict, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -14,24 +14,24 @@ _LEAST_OVERLAP = 0.08
 _LEAST_LIKENESS, _LEAST_SIGNIFICANCE = 0.2, 9.0
 
 
-class Texture(NamedTuple):
-    spectra: Tuple[np.ndarray, ...]  # one for each direction in which the track may move
-    directions: Tuple[bool, ...]  # True for across the picture
-    rail: int
+# A spectrum for each rail, and each direction in which the track may move (True for across the picture).
+Texture = Dict[Tuple[int, bool], np.ndarray]
 
 
 def texture_of(view: View, tiles: np.ndarray) -> Texture:
     """From the `tiles` that the engine cut, which are small already, so the frame is not touched again."""
-    rail = view.rails[0]
-    height, length = tiles.shape[1], view.tiles_long
-    strip = np.empty((round(length * height), tiles.shape[2]), np.uint8)
-    edge, side = view.span(rail.tiles[0])
-    for rect, tile in zip(rail.tiles, tiles):
-        top = min(round((view.span(rect)[0] - edge) / side * height), len(strip) - height)
-        strip[top : top + height] = tile[:, :, tile.shape[2] // 2]  # grey, or green
-    if view.along_rail:
-        return Texture((_spectrum(strip),), (view.turned,), rail.number)
-    return Texture((_spectrum(strip), _spectrum(cv2.transpose(strip))), (False, True), rail.number)
+    texture, remaining = {}, iter(tiles)
+    height, width, depth = tiles.shape[1:]
+    for rail in view.rails:
+        (edge, side), (last, _) = view.span(rail.tiles[0]), view.span(rail.tiles[-1])
+        strip = np.empty((round((last - edge) / side * height) + height, width), np.uint8)
+        for rect, tile in zip(rail.tiles, remaining):
+            top = round((view.span(rect)[0] - edge) / side * height)
+            strip[top : top + height] = tile[:, :, depth // 2]  # grey, or green
+        texture[rail.number, view.turned] = _spectrum(strip)
+        if not view.along_rail:
+            texture[rail.number, True] = _spectrum(cv2.transpose(strip))
+    return texture
 
 
 def _spectrum(strip: np.ndarray) -> np.ndarray:
@@ -54,11 +54,9 @@ def shift_between(earlier: Texture, later: Texture) -> Optional[float]:
 
     None if the two frames are not seen to share any track.
     """
-    if earlier.directions != later.directions or earlier.rail != later.rail:
-        return None
     best, shift = _LEAST_SIGNIFICANCE, None
-    for before, after in zip(earlier.spectra, later.spectra):
-        product = cv2.mulSpectrums(before, after, 0, conjB=True)
+    for key in earlier.keys() & later.keys():
+        product = cv2.mulSpectrums(earlier[key], later[key], 0, conjB=True)
         agreement = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
         sums = agreement.T[_NEAR_COLUMNS].max(axis=0)
         significance = sums / np.sqrt(_COMPARED)

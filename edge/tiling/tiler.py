@@ -11,9 +11,11 @@ from engines.picture import Picture, Rect
 NO_RAIL, TOO_NARROW = "no rail", "rail too narrow"
 # A rail's apparent width varies this much with light and wear. Within it, the scale of training is kept.
 _SAME_SCALE = 1.4
+_STEADY_SCALE = 1.25
 _SQUARE = 1.1
 _WIDTHS_KEPT = 150
 _MOST_RAILS = 2
+_CLEAR_CONTRAST = 1.6
 
 
 class RegionError(ValueError):
@@ -55,7 +57,13 @@ class Tiler:
         self._size: Optional[Tuple[int, int]] = None
         self._widths: Deque[float] = collections.deque(maxlen=_WIDTHS_KEPT)
         self._turned: Optional[bool] = None
-        self.centres: Dict[int, float] = {}  # where each rail was last seen
+        self._side = 0
+        self._centres: Dict[int, float] = {}  # where each rail was last seen
+
+    def carry_on(self, centres: Dict[int, float], side: int, turned: bool) -> None:
+        """Take up a video where another tiler left it."""
+        self._centres, self._side, self._turned = centres, side, turned
+        self._widths.extend([side * self._tiling.rail_share] * _WIDTHS_KEPT)
 
     def view(self, picture: Picture) -> View:
         for roi in self._rois:
@@ -78,27 +86,29 @@ class Tiler:
         square, strip = long <= _SQUARE * short, long >= 2 * short
         if square and long <= near_scale:
             return True
-        if square or long <= near_scale or (strip and short <= near_scale):
-            return fills_the_picture(cross_sections(picture, turned=strip and picture.size[0] == long))
-        return False
+        if square or long <= near_scale:
+            return fills_the_picture(cross_sections(picture, turned=False))
+        if not strip or short > near_scale:
+            return False
+        # Or else it is a line-scan camera's short piece of a rail that crosses it.
+        lies_across = picture.size[0] == long
+        crossing = find_bands(cross_sections(picture, not lies_across), long)
+        is_crossed = any(band.width >= short / 4 and band.contrast >= _CLEAR_CONTRAST for band in crossing)
+        return not is_crossed and fills_the_picture(cross_sections(picture, lies_across))
 
     def _along_rails(self, picture: Picture) -> View:
         if self._size not in (None, picture.size):  # another camera
             self._widths.clear()
-            self._turned, self.centres = None, {}
+            self._turned, self._centres = None, {}
         self._size = picture.size
         turned, bands = self._find(picture)
         if not bands:
             return View(problem=NO_RAIL)
         if self._turned not in (None, turned):
-            self.centres = {}
+            self._centres = {}
         self._turned = turned
-        bands = [band for band in bands if 1 / 2 <= band.width / bands[0].width <= 2][:_MOST_RAILS]
-        if self._widths and not 1 / 2 <= bands[0].width / statistics.median(self._widths) <= 2:
-            self._widths.clear()  # the camera has risen or zoomed
-        self._widths.append(bands[0].width)
-        side, trained = statistics.median(self._widths) / self._tiling.rail_share, self._tiling.tile_pixels
-        side = max(1, min(trained if 1 / _SAME_SCALE <= side / trained <= _SAME_SCALE else round(side), *picture.size))
+        bands = [band for band in bands if _within(band.width, bands[0].width, 2)][:_MOST_RAILS]
+        side = max(1, min(self._tile_side(bands[0].width), *picture.size))
         breadth, length = picture.size[::-1] if turned else picture.size
         rails = []
         for number, band in zip(self._numbers(bands), bands):
@@ -108,6 +118,18 @@ class Tiler:
                 corners.append((min(max(round(centre - side / 2), 0), breadth - side), start))
             rails.append(Rail(number, tuple(Rect(*(c[::-1] if turned else c), side, side) for c in corners)))
         return View(tuple(sorted(rails)), turned, along_rail=True)
+
+    def _tile_side(self, width: float) -> int:
+        if self._widths and not _within(width, statistics.median(self._widths), 2):
+            self._widths.clear()  # the camera has risen or zoomed
+        self._widths.append(width)
+        side, trained = statistics.median(self._widths) / self._tiling.rail_share, self._tiling.tile_pixels
+        # The track is counted in tiles, so their size changes only when it has to.
+        if _within(side, trained, _SAME_SCALE) and not _within(side, self._side, _STEADY_SCALE):
+            self._side = trained
+        elif not _within(side, self._side, _SAME_SCALE if self._side == trained else _STEADY_SCALE):
+            self._side = round(side)
+        return self._side
 
     def _find(self, picture: Picture) -> Tuple[bool, List[Band]]:
         def search(turned: bool) -> Tuple[bool, List[Band]]:
@@ -121,7 +143,7 @@ class Tiler:
         return max(search(False), search(True), key=lambda found: _clarity(found[1]))
 
     def _numbers(self, bands: Sequence[Band]) -> List[int]:
-        known = self.centres or {0: min(band.centre for band in bands)}
+        known = self._centres or {0: min(band.centre for band in bands)}
         if len(bands) == 1:
             numbers = [min(known, key=lambda number: abs(known[number] - bands[0].centre))]
         else:
@@ -130,8 +152,12 @@ class Tiler:
                 return sum((known[n] - band.centre) ** 2 for n, band in zip(numbers, bands) if n in known)
 
             numbers = min([0, 1], [1, 0], key=travel)
-        self.centres = {**self.centres, **{number: band.centre for number, band in zip(numbers, bands)}}
+        self._centres = {**self._centres, **{number: band.centre for number, band in zip(numbers, bands)}}
         return numbers
+
+
+def _within(first: float, second: float, factor: float) -> bool:
+    return first <= factor * second and second <= factor * first
 
 
 def _clarity(bands: Sequence[Band]) -> float:

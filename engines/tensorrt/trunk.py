@@ -35,6 +35,7 @@ class TensorRtTrunk(GpuTrunk):
         self._batch = 0
         self._runtime = trt.Runtime(_logger())
         made_for = f"{driver.name} {driver.capability} {trt.__version__} {precision} {self._tile_shape} {MAX_TILES}"
+        self._refusal = CacheEntry(f"refused-{precision}", ".txt", graph, made_for)
         CacheEntry(f"trunk-{precision}", ".engine", graph, made_for).load_or_build(
             self._load, lambda: self._build(graph)
         )
@@ -53,6 +54,8 @@ class TensorRtTrunk(GpuTrunk):
         # Without INT8 units, as on a Nano, a Q/DQ graph does not build.
         if self._precision == "int8" and not builder.platform_has_fast_int8:
             raise UnsupportedPrecisionError(f"{self._driver.name} has no INT8")
+        if self._refusal.read() is not None:
+            raise EngineError(f"it failed to build before; to try again, delete {self._refusal.path}")
         log.info(
             "Building the %s engine for %s. This happens once, and takes minutes.", self._precision, self._driver.name
         )
@@ -74,6 +77,8 @@ class TensorRtTrunk(GpuTrunk):
             raise EngineError("TensorRT refused the trunk's input shape")
         plan = builder.build_serialized_network(network, config)
         if plan is None:
+            if self._precision == "int8":  # FP16 will do, and trying again would cost minutes at every start
+                self._refusal.write(b"TensorRT could not build this engine.\n")
             raise EngineError("TensorRT could not build the engine; it often lacks memory, so close other programs")
         return bytes(plan)
 

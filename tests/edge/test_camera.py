@@ -101,12 +101,23 @@ def test_an_absent_camera_gets_one_line(target):
     assert len(done.stderr.splitlines()) <= 3 and done.stdout == ""
 
 
+def test_a_url_given_as_a_path_is_not_echoed():
+    assert "hunter2" not in run("edge-infer", "rtsp://admin:hunter2@127.0.0.1:1/s", code=2).stderr
+
+
+def test_a_region_that_the_camera_lacks_is_wrong_usage(video):
+    assert "not inside" in run("edge-infer", "--camera", video, "--roi", "0,0,999,999", code=2).stderr
+
+
 @pytest.mark.parametrize(
     "url",
     [
         "rtsp://admin:hunter2@cam/1",
         "rtsp://admin:a@b/hunter2@cam/1",
         "http://cam/video?user=a&password=hunter2&size=2",
+        "rtsp://admin:a hunter2@cam/1",
+        "admin:hunter2@cam/1",
+        'gst:rtspsrc location=rtsp://cam/1 user-pw="a hunter2"',
         "rtsp://cam/user=a&pwd=hunter2",
         "https://cam/live?access_token=hunter2",
     ],

@@ -12,6 +12,10 @@ from tests.helpers import shared
 SOUND, DAMAGED = render_tile("", 0), render_tile("damage", 2)
 
 
+def noisy(pixels, spread):
+    return np.clip(pixels + np.random.RandomState(0).normal(0, spread, pixels.shape), 0, 255).astype(np.uint8)
+
+
 def test_the_starter_runs_on_its_fast_path(inspector):
     assert (inspector.engine.precision, inspector.forest.kind) == ("int8", "compiled")
 
@@ -50,6 +54,8 @@ def test_a_frame_takes_the_verdict_of_its_most_serious_tile(inspector):
         (np.full_like(SOUND, 70), "blur"),
         (cv2.GaussianBlur(SOUND, (0, 0), 12), "blur"),
         (cv2.blur(SOUND, (1, 120)), "blur"),
+        (noisy(cv2.GaussianBlur(DAMAGED, (0, 0), 20), 2), "blur"),
+        (noisy(np.full_like(SOUND, 60), 15), "blur"),
     ],
 )
 def test_what_cannot_be_seen_is_unusable(inspector, frame, reason):

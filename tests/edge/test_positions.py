@@ -110,6 +110,11 @@ def test_a_video_is_matched_to_a_log_by_its_start(video, tmp_path):
     ffmpeg("-i", video, "-c", "copy", "-metadata", "creation_time=2027-05-04T09:00:04Z", tmp_path / "dated.mp4")
     assert seconds_north(tmp_path / "dated.mp4")[0] == [4.5]
     assert seconds_north(video, tmp_path / "dated.mp4", "--start-time", "log")[0] == [0.5, 1.5]
+    (tmp_path / "part2.mp4").write_bytes((tmp_path / "dated.mp4").read_bytes())
+    assert seconds_north(tmp_path / "dated.mp4", tmp_path / "part2.mp4")[0] == [4.5, 5.5]
+    (tmp_path / "broken.mp4").write_bytes(b"no index")
+    after_a_broken_part = video, tmp_path / "broken.mp4", tmp_path / "part2.mp4", "--start-time", "log"
+    assert seconds_north(*after_a_broken_part, code=1)[0] == [0.5, None]
     unplaced, done = seconds_north(video, code=1)
     assert unplaced == [None] and "Give --start-time" in errors(done)[0]
 

@@ -209,6 +209,54 @@ def test_pictures_of_uncertain_stretches_are_capped(tmp_path):
     store.create(tmp_path / "s", {})
     opened, place, picture = store.Store(tmp_path / "s"), Place(1, 0), Picture(np.zeros((8, 8), np.uint8))
     marks = [Mark(UNCERTAIN, "odd", 0, leg, 0, 1, place, place, place, picture=picture) for leg in range(250)]
-    opened.commit(marks, [], {})
+    opened.commit(marks, [], {}, {})
     opened.close()
     assert len(list((tmp_path / "s" / "pictures").iterdir())) == store.MAX_UNCERTAIN_PICTURES == 200
+
+
+def test_one_blurred_rail_does_not_break_the_motion_of_the_other(tmp_path):
+    def smear_first(_, frame):
+        frame[:, :512] = cv2.blur(frame[:, :512], (1, 150))
+        return frame
+
+    findings, stretches, _ = survey(
+        tmp_path / "s", film(tmp_path / "a.avi", tops(RAIL, 192), (OTHER, RAIL), smear_first)
+    )
+    assert [row["rail"] for row in damage(findings)] == ["left"] * 3
+    assert {(row["reason"], row["rail"]) for row in stretches if row["kind"] == "not inspected"} == {("blur", "right")}
+
+
+def test_sides_hold_when_the_camera_turns_round(tmp_path):
+    out = film(tmp_path / "out.avi", tops(RAIL, 256), (RAIL, "." * len(RAIL)))
+    back = film(tmp_path / "back.avi", tops(RAIL, 256)[::-1], (RAIL, "." * len(RAIL)), lambda _, f: np.rot90(f, 2))
+    findings, _, summary = survey(tmp_path / "s", out, back, "--start-chainage", "1+000")
+    assert [row["rail"] for row in damage(findings)] == ["right"] * 6
+    assert summary["view_m"] == pytest.approx(metres(768), rel=0.03)
+
+
+def test_chainage_from_the_pictures_ends_where_their_count_breaks(tmp_path):
+    frames = (view([RAIL], top) // (40 if 21 <= number < 26 else 1) for number, top in enumerate(tops(RAIL, 192)))
+    options = "--start-chainage", "1+000", "--view-length", metres(768)
+    first, _, last = damage(survey(tmp_path / "s", write_run(tmp_path / "a.avi", frames), *options)[0])
+    assert float(first["chainage_m"]) == pytest.approx(1000 + DAMAGE_M[0] - HALF_A_VIEW_M, abs=HALF_A_VIEW_M)
+    assert last["chainage"] == ""
+
+
+def test_a_photo_of_two_rails_leaves_the_others_their_name(tmp_path):
+    for name, rails in (("1.jpg", [RAIL]), ("2.jpg", [RAIL, OTHER]), ("3.jpg", [RAIL])):
+        cv2.imwrite(str(tmp_path / name), view(rails, 960))
+    findings, _, _ = survey(tmp_path / "s", *sorted(tmp_path.glob("*.jpg")), "--rail", "left")
+    assert [row["rail"] for row in damage(findings)] == ["left", "rail 1", "rail 2", "left"]
+
+
+def test_findings_that_turn_out_to_be_one_are_merged_but_not_removed(plain_run, tmp_path):
+    run("edge-infer", plain_run, "--out", tmp_path / "s")
+    before, opened = damage(report(tmp_path / "s")[0]), store.Store(tmp_path / "s")
+    place = Place(1, 5)
+    assert opened.commit([Mark("finding", "damage", 0, 1 << 32, 3, 10, place, place, place)], [], {}, {}) == []
+    opened.close()
+    after = damage(report(tmp_path / "s")[0])
+    assert [(row["id"], row["merged_ids"]) for row in after] == [
+        (before[0]["id"], before[1]["id"]),
+        (before[2]["id"], ""),
+    ]

@@ -72,6 +72,12 @@ def test_a_picture_that_is_a_tile_stays_one(side):
     assert tiled(cv2.resize(render_tile("joint", 0), (side, side))).rails[0].tiles == (Rect(0, 0, side, side),)
 
 
+def test_a_short_piece_of_rail_is_told_from_a_strip_of_it():
+    piece, strip = tiled(view([RAIL], 0)[:480]), tiled(view([RAIL], 0)[:, 320:704].T)
+    assert not piece.turned and piece.across(piece.rails[0]) == pytest.approx(512, abs=8)
+    assert strip.turned and [rect.x for rect in strip.rails[0].tiles] == [0, 192, 384]
+
+
 def test_what_gives_no_tile_says_why():
     assert tiled(np.random.RandomState(0).randint(80, 160, (720, 1280)).astype(np.uint8)).problem == "no rail"
     assert (

@@ -35,6 +35,15 @@ def test_a_cut_off_video_says_what_is_missing(video, tmp_path, name, options):
     assert "breaks off" in errors(done)[-1]
 
 
+@pytest.mark.skipif(cv2.__version__.startswith("4.1."), reason="this OpenCV counts frames in place of their times")
+def test_a_hole_in_the_middle_is_reported_but_a_variable_rate_is_not(video, tmp_path):
+    ffmpeg("-i", video, "-vf", "select='lt(n,10)+gte(n,22)'", "-vsync", "vfr", tmp_path / "hole.mkv")
+    (hole,) = (line for line in inspect(tmp_path / "hole.mkv", code=1) if "error" in line)
+    assert (hole["frame"], hole["reason"]) == (10, "damaged video")
+    ffmpeg("-i", video, "-vf", "select='lt(n,10)+not(mod(n+1,3))'", "-vsync", "vfr", tmp_path / "varied.mkv")
+    assert len(inspect(tmp_path / "varied.mkv")) == 17
+
+
 def test_sound_that_outlasts_the_picture_is_no_fault(video, tmp_path):
     for name in ("a.mp4", "a.mkv"):
         ffmpeg("-i", video, "-f", "lavfi", "-i", "sine=d=1.1", "-c:v", "copy", tmp_path / name)

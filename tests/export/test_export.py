@@ -54,7 +54,7 @@ def test_forest_c_embeds_in_a_program(bundle, tmp_path):
 
 def test_a_quantised_trunk_that_loses_accuracy_is_left_out(trained_run, tmp_path, monkeypatch):
     quantise = precisions.quantise_for_cpu
-    monkeypatch.setitem(precisions._QUANTISERS, "int8", lambda graph, batches: quantise(graph, [next(batches) / 500]))
+    monkeypatch.setitem(precisions._QUANTISERS, "int8", lambda graph, batches: quantise(graph, [0 * next(batches)]))
     manifest = write_bundle(model_from_run(trained_run, {}), tmp_path, "bad", "average", False)
     assert "int8" not in manifest.trunks and "macro-F1 fell" in manifest.about["left_out"]["int8"]
     assert Inspector(tmp_path).engine.precision == "fp32"
@@ -105,6 +105,11 @@ def test_a_users_own_trunk_and_forest_keep_their_answers(rendered_classes, tmp_p
     np.testing.assert_allclose(found, forest.predict_proba(rows), atol=1e-4)
     assert [line["label"] for line in lines] == labels
 
+    if opset == 18:
+        swapped = run("edge-export", *own, "--classes", "healthy,damage,joint", "--out", tmp_path / "other", code=1)
+        assert "would swap" in errors(swapped)[0]
+    if opset == 14:
+        assert "chance" in errors(run("edge-export", *own, "--std", "0.004", "--out", tmp_path / "other", code=1))[0]
     if opset == 11:
         joblib.dump(forest.fit(rows[:, :5], labels), tmp_path / "forest.joblib")
         (message,) = errors(run("edge-export", *own, "--out", tmp_path / "other", code=1))

@@ -137,7 +137,7 @@ WEBCAM = (
 @pytest.mark.parametrize(
     "offered, mode, chosen",
     [
-        (WEBCAM, recipes.Mode(), "image/jpeg,width=1280"),
+        (WEBCAM, recipes.Mode(), "image/jpeg,width=1280,height=720,framerate=[25/1,31/1]"),
         (WEBCAM, recipes.Mode((640, 480)), "video/x-raw,width=640"),
         (WEBCAM, recipes.Mode(None, 10), "video/x-raw,width=1280,height=720,framerate=10/1"),
         ("video/x-raw,format=GRAY8,width=2048,height=1088,framerate=9/1", recipes.Mode(), 'caps="video/x-raw"'),

@@ -54,6 +54,8 @@ def test_an_upgrade_or_a_damaged_cache_builds_again(nano):
 def test_a_failing_precision_gives_way_and_says_so(tmp_path, faults, used):
     done = run("edge-infer", "--demo", env=Jetson(tmp_path, BOARDS[-1]).with_faults(faults))
     assert "warning: Not using int8 on tensorrt" in done.stderr and f"{used} trunk on tensorrt" in done.stderr
+    again = run("edge-infer", "--demo", env=Jetson(tmp_path, BOARDS[-1]).with_faults(faults))
+    assert "Building" not in again.stderr and f"{used} trunk on tensorrt" in again.stderr
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ _FILES = {
     "sys/devices/virtual/thermal/cooling_device0/cur_state": "2",
     "sys/devices/virtual/thermal/cooling_device1/type": "gpu-balanced",
     "sys/devices/virtual/thermal/cooling_device1/cur_state": "0",
+    "sys/devices/virtual/thermal/cooling_device2/type": "gpu_scaling",
+    "sys/devices/virtual/thermal/cooling_device2/cur_state": "2",
 }
 _NVCC = f"""\
 if [ "$1" = --version ]; then echo "Cuda compilation tools, release 10.2, V10.2.300"; exit; fi

@@ -101,7 +101,7 @@ def test_copies_of_a_photo_stay_on_one_side(tmp_path, seed):
 
 
 def test_framing_follows_the_photos(trained_run):
-    assert described(trained_run)["tiling"] == {"mode": "rail", "tile_pixels": 384, "rail_share": 0.85}
+    assert described(trained_run)["tiling"] == {"mode": "rail", "tile_pixels": 384, "rail_share": 0.95}
     frames = [Picture(view(["..D.."], top)) for top in (0, 576)]
     assert choose_tiling(frames, "auto").mode == "whole"
     tiling = choose_tiling(frames, "rail")
