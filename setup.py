@@ -45,6 +45,7 @@ setup(
         ],
         "dev": [
             "pytest",
+            "pytest-xdist",
             "ruff",
             "mypy",
             "import-linter",

@@ -9,6 +9,7 @@ from engines.errors import RailedgeError, brief
 
 MAX_TABLE_BYTES = 50_000_000
 _HEADER_WITHIN = 30
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 
 
 class Row(NamedTuple):
@@ -70,7 +71,7 @@ def _rows(path: str, reader: Any, names: List[str], header: List[str]) -> Iterat
     for cells in reader:
         values = [cell.strip() for cell in cells] + [""] * len(names)
         row = Row(path, reader.line_num, {name: value for name, value in zip(names, values) if name})
-        if not any(values) or values[0].startswith("#") or cells == header:
+        if not any(values) or _COMMENT.match(values[0]) or cells == header:
             continue
         if any(values[len(names) :]):
             raise row.error("it has more cells than the header. Put numbers with decimal commas in quotes")

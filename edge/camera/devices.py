@@ -1,6 +1,7 @@
 """The cameras that Linux knows of, and who is using one."""
 
 import os
+from pathlib import Path
 from typing import List, NamedTuple, Optional
 
 import psutil
@@ -80,7 +81,7 @@ def argus_clients() -> List[str]:
     """The other programs that use CSI cameras. They hold them through the daemon, so `holders` cannot tell."""
     clients = []
     for process in psutil.process_iter(["name"]):
-        maps = board.read(board.ROOT / f"proc/{process.pid}/maps")
+        maps = board.read(Path(f"/proc/{process.pid}/maps"))  # empty for another user's, such as our service
         uses_argus = "libgstnvarguscamerasrc" in maps if maps else process.info["name"] == "edge-infer"
         if uses_argus and process.pid != os.getpid():
             clients.append(f"{process.info['name']} (process {process.pid})")

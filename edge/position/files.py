@@ -1,5 +1,6 @@
 """A position file of any kind, known by what it holds."""
 
+import json
 import re
 from typing import List, NamedTuple
 
@@ -43,10 +44,20 @@ def _read(path: str, content: bytes) -> PositionLog:
     if re.search(r'"class"\s*:\s*"TPV"', text):
         from edge.position.gpsd import read_gpsd
 
-        return PositionLog("gpsd", list(read_gpsd(text.splitlines())))
+        return PositionLog("gpsd", list(read_gpsd(_json_lines(text))))
     if re.search(r"\$[A-Z]{5},", text):
         from edge.position.nmea import read_nmea
 
         return PositionLog("nmea", list(read_nmea(text.splitlines())))
     cause = "it is not DJI subtitles, NMEA, gpsd's JSON, GPX or a .tlog" if content.strip() else "it is empty"
     raise PositionError(f"{cause}. Give the log that the receiver wrote")
+
+
+def _json_lines(text: str) -> List[str]:
+    """gpsd writes an object to a line, and jq and its like turn that into one array."""
+    if not text.lstrip().startswith("["):
+        return text.splitlines()
+    try:
+        return [json.dumps(message) for message in json.loads(text)]
+    except ValueError as error:
+        raise PositionError(f"it is not valid JSON ({error}). Give the log that gpspipe wrote") from error

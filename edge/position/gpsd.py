@@ -25,11 +25,11 @@ def read_gpsd(lines: Iterable[str]) -> Iterator[Report]:
             if message["class"] != "TPV":
                 continue
             quality = _QUALITIES.get(message.get("status", 1))
-            if message["mode"] < 2 or void or quality is None:
+            if int(message["mode"]) < 2 or void or quality is None:
                 yield None
             else:
                 time = isoparse(message["time"]).timestamp() if "time" in message else None
-                yield checked(time, message["lat"], message["lon"], quality)
+                yield checked(time, float(message["lat"]), float(message["lon"]), quality)
         except (
             ValueError,
             KeyError,

@@ -40,7 +40,7 @@ class _Cell:
         self.first = self.last = place
         self.origin = origin
         self.frames = 1
-        self.weight = self.unfamiliar = 0.0
+        self.weight = self.unfamiliar = self.flawed = 0.0
         self.sums: Dict[str, float] = {}
         self.best: Dict[str, _Sighting] = {}
         self.sure: Set[str] = set()
@@ -100,7 +100,7 @@ class Evidence:
         self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: Callable[[], Picture]
     ) -> None:
         if tile.outcome == verdict.UNUSABLE:
-            cell.flaw = tile.reason or ""
+            cell.flaw, cell.flawed = tile.reason or "", cell.flawed + weight
             return
         if tile.reason == UNFAMILIAR:
             cell.unfamiliar += weight
@@ -153,5 +153,7 @@ class Evidence:
         if not any(name in self._alarming for name in found):
             if cell.unfamiliar > cell.weight / 2:
                 yield UNCERTAIN, UNFAMILIAR, 0.0
+            elif cell.flawed > cell.weight:  # the few tiles that passed may have passed narrowly
+                yield UNCERTAIN, cell.flaw, 0.0
             elif means.get(WEAK, 0.0) > 0.5:
                 yield UNCERTAIN, WEAK, sum(means[name] for name in self._alarming)

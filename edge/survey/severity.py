@@ -1,6 +1,7 @@
 """How urgent each class is, its defect code, and the evidence that it takes to report it."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Dict, NamedTuple, Optional, Sequence
 
@@ -29,7 +30,8 @@ class Rule(NamedTuple):
 
 def rules_for(classes: Sequence[TrackClass], path: Optional[str]) -> Dict[str, Rule]:
     """For every class that is not healthy: the user's row, else the preset, else what its role suggests."""
-    presets, chosen = _read(str(PRESETS)), _read(path) if path else {}
+    presets = _read(str(PRESETS), {})
+    chosen = _read(path, presets) if path else {}
     unused = chosen.keys() - presets.keys() - {class_key(each.name) for each in classes}
     if unused:
         log.warning("%s lists classes that the model does not have: %s.", path, ", ".join(sorted(unused)))
@@ -43,22 +45,23 @@ def rules_for(classes: Sequence[TrackClass], path: Optional[str]) -> Dict[str, R
     return rules
 
 
-def _read(path: str) -> Dict[str, Rule]:
+def _read(path: str, presets: Dict[str, Rule]) -> Dict[str, Rule]:
     rules: Dict[str, Rule] = {}
     for row in read_table(path, read_text(path), _COLUMNS, ("class", "severity")):
         name, severity = row.cells["class"], row.cells["severity"].lower()
         if severity not in SEVERITIES:
             raise row.error(f"the severity `{severity}` is not one of {', '.join(SEVERITIES)}")
-        rule = Rule(severity, row.cells.get("code", ""), _threshold(row))
+        code = re.sub(r"^(\d+)\.0$", r"\1", row.cells.get("code", ""))  # as a spreadsheet may write 227
+        rule = Rule(severity, code, _threshold(row) or presets.get(class_key(name), Rule(severity)).threshold)
         if rules.setdefault(class_key(name), rule) != rule:
             raise row.error(f"the class `{name}` is listed again, differently. Keep one row")
     return rules
 
 
-def _threshold(row: Row) -> float:
+def _threshold(row: Row) -> Optional[float]:
     text = row.cells.get("threshold", "")
     if not text:
-        return Rule(NO_ALARM).threshold
+        return None
     value = row._replace(cells={"threshold": text.rstrip("% ")}).number("threshold") / (100 if "%" in text else 1)
     if not 0 < value <= 1:
         raise row.error(f"the threshold `{text}` is not above 0 and at most 1. Write it like 0.6 or 60%")

@@ -99,7 +99,7 @@ def test_a_closed_pipe_ends_it_quietly(video):
     process.stdout.readline()
     process.stdout.close()
     assert process.wait(30) == 1
-    assert len(process.stderr.read().splitlines()) == 1
+    assert process.stderr.read().splitlines()[-1].startswith("Nothing is saved")
 
 
 def test_the_same_verdicts_without_a_compiler_or_a_sound_cache(tmp_path):

@@ -42,7 +42,7 @@ def test_a_frame_takes_the_verdict_of_its_most_serious_tile(inspector):
     assert [tile.outcome for tile in verdict.tiles] == ["healthy", "unusable", "finding"]
     assert verdict.label == "damage"
     assert inspector.inspect(frame, rois[:2]).outcome == "unusable"
-    with pytest.raises(ValueError, match="not inside the 1152x384 frame"):
+    with pytest.raises(ValueError, match="not inside the 1152x384 picture"):
         inspector.inspect(frame, [(1000, 0, 384, 384)])
 
 

@@ -81,6 +81,11 @@ def test_damaged_files_never_crash_a_reader(tmp_path):
             assert all(abs(fix.latitude) < 90 and (fix.latitude or fix.longitude) for fix in reports if fix)
 
 
+def test_gpsds_reports_as_one_array(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([{"class": "TPV", "mode": 3, "lat": "48.5", "lon": 11}], indent=1))
+    assert read_positions(str(tmp_path / "a.json")).reports == [Fix(None, 48.5, 11)]
+
+
 def test_nmea_crosses_midnight_and_drops_wrong_checksums():
     midnight = START + 15 * 3600
     lines = nmea_second(midnight - 1).splitlines() + nmea_second(midnight).splitlines()[:1]
@@ -235,6 +240,7 @@ def test_chainage_from_a_centreline(tmp_path, text, expected):
     [
         ("a,b\n1,2\n", "no header row"),
         ("lat,lon\n48,11\n48.1,east\n", "line 3"),
+        ("lat,lon\n48,11\n#DIV/0!,11\n48.1,11\n", "line 3"),
         ("lat,lon\n48,0,11,0\n48,1,11,0\n", "more cells"),
         ("lat,lon\n5300000,690000\n5300100,690000\n", "in degrees"),
         ("lat,lon,km\n48,11,1\n48.002,11,9\n", "neither as metres nor as kilometres"),

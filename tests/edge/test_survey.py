@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.model.manifest import TrackClass
 from edge.sources.demo import SIDE
 from edge.survey import store
 from edge.survey.mark import UNCERTAIN, Mark, Place
+from edge.survey.severity import rules_for
 from engines.picture import Picture
 from tests.edge.track import METRES_PER_DEGREE, damage, gaps, metres, report, survey, tops, view, write_run
 from tests.helpers import errors, finish, json_lines, run, start, write_tile
@@ -260,3 +262,8 @@ def test_findings_that_turn_out_to_be_one_are_merged_but_not_removed(plain_run, 
         (before[0]["id"], before[1]["id"]),
         (before[2]["id"], ""),
     ]
+
+
+def test_an_empty_threshold_keeps_the_presets(tmp_path):
+    (tmp_path / "a.csv").write_text("class,severity,code\nDamage,low,227.0\n")
+    assert rules_for([TrackClass("damage", "defect")], str(tmp_path / "a.csv")) == {"damage": ("low", "227", 0.35)}

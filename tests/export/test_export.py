@@ -53,8 +53,13 @@ def test_forest_c_embeds_in_a_program(bundle, tmp_path):
 
 
 def test_a_quantised_trunk_that_loses_accuracy_is_left_out(trained_run, tmp_path, monkeypatch):
-    quantise = precisions.quantise_for_cpu
-    monkeypatch.setitem(precisions._QUANTISERS, "int8", lambda graph, batches: quantise(graph, [0 * next(batches)]))
+    def ruin(graph, batches):
+        ruined = precisions.quantise_for_cpu(graph, batches)
+        weights = max(ruined.graph.initializer, key=lambda tensor: len(tensor.raw_data))
+        weights.raw_data = b"\x40" * len(weights.raw_data)
+        return ruined
+
+    monkeypatch.setitem(precisions._QUANTISERS, "int8", ruin)
     manifest = write_bundle(model_from_run(trained_run, {}), tmp_path, "bad", "average", False)
     assert "int8" not in manifest.trunks and "macro-F1 fell" in manifest.about["left_out"]["int8"]
     assert Inspector(tmp_path).engine.precision == "fp32"

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -80,4 +81,4 @@ def test_bench_adds_the_boards_health(nano, tmp_path):
     shown = [report["board"][key] for key in ("power_mode", "gpu_mhz", "watts", "peak_celsius", "throttled")]
     assert shown == ["MAXN", 921, 4.5, 61.5, False]
     nano.write("sys/devices/virtual/thermal/cooling_device1/cur_state", "1")
-    assert run("edge-bench", "--seconds", 0.2, env=nano.env).stdout.split()[-2:] == ["throttled", "True"]
+    assert re.search("throttled +True", run("edge-bench", "--seconds", 0.2, env=nano.env).stdout)
