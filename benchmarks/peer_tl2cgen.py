@@ -16,7 +16,10 @@ from sklearn.ensemble import RandomForestClassifier
 from edge.forest.predictors import compile_library, find_compiler
 from export.forest_tables import tables_from_treelite
 
-_CLASSES, _FEATURES, _TRAINING_ROWS, _TIMED_ROWS = 5, 256, 7000, 2000
+_CLASSES, _FEATURES, _TIMED_ROWS = 5, 256, 2000
+# TL2cgen takes too long over the large forest, so only ours compiles that one.
+_LARGE_ROWS, _COMPARED_ROWS = 7000, 2000
+_PEER_FILES = 20
 
 
 def microseconds(call: Callable[..., object], calls: list[tuple[int, int, int]]) -> float:
@@ -26,22 +29,24 @@ def microseconds(call: Callable[..., object], calls: list[tuple[int, int, int]])
     return (time.perf_counter() - start) / len(calls) * 1e6
 
 
+def fit_and_compile(rows: np.ndarray, labels: np.ndarray) -> tuple[treelite.Model, int, float]:
+    """The forest, its nodes, and the seconds that ours.so took."""
+    forest = RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(rows, labels)
+    model = treelite.sklearn.import_model(forest)
+    tables, start = tables_from_treelite(model), time.perf_counter()
+    Path("ours.so").write_bytes(compile_library(tables, find_compiler() or ["cc"]))
+    return model, len(tables.left), time.perf_counter() - start
+
+
 def main() -> None:
     shape = {"n_informative": 24, "n_classes": _CLASSES, "class_sep": 2.0, "random_state": 0}
-    rows, labels = make_classification(_TRAINING_ROWS + _TIMED_ROWS, _FEATURES, **shape)
-    forest = RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(rows[_TIMED_ROWS:], labels[_TIMED_ROWS:])
-    model = treelite.sklearn.import_model(forest)
-    tables = tables_from_treelite(model)
-
+    rows, labels = make_classification(_TIMED_ROWS + _LARGE_ROWS, _FEATURES, **shape)
+    report: dict[str, float] = {}
+    _, report["large_nodes"], report["large_compile_s"] = fit_and_compile(rows[_TIMED_ROWS:], labels[_TIMED_ROWS:])
+    model, report["nodes"], report["compile_s"] = fit_and_compile(rows[-_COMPARED_ROWS:], labels[-_COMPARED_ROWS:])
     start = time.perf_counter()
-    Path("ours.so").write_bytes(compile_library(tables, find_compiler() or ["cc"]))
-    compiled = time.perf_counter()
-    tl2cgen.export_lib(model, "gcc", os.path.abspath("theirs.so"), {"parallel_comp": 2 * (os.cpu_count() or 1)})
-    report = {
-        "nodes": len(tables.left),
-        "compile_s": compiled - start,
-        "peer_compile_s": time.perf_counter() - compiled,
-    }
+    tl2cgen.export_lib(model, "gcc", os.path.abspath("theirs.so"), {"parallel_comp": _PEER_FILES})
+    report["peer_compile_s"] = time.perf_counter() - start
 
     ours, theirs = ctypes.PyDLL("./ours.so").forest_predict, ctypes.PyDLL("./theirs.so").predict
     for function in (ours, theirs):

@@ -109,6 +109,7 @@ class Bench:
         yield Figure("times TL2cgen", report["peer_row_us"] / report["row_us"], at_least=4)
         yield Figure("forest generated and compiled, s", report["compile_s"], at_most=3)
         yield Figure("TL2cgen generated and compiled, s", report["peer_compile_s"])
+        yield Figure(f"forest of {report['large_nodes']:,} nodes compiled, s", report["large_compile_s"], at_most=3)
 
 
 def main() -> int:
@@ -120,9 +121,12 @@ def main() -> int:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         bench = Bench(arguments.tiles, arguments.peers, Path(work))
-        figures = [figure for part in arguments.only or parts for figure in getattr(bench, part)()]
-    print(table([figure.row() for figure in figures]))
-    return any(figure.missed for figure in figures)
+        missed = False
+        for part in arguments.only or parts:
+            figures = list(getattr(bench, part)())
+            print(table([figure.row() for figure in figures]), flush=True)
+            missed |= any(figure.missed for figure in figures)
+    return missed
 
 
 if __name__ == "__main__":

@@ -110,4 +110,4 @@ def open_source(
         return demo_frames()
     from edge.sources.files import file_items
 
-    return file_items(arguments.paths, inspector.bundle.manifest.input.grey and not keep_colour, skip)
+    return file_items(arguments.paths, inspector.bundle.manifest.input.grey, skip, keep_colour)

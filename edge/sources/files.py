@@ -73,9 +73,11 @@ def _listing(folder: str) -> Tuple[List[str], List[str]]:
     return sorted(sorted(folders), key=natural_order), sorted(sorted(files), key=natural_order)
 
 
-def file_items(paths: Iterable[str], grey: bool, skip: Optional[Callable[[str], bool]] = None) -> Iterator[Item]:
+def file_items(
+    paths: Iterable[str], grey: bool, skip: Optional[Callable[[str], bool]] = None, keep_colour: bool = False
+) -> Iterator[Item]:
     def items(path: str) -> Iterable[Item]:
-        return () if skip and skip(path) else _one_file(path, grey)
+        return () if skip and skip(path) else _one_file(path, grey, keep_colour)
 
     for path in paths:
         if not os.path.isdir(path):
@@ -93,13 +95,13 @@ def file_items(paths: Iterable[str], grey: bool, skip: Optional[Callable[[str], 
             yield Frame.unseen(path, "the folder holds no photo or video. Check the path.")
 
 
-def _one_file(path: str, grey: bool) -> Iterator[Item]:
+def _one_file(path: str, grey: bool, keep_colour: bool) -> Iterator[Item]:
     if os.path.exists(path) and not os.path.isfile(path):
         yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.")
     elif suffix(path) in VIDEO_SUFFIXES:
-        yield from _hardware_frames(path) or video_frames(path)
+        yield from _hardware_frames(path) or video_frames(path, grey, keep_colour)
     else:
-        yield functools.partial(photo_frame, path, grey)
+        yield functools.partial(photo_frame, path, grey and not keep_colour)
 
 
 def _hardware_frames(path: str) -> Optional[Iterator[Frame]]:

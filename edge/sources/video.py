@@ -8,9 +8,10 @@ from typing import Generator, Iterator, Optional
 import cv2
 
 from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, Frame
+from edge.sources.luma import luma_picture, luma_range
 from edge.sources.opencv import open_video_file
 from engines.errors import brief
-from engines.picture import Picture
+from engines.picture import Picture, YuvColour
 
 _FAILED_READS_AT_END = 300  # a read also fails at a damaged packet, with good frames after it
 _FALLBACK_FPS = 30.0
@@ -20,7 +21,8 @@ _HOLE_S, _HOLE_INTERVALS = 0.25, 4
 _INDEXED_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi")
 
 
-def video_frames(path: str) -> Generator[Frame, None, None]:
+def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Generator[Frame, None, None]:
+    """With `grey`, colour may be left undecoded; with `keep_colour` too, only if the video starts without any."""
     try:
         with open(path, "rb") as file:
             empty = not file.read(1)
@@ -30,9 +32,12 @@ def video_frames(path: str) -> Generator[Frame, None, None]:
     if empty:
         yield Frame.unseen(path, "the file is empty. Copy it again.")
         return
+    luma = luma_range(path, keep_colour) if grey else None
     capture = open_video_file(path)
     try:
-        yield from _decode(path, capture)
+        if luma:
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+        yield from _decode(path, capture, luma)
     finally:
         capture.release()
 
@@ -70,14 +75,15 @@ class Timeline:
         return Frame.unseen(self._path, error, CUT_SHORT, self.number, self.end_s)
 
 
-def _decode(path: str, capture: cv2.VideoCapture) -> Iterator[Frame]:
+def _decode(path: str, capture: cv2.VideoCapture, luma: Optional[YuvColour]) -> Iterator[Frame]:
     fps, promised = capture.get(cv2.CAP_PROP_FPS), int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
     timeline, failures = Timeline(path, 1 / fps if math.isfinite(fps) and fps > 0 else None), 0
     while capture.isOpened() and failures < _FAILED_READS_AT_END:
         start = time.perf_counter()
         delivered, pixels = capture.read()
         if delivered:
-            yield from timeline.frames(Picture(pixels), capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, start, failures)
+            picture = luma_picture(pixels, luma) if luma else Picture(pixels)
+            yield from timeline.frames(picture, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, start, failures)
         failures = 0 if delivered else failures + 1
     if timeline.number == 0:
         yield Frame.unseen(path, "it is damaged, or not a video that OpenCV reads. Copy it again, or convert it.")

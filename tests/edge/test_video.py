@@ -1,6 +1,8 @@
 import cv2
+import numpy as np
 import pytest
 
+from edge.sources.video import video_frames
 from tests.helpers import errors, ffmpeg, json_lines, run, write_video
 
 
@@ -42,6 +44,30 @@ def test_a_hole_in_the_middle_is_reported_but_a_variable_rate_is_not(video, tmp_
     assert (hole["frame"], hole["reason"]) == (10, "damaged video")
     ffmpeg("-i", video, "-vf", "select='lt(n,10)+not(mod(n+1,3))'", "-vsync", "vfr", tmp_path / "varied.mkv")
     assert len(inspect(tmp_path / "varied.mkv")) == 17
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("limited.mp4", ["-pix_fmt", "yuv420p"]),
+        ("full.mp4", ["-pix_fmt", "yuvj420p"]),
+        ("deep.mp4", ["-pix_fmt", "yuv420p10le"]),
+        ("turned.mp4", ["-c", "copy", "-metadata:s:v", "rotate=90"]),
+        ("rgb.avi", ["-c:v", "png"]),
+    ],
+)
+def test_decoding_only_the_brightness_gives_the_same_grey(video, tmp_path, name, options):
+    ffmpeg("-i", video, "-frames:v", 3, *options, tmp_path / name)
+    quick, usual = ([frame.picture for frame in video_frames(str(tmp_path / name), grey)][1] for grey in (True, False))
+    assert np.abs(quick.grey(quick.whole).astype(int) - usual.grey(usual.whole)).mean() < 2
+    assert name != "limited.mp4" or quick.chroma is not None or cv2.__version__.startswith("4.1.")
+
+
+def test_a_survey_keeps_a_videos_colour(video, tmp_path):
+    ffmpeg("-i", video, "-vf", "colorchannelmixer=bb=0.7", tmp_path / "rusty.mp4")
+    run("edge-infer", tmp_path / "rusty.mp4", "--out", tmp_path / "s")
+    blue, _, red = cv2.mean(cv2.imread(str(tmp_path / "s/pictures/finding-00001.jpg")))[:3]
+    assert blue < 0.8 * red
 
 
 def test_sound_that_outlasts_the_picture_is_no_fault(video, tmp_path):
