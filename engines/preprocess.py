@@ -1,5 +1,6 @@
 """The one definition of preprocessing, shared by training, calibration and the CPU engines."""
 
+import functools
 from typing import NamedTuple, Sequence, Tuple
 
 import cv2
@@ -73,9 +74,13 @@ def tile_picture(tile: np.ndarray, spec: InputSpec) -> Picture:
 
 def normalise(tiles: np.ndarray, spec: InputSpec) -> np.ndarray:
     """uint8 tiles to the trunk's input."""
-    batch = tiles.transpose(0, 3, 1, 2).astype(np.float32, order="C")
-    for channel, (mean, std) in enumerate(zip(spec.mean, spec.std)):
-        plane = batch[:, channel]
-        plane -= 255 * mean
-        plane *= 1 / (255 * std)
-    return batch
+    planes = tiles.transpose(0, 3, 1, 2)
+    scale, offset = _scale_and_offset(spec.mean, spec.std)
+    batch = np.multiply(planes, scale, dtype=np.float32, order="C")
+    return np.add(batch, offset, out=batch) if any(spec.mean) else batch
+
+
+@functools.lru_cache(maxsize=None)
+def _scale_and_offset(mean: Tuple[float, ...], std: Tuple[float, ...]) -> Tuple[np.ndarray, np.ndarray]:
+    means, spreads = (np.array(values, np.float32)[:, None, None] for values in (mean, std))
+    return 1 / (255 * spreads), -means / spreads

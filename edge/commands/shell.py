@@ -45,6 +45,8 @@ class _OneLine(logging.Handler):
 def run_command(
     parser: argparse.ArgumentParser, command: Callable[[argparse.Namespace], int], argv: Optional[Sequence[str]]
 ) -> int:
+    # Our workers fill the cores already, and an idle pool of OpenBLAS threads spins as it starts.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = parse_with_settings(parser, argv)
     _set_up_output()
     try:

@@ -24,4 +24,4 @@ class Novelty(NamedTuple):
 
     def distance(self, features: np.ndarray) -> np.ndarray:
         offsets = features.dot(self.whitening)[:, None] - self.centres
-        return np.sqrt((offsets * offsets).sum(axis=2).min(axis=1))
+        return np.sqrt(np.einsum("tca,tca->tc", offsets, offsets).min(axis=1))

@@ -16,7 +16,7 @@ def measure(tile: np.ndarray) -> Tuple[float, float, float]:
     """Mean grey level; and relative to it, detail in the less detailed direction, and contrast."""
     # At half size, sensor noise no longer passes for detail.
     half = cv2.resize(tile, (tile.shape[1] // 2, tile.shape[0] // 2), interpolation=cv2.INTER_AREA)
-    mean, spread = (float(each.mean()) for each in cv2.meanStdDev(half))
+    mean, spread = (sum(each.ravel().tolist()) / len(each) for each in cv2.meanStdDev(half))
     curvature = min(cv2.norm(cv2.Sobel(half, cv2.CV_16S, *order, ksize=1), cv2.NORM_L1) for order in ((2, 0), (0, 2)))
     return mean, curvature / half.size / max(mean, 1), spread / max(mean, 1)
 

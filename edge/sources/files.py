@@ -96,7 +96,7 @@ def file_items(
 
 
 def _one_file(path: str, grey: bool, keep_colour: bool) -> Iterator[Item]:
-    if os.path.exists(path) and not os.path.isfile(path):
+    if not os.path.isfile(path) and os.path.exists(path):
         yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.")
     elif suffix(path) in VIDEO_SUFFIXES:
         yield from _hardware_frames(path) or video_frames(path, grey, keep_colour)

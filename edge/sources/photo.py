@@ -74,7 +74,7 @@ def _read_bytes(path: str) -> bytes:
                 raise UnreadableError(_TOO_LARGE)
             if size == 0:
                 raise UnreadableError("the file is empty. Copy it again.")
-            return file.read()
+            return file.read(size)
     except OSError as error:
         raise UnreadableError(f"cannot read it ({brief(error)}). Check the path and its permissions.") from error
 
