@@ -14,6 +14,7 @@ from engines.errors import brief
 from engines.picture import Picture, YuvColour
 
 _FAILED_READS_AT_END = 300  # a read also fails at a damaged packet, with good frames after it
+_STAMPS_NEXT_FRAME = cv2.__version__ == "4.1.1"  # the Nano's gives the time of the frame to come
 _FALLBACK_FPS = 30.0
 SOUND_OVERHANG_S = 0.25
 _HOLE_S, _HOLE_INTERVALS = 0.25, 4
@@ -32,9 +33,9 @@ def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Ge
     if empty:
         yield Frame.unseen(path, "the file is empty. Copy it again.")
         return
-    luma = luma_range(path, keep_colour) if grey else None
     capture = open_video_file(path)
     try:
+        luma = luma_range(path, keep_colour) if grey and capture.isOpened() else None
         if luma:
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         yield from _decode(path, capture, luma)
@@ -82,8 +83,9 @@ def _decode(path: str, capture: cv2.VideoCapture, luma: Optional[YuvColour]) -> 
         start = time.perf_counter()
         delivered, pixels = capture.read()
         if delivered:
+            stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - (timeline.period_s if _STAMPS_NEXT_FRAME else 0)
             picture = luma_picture(pixels, luma) if luma else Picture(pixels)
-            yield from timeline.frames(picture, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, start, failures)
+            yield from timeline.frames(picture, stamp_s, start, failures)
         failures = 0 if delivered else failures + 1
     if timeline.number == 0:
         yield Frame.unseen(path, "it is damaged, or not a video that OpenCV reads. Copy it again, or convert it.")

@@ -14,7 +14,7 @@ def test_every_frame_is_judged_in_order(video):
     lines = inspect(video)
     assert [line["frame"] for line in lines] == list(range(30))
     assert [line["frame"] for line in lines if line["label"] == "damage"] == [5, 15, 25]
-    assert lines[15]["time_s"] - lines[0]["time_s"] == pytest.approx(0.5, abs=0.001)
+    assert lines[15]["time_s"] == pytest.approx(0.5, abs=0.001)
 
 
 @pytest.mark.parametrize(
