@@ -8,7 +8,7 @@ from tests.helpers import ROOT, program
 
 
 def call(*command, cwd, check=True):
-    return subprocess.run(list(map(str, command)), cwd=cwd, check=check, capture_output=True, text=True)
+    return subprocess.run(list(map(str, command)), cwd=cwd, check=check, capture_output=True, encoding="utf-8")
 
 
 @pytest.fixture(scope="module")

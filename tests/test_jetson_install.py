@@ -37,7 +37,9 @@ def test_every_locked_package_has_a_wheel_for_aarch64(tmp_path, version):
 
 def test_python_36_gives_the_labels_of_this_python(python36):
     arguments = [shared("data/rail-tiles/val"), "--json"]
-    old = subprocess.run([python36.with_name("edge-infer"), *arguments], capture_output=True, text=True, check=True)
+    old = subprocess.run(
+        [python36.with_name("edge-infer"), *arguments], capture_output=True, encoding="utf-8", check=True
+    )
     pairs = list(zip(json_lines(old), json_lines(run("edge-infer", *arguments)), strict=True))
     assert "int8 trunk" in old.stderr and sum(a["label"] == b["label"] for a, b in pairs) >= 0.99 * len(pairs)
 
@@ -57,7 +59,7 @@ def test_offline_install_again_and_uninstall(python36, tmp_path):
     env["PYTHONPATH"] = f"{MODULES}:{tmp_path / 'lent'}"
 
     def call(*command):
-        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8")
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 

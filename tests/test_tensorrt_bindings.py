@@ -39,11 +39,13 @@ def test_the_stand_in_has_nothing_that_the_real_one_lacks(tmp_path, package, ver
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--only-binary", ":all:", "--target", tmp_path]
     require(subprocess.run([*pip, f"{package}=={version}"]).returncode == 0, f"no {package} for this Python")
     binary = tmp_path / "tensorrt_bindings" / "tensorrt.so"
-    elf = subprocess.check_output([program("readelf"), "--wide", "--dynamic", "--dyn-syms", binary], text=True)
+    elf = subprocess.check_output([program("readelf"), "--wide", "--dynamic", "--dyn-syms", binary], encoding="utf-8")
     symbols = set(re.findall(r"GLOBAL +DEFAULT +UND (?!_?Py)(\w+)$", elf, re.MULTILINE))
     for library in re.findall(r"\[(libnv.*)\]", elf):
         stubs = "".join(f"void {name}(void) {{}}\n" for name in symbols)
-        subprocess.run([program("cc"), "-shared", "-x", "c", "-o", tmp_path / library, "-"], input=stubs, text=True)
+        subprocess.run(
+            [program("cc"), "-shared", "-x", "c", "-o", tmp_path / library, "-"], input=stubs, encoding="utf-8"
+        )
 
     real = describe("tensorrt_bindings", PYTHONPATH=str(tmp_path), LD_LIBRARY_PATH=str(tmp_path))
     ours = describe("tensorrt", PYTHONPATH=f"{MODULES}:{ROOT}", STAND_IN_BOARD=f"orin:{version}")
