@@ -15,7 +15,7 @@ setup(
     license="MIT",
     python_requires=">=3.6.1",
     packages=find_packages(include=PACKAGES + [name + ".*" for name in PACKAGES]),
-    package_data={"edge": ["starter/*", "survey/*.csv"], "engines.cuda": ["*.cu"]},
+    package_data={"edge": ["starter/*", "survey/*.csv", "web/templates/*", "web/static/*"], "engines.cuda": ["*.cu"]},
     install_requires=[
         "numpy>=1.19.4",
         "opencv-python-headless>=4.1.1",
@@ -29,6 +29,11 @@ setup(
         "pynmea2>=1.19",
         "pyserial>=3.5",
         "python-dateutil>=2.8",
+        "pyyaml>=6.0",
+        "flask>=2.0.3",
+        "plotly>=5.18",  # only its JavaScript is used
+        "paho-mqtt>=1.6.1",
+        "prometheus-client>=0.17",
         # No aarch64 wheel exists for Python 3.6; a Nano takes Ubuntu's package.
         'matplotlib>=3.3; python_version >= "3.7"',
     ],
@@ -36,7 +41,9 @@ setup(
         "train": [
             "torch>=2.5,<2.15",  # only its older ONNX exporter writes opset 13, and that is being retired
             "timm>=1.0",
+            "torchvision>=0.20",
             "scikit-learn>=1.4",
+            "scipy>=1.11",
             "onnx>=1.16",
             "treelite>=4.3",
             "safetensors>=0.4",
@@ -50,6 +57,8 @@ setup(
             "mypy",
             "import-linter",
             "build",
+            "playwright",
+            "types-PyYAML",
             "types-psutil",
             "types-pyserial",
             "types-python-dateutil",
@@ -65,6 +74,7 @@ setup(
             "edge-doctor = edge.commands.doctor:main",
             "edge-report = edge.commands.report:main",
             "edge-train = training.command:main",
+            "edge-compare = export.compare:main",
             "edge-export = export.command:main",
         ]
     },

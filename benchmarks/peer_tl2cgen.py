@@ -14,7 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from edge.forest.predictors import compile_library, find_compiler
-from export.forest_tables import tables_from_treelite
+from training.forest_tables import tables_from_treelite
 
 _CLASSES, _FEATURES, _TIMED_ROWS = 5, 256, 2000
 # TL2cgen takes too long over the large forest, so only ours compiles that one.

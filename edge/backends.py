@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.gates import feature_gate, probability_gate
 from edge import board
-from edge.forest.predictors import Forest
+from edge.forest.predictors import Head
 from edge.model.bundle import Bundle
 from engines.base import Engine
 from engines.errors import EngineError, UnsupportedPrecisionError, brief
@@ -84,12 +84,12 @@ def reference_features(engine: Engine, bundle: Bundle) -> np.ndarray:
     return np.concatenate([engine.extract(picture, batch).features for batch in (rects[:1], rects[1:]) if batch])
 
 
-def open_gated(candidate: Candidate, bundle: Bundle, forest: Forest) -> Engine:
+def open_gated(candidate: Candidate, bundle: Bundle, head: Head) -> Engine:
     engine = start_engine(candidate, bundle)
     try:
         features, reference = reference_features(engine, bundle), bundle.reference
         failure = feature_gate(reference.features, features, engine.precision) or probability_gate(
-            reference.probabilities, forest.predict(features), engine.precision
+            reference.probabilities, head.predict(features), engine.precision
         )
         if failure:
             raise EngineError(failure)
@@ -99,14 +99,14 @@ def open_gated(candidate: Candidate, bundle: Bundle, forest: Forest) -> Engine:
     return engine
 
 
-def open_engine(bundle: Bundle, forest: Forest, backend: Optional[str], precision: Optional[str]) -> Engine:
+def open_engine(bundle: Bundle, head: Head, backend: Optional[str], precision: Optional[str]) -> Engine:
     """What fails gives way to the next candidate, and says so."""
     remaining = candidates(bundle, backend, precision)
     failure = f"it has no {precision} trunk for {backend or 'this machine'}"
     while remaining:
         candidate, before = remaining.pop(0), failure
         try:
-            return open_gated(candidate, bundle, forest)
+            return open_gated(candidate, bundle, head)
         except UnsupportedPrecisionError as error:
             failure = str(error)
         except EngineError as error:

@@ -7,8 +7,9 @@ from typing import NamedTuple, Optional, Sequence, Union
 import numpy as np
 
 from edge.backends import open_engine
-from edge.forest.predictors import load_forest
 from edge.model.bundle import Bundle
+from edge.model.heat import HeatMaps, overlaid
+from edge.model.manifest import FOREST
 from edge.tiling.tiler import NO_RAIL, Tiler, View
 from edge.verdict import Judge, Verdict
 from engines.picture import Picture, Rect
@@ -37,9 +38,10 @@ class Inspector:
         self, model: Union[str, Path, None] = None, precision: Optional[str] = None, backend: Optional[str] = None
     ) -> None:
         self.bundle = Bundle(model)
-        self.forest = load_forest(self.bundle.forest.voting(self.bundle.manifest.vote))
-        self.engine = open_engine(self.bundle, self.forest, backend, precision)
-        self._judge = Judge(self.bundle, self.forest)
+        self.head = self.bundle.load_head()
+        self.engine = open_engine(self.bundle, self.head, backend, precision)
+        self._judge = Judge(self.bundle, self.head)
+        self._heat_maps: Optional[HeatMaps] = None
 
     def inspect(self, frame: np.ndarray, rois: Sequence[Sequence[int]] = ()) -> Verdict:
         """Judge a uint8 frame, grey or BGR as OpenCV reads it. `rois` are regions (x, y, width, height) to judge."""
@@ -62,9 +64,19 @@ class Inspector:
         stages = StageTimes(0.0, 0.0, extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start)
         return Judgement(verdict, stages, extraction.tiles)
 
+    def heat_map(self, tile: Picture, label: str, turned: bool = False) -> Optional[Picture]:
+        """The tile, coloured where it speaks for `label`. None if the trunk has no feature map."""
+        feature_map = self.engine.feature_map(tile, turned)
+        if feature_map is None or feature_map.ndim != 3 or len(feature_map) != self.bundle.manifest.features:
+            return None
+        self._heat_maps = self._heat_maps or HeatMaps(self.bundle.manifest, self.bundle.novelty)
+        heat = self._heat_maps.heat(feature_map, label)
+        return overlaid(tile, np.ascontiguousarray(heat.T) if turned else heat)
+
     def describe(self) -> str:
-        engine = self.engine
-        return f"{self.bundle.manifest.name}: {engine.precision} trunk on {engine.backend}, {self.forest.kind} forest"
+        engine, manifest = self.engine, self.bundle.manifest
+        head = f"{self.head.kind} {'forest' if manifest.head == FOREST else 'head'}"
+        return f"{manifest.name}: {engine.precision} trunk on {engine.backend}, {head}"
 
     def close(self) -> None:
         self.engine.close()

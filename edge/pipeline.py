@@ -107,7 +107,8 @@ class Pipeline:
                     item = self._take()
                     tiled = self._tile(item, self.tiler) if isinstance(item, Frame) else None
                 if callable(item):
-                    tiled = self._tile(item(), self._inspector.tiler(self._rois))
+                    photo = item()
+                    tiled = self._tile(photo, self._inspector.tiler(photo.regions or self._rois))
                 future.set_result(tiled and self._inspect(*tiled))
             except BaseException as error:  # raised again where the results are read
                 future.set_exception(error)

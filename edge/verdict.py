@@ -5,7 +5,8 @@ from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
-from edge.forest.predictors import Forest
+from calibration.confidence import tempered
+from edge.forest.predictors import Head
 from edge.model.bundle import Bundle
 from edge.model.manifest import DEFECT, HARMLESS
 from engines.base import Extraction
@@ -52,16 +53,16 @@ class Verdict(NamedTuple):
 
 
 class Judge:
-    def __init__(self, bundle: Bundle, forest: Forest) -> None:
-        self._forest = forest
+    def __init__(self, bundle: Bundle, head: Head) -> None:
+        self._head, self._temperature = head, bundle.manifest.temperature
         self._novelty = bundle.novelty
         self._thresholds = bundle.manifest.thresholds
         self._names = bundle.manifest.class_names
-        self._defects = {each.name for each in bundle.manifest.classes if each.role == DEFECT}
+        self._defects = [each.name for each in bundle.manifest.classes if each.role == DEFECT]
         self._harmless = {each.name for each in bundle.manifest.classes if each.role == HARMLESS}
 
     def verdict(self, rects: Sequence[Rect], extraction: Extraction) -> Verdict:
-        probabilities = self._forest.predict(extraction.features).tolist()
+        probabilities = tempered(self._head.predict(extraction.features), self._temperature).tolist()
         with np.errstate(invalid="ignore", over="ignore"):
             novelty = self._novelty.distance(extraction.features).tolist()
         tiles = tuple(map(self._tile, rects, extraction.tiles, probabilities, novelty))
@@ -75,12 +76,16 @@ class Judge:
         probabilities = dict(zip(self._names, row))
         confidence = max(row)
         label = self._names[row.index(confidence)]
+        alarm, worst = self._thresholds.alarm, max(self._defects, key=probabilities.__getitem__, default=label)
+        if alarm is not None and self._defects and probabilities[worst] >= alarm:
+            label, confidence = worst, probabilities[worst]
         is_defect = label in self._defects
+        least = alarm if is_defect and alarm is not None else self._thresholds.confidence
         # Several defect classes can outweigh `healthy` together while each loses to it alone.
         outweighed = not is_defect and sum(probabilities[name] for name in self._defects) >= 0.5
         if novelty > self._thresholds.novelty:
             return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "unfamiliar")
-        if outweighed or confidence < self._thresholds.confidence:
+        if outweighed or confidence < least:
             return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "low confidence")
         return TileVerdict(rect, FINDING if is_defect else HEALTHY, label, confidence, probabilities)
 

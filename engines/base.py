@@ -2,7 +2,7 @@
 
 import abc
 import os
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Optional, Sequence
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class Engine(abc.ABC):
 
         Any thread may call this, several at once. A failure raises EngineError.
         """
+
+    @abc.abstractmethod
+    def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
+        """(feature, row, column) for a picture that is one tile, before the pooling. None if the trunk has none."""
 
     def close(self) -> None:  # noqa: B027 - most engines hold nothing that needs it
         """Release what the garbage collector cannot."""

@@ -10,6 +10,7 @@ from typing import Callable, Optional, Union
 
 import platformdirs
 
+from engines.durable import write_synced
 from engines.errors import brief
 
 log = logging.getLogger(__name__)
@@ -68,10 +69,7 @@ class CacheEntry:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=str(self.path.parent), prefix=".partial-") as folder:
                 partial = Path(folder, self.path.name)
-                with partial.open("wb") as file:
-                    file.write(content + hashlib.sha256(content).digest())
-                    file.flush()
-                    os.fsync(file.fileno())
+                write_synced(partial, content + hashlib.sha256(content).digest())
                 partial.replace(self.path)
         except OSError as error:
             log.warning(

@@ -1,12 +1,12 @@
 """The trunk on ONNX Runtime."""
 
 import time
-from typing import Sequence
+from typing import Optional, Sequence
 
 import numpy as np
 import onnxruntime
 
-from engines.base import FEATURES_NAME, INPUT_NAME, Engine, Extraction, usable_cores
+from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME, Engine, Extraction, usable_cores
 from engines.errors import EngineError, brief
 from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec, cut_tiles, normalise
@@ -50,7 +50,15 @@ class OnnxRuntimeEngine(Engine):
         if len(tiles) > _TILES_PER_RUN:
             starts = range(0, len(tiles), _TILES_PER_RUN)
             return np.concatenate([self.features(tiles[start : start + _TILES_PER_RUN]) for start in starts])
+        return self._run(FEATURES_NAME, tiles)
+
+    def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
+        if all(output.name != FEATURE_MAP_NAME for output in self._session.get_outputs()):
+            return None
+        return self._run(FEATURE_MAP_NAME, cut_tiles(tile, [tile.whole], self._spec, turned))[0]
+
+    def _run(self, output: str, tiles: np.ndarray) -> np.ndarray:
         try:
-            return self._session.run([FEATURES_NAME], {INPUT_NAME: normalise(tiles, self._spec)})[0]
+            return self._session.run([output], {INPUT_NAME: normalise(tiles, self._spec)})[0]
         except Exception as error:
             raise EngineError(f"ONNX Runtime failed to run the trunk: {brief(error)}") from error

@@ -61,6 +61,11 @@ class Picture(NamedTuple):
     def whole(self) -> Rect:
         return Rect(0, 0, *self.size)
 
+    @property
+    def is_grey(self) -> bool:
+        """It has no colour planes, or only one neutral value that stands in for them."""
+        return self.pixels.ndim == 2 and (self.chroma is None or not any(self.chroma.strides))
+
     def holds(self, rect: Rect) -> bool:
         width, height = self.size
         return 0 <= rect.x < rect.x + rect.width <= width and 0 <= rect.y < rect.y + rect.height <= height
@@ -69,7 +74,8 @@ class Picture(NamedTuple):
         """`rect`, grown to even corners, in memory of its own."""
         rect = Rect(rect.x & ~1, rect.y & ~1, rect.width + rect.x % 2, rect.height + rect.y % 2)
         pairs = Rect(rect.x // 2, rect.y // 2, (rect.width + 1) // 2, (rect.height + 1) // 2)
-        chroma = None if self.chroma is None else _crop(self.chroma, pairs).copy()
+        chroma = None if self.chroma is None else _crop(self.chroma, pairs)
+        chroma = chroma if chroma is None or self.is_grey else chroma.copy()
         return Picture(_crop(self.pixels, rect).copy(), chroma, self.colour)
 
     def grey(self, rect: Rect) -> np.ndarray:

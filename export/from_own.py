@@ -4,21 +4,24 @@ import argparse
 from pathlib import Path
 
 import joblib
+import numpy as np
 import treelite
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from calibration.scores import Scores
-from edge.dataset import class_key
+from edge.commands.data_options import new_names
+from edge.dataset.roles import with_roles
+from edge.dataset.sample import class_key
 from edge.model.manifest import WHOLE, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import InputSpec
 from export.model import Model
 from export.own_trunk import load_own_trunk
+from training.dataset import Dataset, check_enough
 from training.evidence import Evidence
+from training.fit import Rows
 from training.framing import choose_tiling
-from training.photos import Dataset
-from training.roles import with_roles
 
 _ABOVE_CHANCE = 0.15
 _IMAGENET = {1: ("grey", (0.449,), (0.226,)), 3: ("rgb", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))}
@@ -33,16 +36,19 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
     pairs = zip(map(class_key, arguments.classes or ()), map(class_key, own_names))
     if any(given != own and given in map(class_key, own_names) for given, own in pairs):
         raise RailedgeError(f"--classes would swap the forest's own: {', '.join(own_names)}. Leave it out.")
-    dataset = Dataset(arguments.data, arguments.classes or own_names)
-    if len(dataset.names) != forest.n_classes_:
-        raise RailedgeError(
-            f"The forest has {forest.n_classes_} classes, but there are {len(dataset.names)} names: "
-            f"{', '.join(dataset.names)}. Give its classes in order with --classes."
-        )
-    classes = with_roles(dataset.names, dict(arguments.role))
+    dataset = Dataset([arguments.data], new_names(arguments), arguments.every)
     tiling = choose_tiling(dataset.preview(), arguments.framing or WHOLE)
-    train, held_out = dataset.load(spec, tiling, seed=0)
-    features = OnnxRuntimeEngine(graph.SerializeToString(), spec, "fp32").features(train.tiles)
+    names = arguments.classes or own_names or dataset.class_names(tiling)
+    if len(names) != forest.n_classes_:
+        raise RailedgeError(
+            f"The forest has {forest.n_classes_} classes, but there are {len(names)} names: "
+            f"{', '.join(names)}. Give its classes in order with --classes."
+        )
+    classes = with_roles(names, dict(arguments.role))
+    train, held_out = dataset.load(spec, tiling, classes, seed=0)
+    check_enough(classes, train.labels, held_out.labels)
+    engine = OnnxRuntimeEngine(graph.SerializeToString(), spec, "fp32")
+    features = np.concatenate([engine.features(batch) for batch in train.batches()])
     if features.shape != (len(train), forest.n_features_in_):
         raise RailedgeError(
             f"The trunk gives {features.shape[-1]} features a picture, but the forest takes {forest.n_features_in_}. "
@@ -54,10 +60,11 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
             f"The trunk and forest do little better than chance on these photos (mean recall {recalls.mean():.2f}). "
             "Check --mean, --std, --bgr, --size and the order of --classes."
         )
-    evidence = Evidence.gather(train, held_out, features, train.labels)
+    evidence = Evidence.gather(train, held_out, Rows(features, train.labels, train.digests))
     about = {"arch": arguments.onnx.name, "data": Path(arguments.data).resolve().name, "training_photos": len(train)}
+    head = treelite.sklearn.import_model(forest)
     return Model(
-        graph, spec, tiling, classes, treelite.sklearn.import_model(forest), evidence, about
+        graph, spec, tiling, classes, head, "average", evidence, about, is_calibrated=False
     ), dataset.unreadable
 
 

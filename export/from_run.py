@@ -8,10 +8,10 @@ from pathlib import Path
 import onnx
 import torch
 
+from edge.dataset.roles import with_roles
 from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME
 from engines.preprocess import InputSpec
 from export.model import IR_VERSION, OPSET, Model
-from training.roles import with_roles
 from training.run import Run
 
 
@@ -19,7 +19,8 @@ def model_from_run(folder: Path, roles: Mapping[str, str]) -> Model:
     run = Run.load(folder)
     classes = with_roles([each.name for each in run.classes], {**dict(run.classes), **roles})
     about = {"arch": run.arch, **{key: value for key, value in run.about.items() if key not in ("losses", "scores")}}
-    return Model(to_onnx(run.trunk, run.input), run.input, run.tiling, classes, run.forest, run.evidence, about)
+    graph = to_onnx(run.trunk, run.input)
+    return Model(graph, run.input, run.tiling, classes, run.head, run.vote, run.evidence, about)
 
 
 def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:
@@ -38,4 +39,15 @@ def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:
         )
     graph = onnx.load_from_string(exported.getvalue())
     graph.ir_version = min(graph.ir_version, IR_VERSION)
+    _copy_shared_constants(graph.graph)
     return graph
+
+
+def _copy_shared_constants(graph: onnx.GraphProto) -> None:
+    """The exporter stores equal weights once, behind Identity nodes. TensorRT 8.2 wants each as a constant."""
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    for node in [node for node in graph.node if node.op_type == "Identity" and node.input[0] in constants]:
+        copy = graph.initializer.add()
+        copy.CopyFrom(constants[node.input[0]])
+        copy.name = node.output[0]
+        graph.node.remove(node)

@@ -9,6 +9,7 @@ import treelite
 from edge.model.manifest import Tiling, TrackClass
 from engines.preprocess import InputSpec
 from training.evidence import Evidence
+from training.heads import Layers
 
 OPSET = 13  # the newest that TensorRT 8.2 reads
 IR_VERSION = 8  # the newest that ONNX Runtime 1.10 reads
@@ -20,6 +21,8 @@ class Model:
     input: InputSpec
     tiling: Tiling
     classes: tuple[TrackClass, ...]
-    forest: treelite.Model
+    head: treelite.Model | Layers
+    vote: str
     evidence: Evidence
     about: dict[str, Any]
+    is_calibrated: bool = True  # a user's own forest keeps its probabilities

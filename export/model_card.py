@@ -2,7 +2,7 @@
 
 import re
 
-from edge.model.manifest import Manifest
+from edge.model.manifest import FOREST, Manifest
 from training.framing import describe_tiling
 
 CARD_FILE = "MODEL_CARD.md"
@@ -13,6 +13,8 @@ def model_card(manifest: Manifest, notes: str) -> str:
     precision = "int8" if "int8" in about["scores"] else "fp32"
     per_class = about["scores"][precision]["per_class"]
     cost = f", {about['gflop']:.2f} GFLOP a tile" if "gflop" in about else ""
+    head = f"a random forest, by {manifest.vote} vote," if manifest.head == FOREST else "dense layers"
+    cost += "" if about.get("pretrained", True) else ", with no pretrained weights"
     lines = [
         f"# {_text(manifest.name)}",
         *(["", notes.strip()] if notes.strip() else []),
@@ -21,7 +23,7 @@ def model_card(manifest: Manifest, notes: str) -> str:
         "",
         f"- Trunk: {_text(about['arch'])} at {spec.width}x{spec.height} {spec.channels}{cost}.",
         f"- Framing: {describe_tiling(manifest.tiling)}.",
-        f"- Head: a random forest on {manifest.features} features, by {manifest.vote} vote.",
+        f"- Head: {head} on {manifest.features} features, calibrated at a temperature of {manifest.temperature:.2f}.",
         f"- Data: {about['training_photos']} training photos from {_text(about['data'])}.",
         f"- Reference tiles in the bundle: {about['reference_tiles']}.",
         "",

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.gates import accuracy_gate, feature_gate, probability_gate
 from calibration.quantise import quantise_for_cpu, quantise_for_tensorrt
 from calibration.scores import Scores
-from edge.forest.predictors import Forest
+from edge.forest.predictors import Head
 from edge.model.bundle import Reference
 from engines.errors import brief
 from engines.onnx_runtime import OnnxRuntimeEngine
@@ -25,13 +25,13 @@ _CALIBRATION_BATCH = 8
 @dataclass
 class Precisions:
     reference: Reference
-    held_out_features: np.ndarray
+    held_out_features: np.ndarray  # from the trunk that a CPU will run
     graphs: dict[str, bytes] = field(default_factory=dict)
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def gated_precisions(model: Model, forest: Forest, reference_tiles: np.ndarray) -> Precisions:
+def gated_precisions(model: Model, head: Head, reference_tiles: np.ndarray) -> Precisions:
     names, evidence = [each.name for each in model.classes], model.evidence
 
     def run(graph: bytes) -> tuple[np.ndarray, np.ndarray]:
@@ -44,8 +44,8 @@ def gated_precisions(model: Model, forest: Forest, reference_tiles: np.ndarray) 
 
     fp32 = model.graph.SerializeToString()
     held_out, fp32_features = run(fp32)
-    fp32_labels = forest.predict(held_out).argmax(axis=1)
-    result = Precisions(Reference(reference_tiles, fp32_features, forest.predict(fp32_features)), held_out)
+    fp32_labels = head.predict(held_out).argmax(axis=1)
+    result = Precisions(Reference(reference_tiles, fp32_features, head.predict(fp32_features)), held_out)
     keep("fp32", fp32, fp32_labels)
     for kind, quantise in _QUANTISERS.items():
         tiles = evidence.calibration_tiles
@@ -54,11 +54,11 @@ def gated_precisions(model: Model, forest: Forest, reference_tiles: np.ndarray) 
             batches = (normalise(tiles[start : start + _CALIBRATION_BATCH], model.input) for start in starts)
             graph = quantise(model.graph, batches).SerializeToString()
             held_out, features = run(graph)
-            labels = forest.predict(held_out).argmax(axis=1)
+            labels = head.predict(held_out).argmax(axis=1)
             failure = (
                 accuracy_gate(evidence.held_out_labels, fp32_labels, labels, names)
                 or feature_gate(fp32_features, features, "int8")
-                or probability_gate(result.reference.probabilities, forest.predict(features), "int8")
+                or probability_gate(result.reference.probabilities, head.predict(features), "int8")
             )
         except Exception as error:  # a user's own graph can break the quantiser in any way
             failure = f"it cannot be quantised ({brief(error)})"
@@ -67,4 +67,5 @@ def gated_precisions(model: Model, forest: Forest, reference_tiles: np.ndarray) 
             result.left_out[kind] = failure
         else:
             keep(kind, graph, labels)
+            result.held_out_features = held_out if kind == "int8" else result.held_out_features
     return result

@@ -11,43 +11,47 @@ import numpy as np
 import onnx
 import treelite
 
+from calibration.confidence import fit_temperature, tempered
 from edge.forest import c_source
-from edge.forest.predictors import NumpyForest
+from edge.forest.predictors import Head, NumpyForest
 from edge.forest.tables import ForestTables
-from edge.model.bundle import FOREST_FILE, MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE
-from edge.model.manifest import Manifest, Thresholds
+from edge.model.bundle import DENSE_FILE, FOREST_FILE, MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE
+from edge.model.dense import DenseHead
+from edge.model.manifest import DENSE, FOREST, Manifest, Thresholds
 from edge.model.novelty import Novelty
 from edge.model.quality import QualityLimits
 from edge.sources.demo import MARKS, render_tile
 from engines.picture import Picture
 from engines.preprocess import cut_tiles
-from export.forest_tables import tables_from_treelite
+from export.limits import AlarmBudget, novelty_limit
 from export.model import Model
 from export.precisions import gated_precisions
 from export.tensorrt_rules import tensorrt_problems
+from training.forest_tables import tables_from_treelite
 
 log = logging.getLogger(__name__)
 
 REFERENCE_TILES = 6
 _LEAST_CONFIDENCE = 0.35
-_FAMILIAR_TRAINING_PERCENT, _FAMILIAR_HELD_OUT_PERCENT = 99.5, 95
-_NOVELTY_MARGIN = 1.1
 _ROWS_CHECKED = 2000
 
 
-def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_reference: bool) -> Manifest:
+def write_bundle(
+    model: Model, folder: Path, name: str, rendered_reference: bool = False, budget: AlarmBudget | None = None
+) -> Manifest:
     evidence = model.evidence
-    tables = tables_from_treelite(model.forest)
-    _check_against_treelite(tables, model.forest, evidence.features[:_ROWS_CHECKED])
+    head, head_files = _head(model)
     reference_tiles = _rendered(model) if rendered_reference else evidence.calibration_tiles[:REFERENCE_TILES]
-    precisions = gated_precisions(model, NumpyForest(tables.voting(vote)), reference_tiles)
+    precisions = gated_precisions(model, head, reference_tiles)
     novelty = Novelty.fit(evidence.features, evidence.labels)
-    # The statistics fit the training photos too well when those are few, so held-out ones count too.
-    familiar = max(
-        np.percentile(novelty.distance(evidence.features), _FAMILIAR_TRAINING_PERCENT),
-        np.percentile(novelty.distance(precisions.held_out_features), _FAMILIAR_HELD_OUT_PERCENT),
+    probabilities = head.predict(precisions.held_out_features)
+    temperature = fit_temperature(probabilities, evidence.held_out_labels) if model.is_calibrated else 1.0
+    thresholds = Thresholds(
+        _LEAST_CONFIDENCE,
+        novelty_limit(novelty, evidence.features, precisions.held_out_features),
+        QualityLimits(*evidence.quality_limits.tolist()),
+        budget.threshold(model, tempered(probabilities, temperature)) if budget else None,
     )
-
     for kind, graph in precisions.graphs.items():
         problems = [] if kind == "int8" else tensorrt_problems(onnx.load_from_string(graph))
         if problems:
@@ -56,7 +60,7 @@ def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_refe
     trunks = {kind: f"trunk.{kind}.onnx" for kind in precisions.graphs}
     files = {
         **{trunks[kind]: graph for kind, graph in precisions.graphs.items()},
-        FOREST_FILE: _packed(tables.arrays()),
+        **head_files,
         NOVELTY_FILE: _packed(novelty._asdict()),
         REFERENCE_FILE: _packed(precisions.reference._asdict()),
     }
@@ -65,13 +69,9 @@ def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_refe
         classes=model.classes,
         input=model.input,
         tiling=model.tiling,
-        features=tables.features,
-        vote=vote,
-        thresholds=Thresholds(
-            _LEAST_CONFIDENCE,
-            _NOVELTY_MARGIN * float(familiar),
-            QualityLimits(*evidence.quality_limits.tolist()),
-        ),
+        features=evidence.features.shape[1],
+        vote=model.vote,
+        thresholds=thresholds,
         trunks=trunks,
         sha256={file_name: hashlib.sha256(content).hexdigest() for file_name, content in files.items()},
         about={
@@ -80,12 +80,23 @@ def write_bundle(model: Model, folder: Path, name: str, vote: str, rendered_refe
             "scores": precisions.scores,
             "left_out": precisions.left_out,
         },
+        head=FOREST if FOREST_FILE in files else DENSE,
+        temperature=temperature,
     )
-    files["forest.c"] = c_source.generate(tables.voting(vote)).encode()
+    if isinstance(head, NumpyForest):
+        files["forest.c"] = c_source.generate(head.tables).encode()
     files[MANIFEST_FILE] = (json.dumps(manifest.to_json(), indent=1) + "\n").encode()
     for file_name, content in files.items():
         (folder / file_name).write_bytes(content)
     return manifest
+
+
+def _head(model: Model) -> tuple[Head, dict[str, bytes]]:
+    if isinstance(model.head, dict):
+        return DenseHead(model.head, model.evidence.features.shape[1]), {DENSE_FILE: _packed(model.head)}
+    tables = tables_from_treelite(model.head)
+    _check_against_treelite(tables, model.head, model.evidence.features[:_ROWS_CHECKED])
+    return NumpyForest(tables.voting(model.vote)), {FOREST_FILE: _packed(tables.arrays())}
 
 
 def _check_against_treelite(tables: ForestTables, forest: treelite.Model, rows: np.ndarray) -> None:

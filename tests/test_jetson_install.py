@@ -22,7 +22,7 @@ def python36():
 
 def download(python, version, folder, *options):
     lines = (ROOT / "requirements" / f"jetson-{version}.txt").read_text().splitlines()
-    pins = [line.split()[0] for line in lines if not line.startswith(("#", "pycuda"))]
+    pins = [line.split()[0] for line in lines if not line.startswith("#") and "built on the board" not in line]
     command = [python, "-m", "pip", "download", "-q", "--no-deps", "--only-binary", ":all:", "-d", folder]
     subprocess.run([*command, *options, *pins], check=True)
     return pins
@@ -50,6 +50,8 @@ def test_offline_install_again_and_uninstall(python36, tmp_path):
     folder.mkdir()
     subprocess.run(["cp", "-r", *names, folder], cwd=ROOT, check=True)
     download(python36, "3.6", folder / "offline" / "wheels")
+    source = [python36, "-m", "pip", "download", "-q", "--no-deps", "paho-mqtt==1.6.1"]
+    subprocess.run([*source, "-d", folder / "offline" / "wheels"], check=True)
     (folder / "offline" / "python").write_text("3.6\n")
     shutil.copytree(ROOT / "tests", tmp_path / "lent" / "tests")  # the stand-ins, without the checkout's railedge
     for name in ("apt-get", "systemctl", "useradd", "usermod", "chgrp"):

@@ -1,24 +1,55 @@
-"""Random views of a training photo."""
+"""Random views of a training window."""
 
 import cv2
 import numpy as np
 
 from engines.preprocess import InputSpec, resize
+from training.photos import Window
+from training.recipes import Augmentation
+from training.shelf import Shelf
 
-_ZOOM, _TURN_DEGREES, _SHIFT = 0.15, 5, 0.08
-_LOG_GAIN, _LOG_GAMMA = 0.4, 0.25
 _LEVELS = np.linspace(0, 1, 256)
+_LONGEST_BLUR, _MOST_NOISE, _QUALITIES = 5, 2.5, (45, 90)
 
 
-def augmented(large: np.ndarray, spec: InputSpec, random: np.random.Generator) -> np.ndarray:
-    """One tile from a photo at twice the tile's size: flipped, turned, shifted, zoomed and exposed anew."""
-    size = np.array([large.shape[1], large.shape[0]])
-    centre = (size - 1) / 2
-    angle = np.radians(random.uniform(-_TURN_DEGREES, _TURN_DEGREES))
-    stretch = np.exp(random.uniform(-_ZOOM, _ZOOM, 2)) * random.choice([-1, 1], 2)
-    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch
-    offset = centre - linear @ centre + random.uniform(-_SHIFT, _SHIFT, 2) * size
-    moved = cv2.warpAffine(large, np.column_stack([linear, offset]), size.tolist(), borderMode=cv2.BORDER_REFLECT)
-    gain, gamma = np.exp(random.uniform(-1, 1, 2) * (_LOG_GAIN, _LOG_GAMMA))
-    tones = np.rint(255 * np.minimum(gain * _LEVELS**gamma, 1)).astype(np.uint8)
-    return cv2.LUT(resize(moved, spec.width, spec.height), tones).reshape(spec.tile_shape)
+class Augmenter:
+    def __init__(self, shelf: Shelf, spec: InputSpec, settings: Augmentation) -> None:
+        self._shelf, self._spec, self._settings = shelf, spec, settings
+        self._size = np.array([2 * spec.width, 2 * spec.height])
+
+    def view(self, window: Window, random: np.random.Generator) -> np.ndarray:
+        pixels = self._cut(window.sheet, self._placing(window, random))
+        return self._photographed(pixels, random).reshape(self._spec.tile_shape)
+
+    def _placing(self, window: Window, random: np.random.Generator) -> np.ndarray:
+        """The affine map from the sheet to the view: flipped, turned, zoomed and shifted."""
+        settings = self._settings
+        angle = np.radians(random.uniform(-1, 1) * settings.turn_degrees)
+        flips = np.where(random.random(2) < (0.5, 0.5 * settings.flips_upside_down), -1, 1)
+        stretch = np.exp(random.uniform(-1, 1, 2) * settings.zoom) * flips
+        linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch
+        # On a length of rail, other windows do the shifting along it, and keep their labels right.
+        shift = random.uniform(-1, 1, 2) * settings.shift * self._size * (1, window.marks is None)
+        return np.column_stack([linear, (self._size - 1) / 2 - linear @ (window.x - 0.5, window.y - 0.5) + shift])
+
+    def _cut(self, key: int, placing: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+        size = self._size.tolist()
+        return cv2.warpAffine(self._shelf[key], placing, size, flags=interpolation, borderMode=cv2.BORDER_REFLECT)
+
+    def _photographed(self, pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """As another camera might have taken it."""
+        settings, spec = self._settings, self._spec
+        if random.random() < settings.blur_chance:
+            length = int(random.integers(2, _LONGEST_BLUR + 1))
+            pixels = cv2.blur(pixels, (1, length) if random.random() < 0.6 else (length, 1))
+        if random.random() < settings.camera_chance:
+            packed = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(*_QUALITIES))])[1]
+            pixels = np.asarray(cv2.imdecode(packed, cv2.IMREAD_UNCHANGED))
+        gain, gamma = np.exp(random.uniform(-1, 1, 2) * (settings.exposure, settings.gamma))
+        gains = gain * np.exp(random.uniform(-1, 1, spec.depth) * settings.tint)
+        tones = np.rint(255 * np.minimum(np.outer(_LEVELS**gamma, gains), 1)).astype(np.uint8)
+        tile = resize(cv2.LUT(pixels, tones[None]), spec.width, spec.height)
+        if random.random() < settings.camera_chance:
+            noise = random.standard_normal(tile.shape, np.float32) * random.uniform(0, _MOST_NOISE)
+            tile = np.rint(tile + noise).clip(0, 255).astype(np.uint8)
+        return tile

@@ -1,53 +1,65 @@
-"""The recipe: fine-tune, then fit the forest on the features of augmented copies."""
+"""From photos to a trunk and its head."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.ensemble import RandomForestClassifier
+import treelite
 from tqdm import tqdm
 
-from engines.preprocess import InputSpec
-from training.augment import augmented
-from training.finetune import BATCH, features_of, finetune
-from training.photos import Photos
+from training.augment import Augmenter
+from training.checkpoint import Checkpoint
+from training.finetune import FineTuning, History, features_of
+from training.heads import Layers, as_layers, fit_forest, neural_head
+from training.photos import BATCH, Photos
+from training.plan import Plan
+from training.recipes import FOREST
+from training.team import Team
 from training.trunks import Trunk, build_trunk
 
-_COPIES = 8
-_TREES = 100
-_SAMPLES_PER_LEAF = 20
+
+class Rows(NamedTuple):
+    """What a forest is fitted on."""
+
+    features: np.ndarray
+    labels: np.ndarray
+    digests: np.ndarray  # of each row's photo
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Tuned:
     trunk: Trunk
-    forest: RandomForestClassifier
-    features: np.ndarray  # what the forest was fitted on
-    labels: np.ndarray
-    losses: list[float]
+    layers: Layers  # the head that it was trained under
+    history: History
 
 
-def fit(photos: Photos, arch: str, spec: InputSpec, epochs: int, seed: int, device: torch.device) -> Fitted:
-    torch.manual_seed(seed)
+def tune(train: Photos, held_out: Photos, plan: Plan, team: Team, checkpoint: Checkpoint | None = None) -> Tuned:
+    torch.manual_seed(plan.seed)
     torch.backends.cudnn.deterministic = True
-    random = np.random.default_rng(seed)
-    trunk = build_trunk(arch, spec, pretrained=True)
-    losses = finetune(trunk, photos, spec, epochs, random, device)
-
-    # The trunk has memorised the plain photos, so their features would teach the forest too clean a picture.
-    indexes = np.tile(np.arange(len(photos)), _COPIES)
-    rows = []
-    for start in tqdm(range(0, len(indexes), BATCH), "features", unit="batch", mininterval=1):
-        tiles = np.stack([augmented(photos.large[index], spec, random) for index in indexes[start : start + BATCH]])
-        rows.append(features_of(trunk, tiles, spec, device))
-    features, labels = np.concatenate(rows), photos.labels[indexes]
-    return Fitted(trunk, _fit_forest(features, labels, seed), features, labels, losses)
+    trunk = build_trunk(plan.arch, plan.input, plan.pretrained)
+    head = neural_head(plan.head, trunk.features, int(train.labels.max()) + 1)
+    history = FineTuning(trunk, head, train, plan, team).run(held_out, checkpoint)
+    return Tuned(trunk, as_layers(head), history)
 
 
-def _fit_forest(features: np.ndarray, labels: np.ndarray, seed: int) -> RandomForestClassifier:
-    # A very rare class must still be able to fill a leaf of its own.
-    leaf = int(np.clip(np.bincount(labels).min() // 4, 1, _SAMPLES_PER_LEAF))
-    forest = RandomForestClassifier(
-        _TREES, min_samples_leaf=leaf, class_weight="balanced", random_state=seed, n_jobs=-1
+def feature_rows(trunk: Trunk, train: Photos, plan: Plan, copies: int, device: torch.device) -> Rows:
+    """A tuned trunk has memorised the plain photos, so their features would teach the forest too clean a picture."""
+    if not copies:
+        return Rows(features_of(trunk, train.batches(), plan.input, device), train.labels, train.digests)
+    random, augmenter = np.random.default_rng(plan.seed), Augmenter(train.shelf, plan.input, plan.recipe.augmentation)
+    windows = [(window, photo.digest) for photo in train.each for window in photo.windows]
+    shares = copies * np.cumsum([window.weight for window, _ in windows])
+    drawn = [windows[index] for index in np.searchsorted(shares, np.arange(0.5, shares[-1]))]
+    batches = (
+        np.stack([augmenter.view(window, random) for window, _ in drawn[start : start + BATCH]])
+        for start in range(0, len(drawn), BATCH)
     )
-    return forest.fit(features, labels)
+    progress = tqdm(batches, "features", math.ceil(len(drawn) / BATCH), unit="batch", mininterval=1)
+    labels, digests = np.array([(window.label, digest) for window, digest in drawn], np.int64).T
+    return Rows(features_of(trunk, progress, plan.input, device), labels, digests)
+
+
+def final_head(tuned: Tuned, rows: Rows, plan: Plan) -> treelite.Model | Layers:
+    return fit_forest(rows.features, rows.labels, plan.recipe, plan.seed) if plan.head == FOREST else tuned.layers

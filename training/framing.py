@@ -1,54 +1,75 @@
 """Whether a model is to judge whole pictures or tiles along the rail, and the tile that a photo gives."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-import cv2
+import numpy as np
 
+from edge.dataset.sample import Box, Sample
 from edge.model.manifest import RAIL, WHOLE, Tiling
 from edge.sources.frame import UnreadableError
-from edge.tiling.tiler import Tiler
+from edge.tiling.tiler import Tiler, View
 from engines.errors import RailedgeError
 from engines.picture import Picture, Rect
 from engines.preprocess import resize
 
 _SIDE = 64
 _LENGTHWISE_SHARE = 0.35  # of a close-up's variance that its column means explain
-_MOST = 0.7
+_MOST, _SOME = 0.7, 0.3
+_LARGEST_TILE = 1500
 _UNKNOWN_SCALE = Tiling(RAIL, tile_pixels=8)
 
 
-def choose_tiling(pictures: Iterable[Picture], framing: str) -> Tiling:
-    """`auto` takes tiles only if the photos are tiles already: a frame's label does not say which part earned it."""
+def choose_tiling(previews: Iterable[tuple[Picture, Sample]], framing: str) -> Tiling:
+    """`auto` takes tiles only if the photos are tiles, or have boxes on a rail: a frame's label names no part of it."""
     if framing == WHOLE:
         return Tiling()
-    close_ups, found = [], []
-    for picture in pictures:
-        close_ups.append(_is_close_up(picture))
+    close_ups, rails, suited = [], [], []
+    for picture, sample in previews:
         view = Tiler(_UNKNOWN_SCALE).view(picture)
-        found.append((min(picture.size), view.rails[0].tiles[0].width if view.rails else 0))
-    if close_ups and statistics.mean(close_ups) >= _MOST:
-        return Tiling(RAIL, statistics.median_low(side for side, _ in found))
-    if framing != RAIL:
+        rails += [rail.tiles[0].width for rail in view.rails[:1]]
+        close_ups += [min(picture.size)] * _is_close_up(picture)
+        suited.append(_is_close_up(picture) if sample.label else _are_on_a_rail(sample.boxes, picture, view))
+    if framing != RAIL and not (suited and statistics.mean(suited) >= _MOST):
         return Tiling()
-    sides = [side for _, side in found if side]
+    sides = close_ups if len(close_ups) >= _SOME * len(suited) else rails
     if not sides:
         raise RailedgeError("No rail is found in the photos. Crop them to squares of rail, or use --framing whole.")
     return Tiling(RAIL, max(8, statistics.median_low(sides)))
 
 
-def _is_close_up(picture: Picture) -> bool:
-    if max(picture.size) > 1.1 * min(picture.size):
+def _are_on_a_rail(boxes: Sequence[Box], picture: Picture, view: View) -> bool:
+    if not view.rails:
         return False
-    grey = resize(picture.grey(picture.whole), _SIDE, _SIDE)
-    return bool(grey.mean(axis=0).var() > _LENGTHWISE_SHARE * cv2.meanStdDev(grey)[1].item() ** 2)
+    areas = [Rect.around(rail.tiles) for rail in view.rails]
+    grey = picture.grey(areas[0])
+    width, height = picture.size
+    centres = (((box.left + box.right) * width / 2, (box.top + box.bottom) * height / 2) for box in boxes)
+    on_rail = [any(0 <= x - a.x <= a.width and 0 <= y - a.y <= a.height for a in areas) for x, y in centres]
+    return _runs_lengthwise(grey.T if view.turned else grey) and sum(on_rail) >= len(on_rail) / 2
+
+
+def _is_close_up(picture: Picture) -> bool:
+    return max(picture.size) <= 1.1 * min(picture.size) <= _LARGEST_TILE and _runs_lengthwise(
+        picture.grey(picture.whole)
+    )
+
+
+def _runs_lengthwise(grey: np.ndarray) -> bool:
+    small = resize(grey, _SIDE, _SIDE)
+    return bool(small.mean(axis=0).var() > _LENGTHWISE_SHARE * small.var())
+
+
+def rail_view(picture: Picture, tiling: Tiling) -> View:
+    view = Tiler(tiling).view(picture)
+    if view.problem:
+        raise UnreadableError(f"{view.problem} is found in it. Crop it to the rail, or use --framing whole.")
+    return view
 
 
 def training_tile(picture: Picture, tiling: Tiling) -> tuple[Rect, bool]:
     """Of a picture that gives several tiles, the middle one of its clearest rail. And whether it is turned."""
-    view = Tiler(tiling).view(picture)
-    if view.problem:
-        raise UnreadableError(f"{view.problem} is found in it. Crop it to the rail, or use --framing whole.")
+    view = rail_view(picture, tiling)
     tiles = view.rails[0].tiles
     return tiles[len(tiles) // 2], view.turned
 

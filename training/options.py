@@ -7,6 +7,7 @@ from pathlib import Path
 from edge.commands.shell import size_in_pixels
 
 _ROLES = ("defect", "harmless", "healthy")
+VOTES = ("average", "majority")
 
 
 def add_output_options(parser: argparse.ArgumentParser, kind: str) -> None:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from engines.durable import sync_folder
 from engines.errors import RailedgeError, brief
 
 
@@ -14,6 +15,7 @@ from engines.errors import RailedgeError, brief
 def whole_folder(target: Path, marker: str, overwrite: bool) -> Iterator[Path]:
     """A folder to fill, which becomes `target` if the block ends well. `marker` is the file that its kind holds."""
     target = target.resolve()
+    previous = target.with_name(f"{target.name}.previous")  # what it replaces is kept there
     _check_free(target, marker, overwrite)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -27,10 +29,15 @@ def whole_folder(target: Path, marker: str, overwrite: bool) -> Iterator[Path]:
         for path in new.iterdir():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
+        sync_folder(new)
         _check_free(target, marker, overwrite)
         if target.exists():
             target.rename(old)
         new.rename(target)
+        if (old / marker).is_file() and (not previous.exists() or (previous / marker).is_file()):
+            shutil.rmtree(previous, ignore_errors=True)
+            old.rename(previous)
+        sync_folder(target.parent)
     finally:
         if old.exists() and not target.exists():
             old.rename(target)

@@ -7,19 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import treelite
 
-from edge.model.manifest import Tiling, TrackClass, input_from_json
+from edge.model.manifest import DENSE, FOREST, Tiling, TrackClass, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
 from training.evidence import Evidence
+from training.heads import Layers
 from training.trunks import Trunk, build_trunk
 
-FORMAT = 1
+FORMAT = 2
 RUN_FILE = "run.json"
 _WEIGHTS_FILE, _FOREST_FILE, _EVIDENCE_FILE = "trunk.safetensors", "forest.treelite", "evidence.npz"
+_DENSE_FILE = "dense.npz"
 _DAMAGE = (
     *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, treelite.TreeliteError),
@@ -33,14 +36,18 @@ class Run:
     tiling: Tiling
     classes: tuple[TrackClass, ...]
     trunk: Trunk
-    forest: treelite.Model
+    head: treelite.Model | Layers
+    vote: str
     evidence: Evidence
-    about: dict[str, Any]  # settings, losses and scores
+    about: dict[str, Any]  # settings, history and scores
 
     def save(self, folder: Path) -> None:
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.trunk.state_dict().items()}
         (folder / _WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
-        (folder / _FOREST_FILE).write_bytes(self.forest.serialize_bytes())
+        if isinstance(self.head, dict):
+            np.savez(folder / _DENSE_FILE, **self.head)  # type: ignore[arg-type]
+        else:
+            (folder / _FOREST_FILE).write_bytes(self.head.serialize_bytes())
         self.evidence.save(folder / _EVIDENCE_FILE)
         description = {
             "format": FORMAT,
@@ -48,6 +55,7 @@ class Run:
             "input": self.input._asdict(),
             "tiling": self.tiling._asdict(),
             "classes": [each._asdict() for each in self.classes],
+            "head": {"type": DENSE if isinstance(self.head, dict) else FOREST, "vote": self.vote},
             "about": self.about,
         }
         (folder / RUN_FILE).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
@@ -63,15 +71,24 @@ class Run:
             spec = input_from_json(description["input"])
             trunk = build_trunk(description["arch"], spec, pretrained=False)
             trunk.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS_FILE))
+            head = description.get("head", {"type": FOREST, "vote": "average"})
             return cls(
                 description["arch"],
                 spec,
                 Tiling.from_json(description["tiling"]),
                 tuple(TrackClass(**each) for each in description["classes"]),
                 trunk.eval(),
-                treelite.Model.deserialize(folder / _FOREST_FILE),
+                _load_head(folder, head["type"]),
+                head["vote"],
                 Evidence.load(folder / _EVIDENCE_FILE),
                 description["about"],
             )
         except _DAMAGE as error:
             raise RailedgeError(f"The run {folder} is damaged ({brief(error)}). Copy or train it again.") from error
+
+
+def _load_head(folder: Path, kind: str) -> treelite.Model | Layers:
+    if kind == FOREST:
+        return treelite.Model.deserialize_bytes((folder / _FOREST_FILE).read_bytes())
+    with np.load(folder / _DENSE_FILE, allow_pickle=False) as arrays:
+        return dict(arrays)

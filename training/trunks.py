@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from typing import Any
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -13,19 +14,20 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
-from training.architectures import ARCHITECTURES
+from training.architectures import ARCHITECTURES, SHUFFLENET, Rail, Vgg
 from training.pruning import keep_strongest_channels
+from training.vgg import vgg_layers
 
-_WEIGHTS = "resnet18.a1_in1k"
+log = logging.getLogger(__name__)
 
 
 class Trunk(nn.Module):
     """Pictures to (pooled features, feature map)."""
 
-    def __init__(self, layers: Sequence[nn.Module], features: int) -> None:
+    def __init__(self, layers: Sequence[nn.Module], features: int, pretrained: bool) -> None:
         super().__init__()
         self.layers = nn.Sequential(*layers)
-        self.features = features
+        self.features, self.pretrained = features, pretrained
 
     def forward(self, tiles: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         feature_map = self.layers(tiles)
@@ -41,31 +43,68 @@ class EvenExposure(nn.Module):
         return ((tiles / (brightness + 4 / 255)).clamp(0.0, 4.0) - 1) * 1.5
 
 
-def input_spec(size: tuple[int, int], grey: bool) -> InputSpec:
-    """Pixels from 0 to 1: the trunk evens them out itself."""
+class _Published(nn.Module):
+    """One of timm's networks, up to its pooling."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, tiles: torch.Tensor) -> torch.Tensor:
+        return self.network.forward_features(tiles)
+
+
+def input_spec(arch: str, size: tuple[int, int] | None, grey: bool) -> InputSpec:
+    architecture = ARCHITECTURES[arch]
+    size = size or (architecture.size, architecture.size)
+    if min(size) < architecture.least_size:
+        raise RailedgeError(f"{arch} needs at least {architecture.least_size} pixels a side. Give a larger --size.")
+    if not isinstance(architecture.shape, Rail):
+        return InputSpec(*size, "rgb", *architecture.normalisation)
     depth = 1 if grey else 3
-    return InputSpec(*size, "grey" if grey else "rgb", (0.0,) * depth, (1.0,) * depth)
+    return InputSpec(*size, "grey" if grey else "rgb", (0.0,) * depth, (1.0,) * depth)  # it evens them out itself
 
 
 def build_trunk(arch: str, spec: InputSpec, pretrained: bool) -> Trunk:
     architecture = ARCHITECTURES[arch]
+    if architecture.weights == SHUFFLENET:
+        return _shufflenet(pretrained)
+    network, shape = _from_timm(architecture.weights, spec.depth, pretrained), architecture.shape
+    if isinstance(shape, Rail):
+        stages = [getattr(network, f"layer{n + 1}")[: shape.blocks_per_stage] for n in range(len(shape.widths))]
+        if shape.blocks_per_stage == 1:
+            keep_strongest_channels(network, [stage[0] for stage in stages], shape.widths)
+        stem = [getattr(network, name) for name in ("conv1", "bn1", "act1", "maxpool")]
+        return Trunk([EvenExposure(), *stem, *stages], shape.widths[-1], pretrained)
+    if isinstance(shape, Vgg):
+        return Trunk(*vgg_layers(network, shape, spec.width, spec.height), pretrained)
+    return Trunk([_Published(network)], network.num_features, pretrained)
+
+
+def _from_timm(name: str, depth: int, pretrained: bool) -> Any:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        resnet = timm.create_model(_WEIGHTS, pretrained=pretrained, in_chans=spec.depth)
+        return timm.create_model(name, pretrained=pretrained, in_chans=depth, num_classes=0)
     except Exception as error:  # the hub's client raises many kinds
         raise RailedgeError(
-            f"Cannot get the weights timm/{_WEIGHTS} ({brief(error)}). "
-            "Connect to huggingface.co once, or copy its cache folder from a machine that has."
+            f"Cannot get the weights timm/{name} ({brief(error)}). "
+            "Connect to huggingface.co once, copy its cache folder from a machine that has, or give --from-scratch."
         ) from error
-    stages = [getattr(resnet, f"layer{number}")[: architecture.blocks_per_stage] for number in (1, 2, 3)]
-    if architecture.blocks_per_stage == 1:
-        keep_strongest_channels(resnet, [stage[0] for stage in stages], architecture.widths)
-    stem = [getattr(resnet, name) for name in ("conv1", "bn1", "act1", "maxpool")]
-    return Trunk([EvenExposure(), *stem, *stages], architecture.widths[-1])
+
+
+def _shufflenet(pretrained: bool) -> Trunk:
+    from torchvision.models import shufflenet_v2_x1_0
+
+    try:
+        network = shufflenet_v2_x1_0(weights="DEFAULT" if pretrained else None, progress=False)
+    except OSError as error:
+        log.warning("No pretrained ShuffleNetV2 can be had from pytorch.org (%s). It starts at random.", brief(error))
+        network, pretrained = shufflenet_v2_x1_0(), False
+    return Trunk(list(network.children())[:-1], network.fc.in_features, pretrained)
 
 
 def gflop(trunk: Trunk, spec: InputSpec) -> float:
     """Per tile, counting two operations for each multiply-add."""
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        trunk(torch.zeros(1, spec.depth, spec.height, spec.width))
+        trunk.eval()(torch.zeros(1, spec.depth, spec.height, spec.width))
     return counter.get_total_flops() / 1e9

@@ -3,43 +3,77 @@
 import argparse
 import json
 import logging
+from pathlib import Path
 from typing import Any, Dict, Optional, Sequence
 
-from edge.commands import options
-from edge.commands.shell import DONE, FAILED, run_command, table
+from edge.commands import data_options, options
+from edge.commands.shell import DONE, FAILED, run_command, table, write_file
+from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser("edge-eval", description="Score a bundle through the deployed pipeline.")
-    parser.add_argument("data", metavar="DATA", help="a folder per class; of split folders, test or else val is used")
+    parser.add_argument("data", metavar="DATA", help=f"{data_options.DATA_HELP}; of splits, test or else val is used")
+    parser.add_argument("--split", choices=("train", "val", "test"), help="score this split")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="a page with curves and the worst mistakes")
     options.add_model_options(parser)
+    data_options.add_data_options(parser)
     return run_command(parser, _evaluate, argv)
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from edge.dataset import UNSPLIT, read_splits
-    from edge.evaluation import evaluate
+    from edge.dataset.layouts import read_splits
+    from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL
+    from edge.evaluation.answers import Answers
+    from edge.evaluation.figures import figures
 
-    splits = read_splits(arguments.data)
-    split = next(name for name in ("test", "val", "train", UNSPLIT) if name in splits)
+    splits = read_splits(arguments.data, data_options.new_names(arguments))
+    split = arguments.split or next(name for name in (TEST, VAL, TRAIN, UNSPLIT) if name in splits)
+    if split not in splits:
+        raise RailedgeError(f"{arguments.data} has no {split} split. Leave out --split.")
     with options.open_inspector(arguments) as inspector:
         log.info("%s", inspector.describe())
-        log.info("Scoring %d photos%s.", len(splits[split]), "" if split == UNSPLIT else f" of the {split} split")
-        report = evaluate(inspector, splits[split])
-    if arguments.json:
-        print(json.dumps(report))
-    else:
-        confusion = [["is \\ called", *report["confusion"]]]
-        confusion += [[name, *row.values()] for name, row in report["confusion"].items()]
-        outcomes = ", ".join(f"{count} {outcome}" for outcome, count in report["outcomes"].items())
-        print(f"{score_table(report)}\n\n{table(confusion)}\n\noutcomes: {outcomes}")
-    return FAILED if report["unreadable"] else DONE
+        log.info("Scoring %d files%s.", len(splits[split]), "" if split == UNSPLIT else f" of the {split} split")
+        answers = Answers(inspector, splits[split], arguments.every)
+    if not answers.scored:
+        raise RailedgeError(f"Nothing in {arguments.data} has a clear class. Check --ignore and the labels.")
+    manifest, engine = inspector.bundle.manifest, inspector.engine
+    report = figures(answers.scored, manifest)
+    report.update(unreadable=answers.unreadable, backend=engine.backend, precision=engine.precision)
+    if answers.whole_pictures:
+        report["whole_pictures"] = figures(answers.whole_pictures, manifest)
+    print(json.dumps(report) if arguments.json else _text(report))
+    if arguments.html:
+        from edge.evaluation.page import evaluation_page
+
+        write_file(arguments.html, evaluation_page(arguments.data, report, answers, manifest).encode())
+    return FAILED if answers.unreadable else DONE
+
+
+def _text(report: Dict[str, Any]) -> str:
+    confusion = [["is \\ called", *report["confusion"]]]
+    confusion += [[name, *row.values()] for name, row in report["confusion"].items()]
+    lines = [
+        score_table(report),
+        "macro-F1 is {:.2f} to {:.2f} with 95% confidence\n".format(*report["intervals"]["macro_f1"]),
+        table(confusion),
+        "\noutcomes: " + ", ".join(f"{count} {outcome}" for outcome, count in report["outcomes"].items()),
+        "with the {} abstentions as misses: accuracy {accuracy:.3f}, macro-F1 {macro_f1:.3f}".format(
+            report["abstentions"], **report["abstentions_as_misses"]
+        ),
+    ]
+    if report["false_alarm_rate"] is not None:
+        lines.append(f"false alarms: {report['false_alarm_rate']:.1%} of the healthy pictures")
+    if "whole_pictures" in report:
+        whole = "accuracy {accuracy:.3f}, macro-F1 {macro_f1:.3f}".format(**report["whole_pictures"])
+        lines.append(f"Those are close-ups of the boxes. The whole pictures, as edge-infer sees them: {whole}")
+    return "\n".join(lines)
 
 
 def score_table(report: Dict[str, Any]) -> str:
-    rows = [["class", "precision", "recall", "F1", "photos"]]
+    rows = [["class", "precision", "recall", "F1", "pictures"]]
     for name, scores in report["per_class"].items():
         rows.append([name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")), scores["support"]])
     return f"{table(rows)}\naccuracy {report['accuracy']:.3f}, macro-F1 {report['macro_f1']:.3f}"

@@ -6,7 +6,7 @@ import json
 import logging
 from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Sequence, Tuple
 
-from edge.commands import options, survey_options
+from edge.commands import options, survey_options, watchers
 from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from edge.pipeline import Result
     from edge.position.locator import Locator
     from edge.sources.frame import Item
+    from edge.survey.mark import Mark
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     options.add_source_options(parser)
     options.add_model_options(parser)
     survey_options.add_survey_options(parser)
+    watchers.add_watcher_options(parser)
     parser.add_argument("--frames", type=at_least(1), metavar="N", help="stop after N frames")
     return run_command(parser, _infer, argv)
 
@@ -30,6 +32,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 def _infer(arguments: argparse.Namespace) -> int:
     options.check_one_source(arguments)
     survey_options.check_survey_options(arguments)
+    watchers.check_watcher_options(arguments)
     with contextlib.closing(survey_options.open_locator(arguments)) as locator:  # noqa: SIM117 - no brackets in 3.6
         with options.open_inspector(arguments) as inspector:
             log.info("%s", inspector.describe())
@@ -48,14 +51,30 @@ class _Inspection:
         self._session = None
         self._unread: Optional[Tuple[str, Optional[str]]] = None  # the latest source with an error
         self._limited = False
+        self._stop = stop_on_signals()
+        self._watchers = None
+        if watchers.wants_watchers(arguments):
+            self._watchers = watchers.Watchers(arguments, inspector.bundle.manifest, plan and plan.folder, self._stop)
         if plan:
             from edge.survey.session import Session
 
-            self._session = Session(plan, locator, self._summary.saved)
+            self._session = Session(plan, locator, inspector.heat_map, self._saved)
         else:
             log.info("Nothing is saved. To keep a survey, give --out SURVEY.")
 
+    def _saved(self, number: int, mark: "Mark", source: str) -> None:
+        self._summary.saved(number, mark, source)
+        if self._watchers:
+            self._watchers.status.saved(number, mark)
+
     def run(self) -> int:
+        try:
+            code = self._run()
+        finally:
+            all_went_out = self._watchers is None or self._watchers.close()
+        return code if all_went_out else FAILED
+
+    def _run(self) -> int:
         session, finished = self._session, False
         if session and session.already_complete:
             log.error("This survey is already complete, and is left as it is. To inspect again, choose another --out.")
@@ -80,7 +99,7 @@ class _Inspection:
         from edge.watchdog import Watchdog
         from engines.picture import Rect
 
-        arguments, session, stop, watchdog = self._arguments, self._session, stop_on_signals(), Watchdog()
+        arguments, session, stop, watchdog = self._arguments, self._session, self._stop, Watchdog()
         items = options.open_source(
             arguments, self._inspector, stop, session.is_done if session else None, bool(session)
         )
@@ -95,6 +114,8 @@ class _Inspection:
                 if arguments.json:
                     print(json.dumps(result.to_json(where.fix)))
                 self._summary.add(result)
+                if self._watchers:
+                    self._watchers.add(result, where.fix)
                 if result.frame.error:
                     self._report(result)
                 else:

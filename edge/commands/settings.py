@@ -4,10 +4,10 @@ import argparse
 import configparser
 import re
 import sys
-from pathlib import Path
 from typing import Dict, List, Optional, Sequence
 
-from engines.errors import brief
+from edge.text import read_text
+from engines.errors import RailedgeError, brief
 
 SETTINGS = (
     "camera",
@@ -30,6 +30,11 @@ SETTINGS = (
     "direction",
     "severity",
     "view-length",
+    "listen",
+    "token",
+    "mqtt",
+    "mqtt-ca",
+    "device-name",
 )
 _SECTION = "railedge"
 _MAX_BYTES = 100_000
@@ -42,8 +47,8 @@ def parse_with_settings(parser: argparse.ArgumentParser, argv: Optional[Sequence
     if not getattr(given, "settings", None):
         return given
     try:
-        settings = _read(Path(given.settings))
-    except (OSError, ValueError) as error:
+        settings = _read(given.settings)
+    except (RailedgeError, ValueError) as error:
         parser.error(f"cannot use the settings in {given.settings}: {brief(error)}")
     extra: List[str] = []
     for name, value in settings.items():
@@ -55,21 +60,15 @@ def parse_with_settings(parser: argparse.ArgumentParser, argv: Optional[Sequence
         other_source = other_source or (key == "surveys" and getattr(given, "out", None))
         # Only edge-infer keeps a survey. To edge-doctor, --positions means something else.
         applies = hasattr(given, key) and (key != "positions" or hasattr(given, "out"))
+        applies = applies and (key != "listen" or hasattr(given, "out") or given.serve)
         if value and applies and getattr(given, key) == parser.get_default(key) and not other_source:
             values = re.sub(r"\s*,\s*", ",", value).split() if name == "roi" else [value]
             extra += [f"--{name}={each}" for each in values]
     return parser.parse_args([*extra, *argv])
 
 
-def _read(path: Path) -> Dict[str, str]:
-    with path.open("rb") as file:
-        content = file.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
-        raise ValueError(f"it is past the limit of {_MAX_BYTES // 1000} kB")
-    try:
-        lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text. Save it as UTF-8") from None
+def _read(path: str) -> Dict[str, str]:
+    lines = [line.strip() for line in read_text(path, _MAX_BYTES).splitlines()]
     reader = configparser.ConfigParser(delimiters="=", inline_comment_prefixes="#", interpolation=None)
     reader.optionxform = lambda name: re.sub("[_ ]", "-", name.lower())  # type: ignore[method-assign, assignment]
     try:

@@ -1,6 +1,7 @@
 """What every command shares: exit codes, one-line errors, signals and safe text."""
 
 import argparse
+import contextlib
 import io
 import logging
 import math
@@ -9,6 +10,7 @@ import re
 import signal
 import sys
 import threading
+from pathlib import Path
 from typing import Callable, Optional, Sequence, Tuple, TypeVar
 
 from edge.commands.settings import parse_with_settings
@@ -82,6 +84,23 @@ def _set_up_output() -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_OneLine()], False
         logger.setLevel(logging.INFO)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """An earlier file stays whole until the new one is."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        path.write_bytes(content)
+        return
+    partial = path.resolve().with_name(f".railedge-partial-{os.getpid()}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path.resolve())
+    except OSError as error:
+        raise RailedgeError(f"Cannot write {path} ({brief(error)}). Check its folder and the free space.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+    log.info("Wrote %s.", path)
 
 
 def stop_on_signals() -> threading.Event:

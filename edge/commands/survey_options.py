@@ -110,7 +110,7 @@ def survey_plan(arguments: argparse.Namespace, manifest: "Manifest") -> "Optiona
         folder=arguments.out or next_survey_in(arguments.surveys),
         paths=None if arguments.camera is not None else arguments.paths,
         manifest=manifest,
-        rules=rules_for(manifest.classes, arguments.severity),
+        rules=rules_for(manifest.classes, arguments.severity, manifest.thresholds.alarm),
         line=Line(centreline, start, direction),
         view_m=arguments.view_length,
         names={name: getattr(arguments, name) or "" for name in ("line", "track", "rail")},

@@ -10,7 +10,7 @@ from calibration.gates import feature_error, feature_gate, probability_gate
 from edge.backends import Candidate, candidates, reference_features, start_engine
 from edge.bench.memory import peak_rss_mb
 from edge.doctor.check import FAIL, OK, Check
-from edge.forest.predictors import Forest, NumpyForest, load_forest
+from edge.forest.predictors import Head
 from edge.model.bundle import Bundle
 from engines.base import Engine
 from engines.errors import EngineError, UnsupportedPrecisionError
@@ -32,9 +32,8 @@ class SelfTest:
         }
 
     def run(self) -> Iterator[Check]:
-        tables, features = self._bundle.forest.voting(self._bundle.manifest.vote), self._bundle.reference.features
-        forest = load_forest(tables)
-        if np.array_equal(forest.predict(features), NumpyForest(tables).predict(features)):
+        forest, reference = self._bundle.load_head(), self._bundle.reference
+        if np.allclose(forest.predict(reference.features), reference.probabilities, rtol=0, atol=1e-5):
             yield Check("forest", OK, f"{forest.kind}, with the reference's votes")
         else:
             yield Check("forest", FAIL, "the compiled forest votes differently", _SEND)
@@ -47,7 +46,7 @@ class SelfTest:
                 yield Check(str(candidate), FAIL, str(error), _SEND)
         self.record["peak_rss_mb"] = peak_rss_mb()
 
-    def _test(self, candidate: Candidate, forest: Forest) -> Check:
+    def _test(self, candidate: Candidate, forest: Head) -> Check:
         start, reference = time.perf_counter(), self._bundle.reference
         with contextlib.closing(start_engine(candidate, self._bundle)) as engine:
             opened_s = time.perf_counter() - start

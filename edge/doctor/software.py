@@ -10,6 +10,7 @@ from edge import board
 from edge.doctor.check import FAIL, OK, WARN, Check
 from edge.gstreamer import library
 from engines.errors import brief
+from engines.tensorrt.versions import is_supported
 
 REINSTALL = "Run scripts/install-jetson again, and start railedge's commands from /usr/local/bin."
 _JETPACK = "Install JetPack's libraries: sudo apt install nvidia-jetpack"
@@ -52,7 +53,7 @@ def check_libraries() -> Iterator[Check]:
             yield Check(module, status, detail, fix)
         elif module == "numpy" and version == "1.19.5" and jetson:
             yield Check(module, WARN, f"{version} can crash on a Nano", "pip install numpy==1.19.4")
-        elif module == "tensorrt" and not (8, 2) <= tuple(map(int, re.findall(r"\d+", version)[:2])) < (11,):
+        elif module == "tensorrt" and not is_supported(version):
             yield Check(module, FAIL, f"{version} is not 8.2 to 10", "Flash JetPack 4.6.1 or later.")
         else:
             yield Check(module, OK, version)

@@ -26,32 +26,32 @@ C_FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC"]
 _LIBRARY_SUFFIX = ".dll" if os.name == "nt" else ".so"
 
 
-class Forest(abc.ABC):
+class Head(abc.ABC):
     kind: str
 
-    def __init__(self, tables: ForestTables) -> None:
-        self._features, self._classes = tables.features, tables.classes
+    def __init__(self, features: int, classes: int) -> None:
+        self._features, self.classes = features, classes
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """(row, feature) to (row, class). Any thread may call this."""
         rows = np.ascontiguousarray(rows, np.float32)
         if rows.ndim != 2 or rows.shape[1] != self._features:
-            raise ValueError(f"the forest takes rows of {self._features} features, not the shape {rows.shape}")
+            raise ValueError(f"the head takes rows of {self._features} features, not the shape {rows.shape}")
         return self._predict(rows)
 
     @abc.abstractmethod
     def _predict(self, rows: np.ndarray) -> np.ndarray: ...
 
 
-class NumpyForest(Forest):
+class NumpyForest(Head):
     kind = "numpy"
 
     def __init__(self, tables: ForestTables) -> None:
-        super().__init__(tables)
-        self._tables = tables
+        super().__init__(tables.features, tables.classes)
+        self.tables = tables
 
     def _predict(self, rows: np.ndarray) -> np.ndarray:
-        tables = self._tables
+        tables = self.tables
         at = np.tile(tables.roots, (len(rows), 1))
         while True:
             left = tables.left[at]
@@ -64,18 +64,18 @@ class NumpyForest(Forest):
             at = np.where(walking, left + right, at)
 
 
-class CompiledForest(Forest):
+class CompiledForest(Head):
     kind = "compiled"
 
     def __init__(self, tables: ForestTables, library: Path) -> None:
-        super().__init__(tables)
+        super().__init__(tables.features, tables.classes)
         # PyDLL keeps the GIL: handing it over would take longer than the walk.
         self._function = ctypes.PyDLL(str(library)).forest_predict
         self._function.argtypes = [ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p]
         self._function.restype = None
 
     def _predict(self, rows: np.ndarray) -> np.ndarray:
-        probabilities = np.empty((len(rows), self._classes))
+        probabilities = np.empty((len(rows), self.classes))
         self._function(rows.ctypes.data, len(rows), probabilities.ctypes.data)
         return probabilities
 
@@ -97,7 +97,7 @@ def compile_library(tables: ForestTables, compiler: List[str]) -> bytes:
         return library.read_bytes()
 
 
-def load_forest(tables: ForestTables) -> Forest:
+def load_forest(tables: ForestTables) -> Head:
     """The fastest predictor that works here. All give the same answers."""
     entry = CacheEntry(
         "forest",

@@ -10,14 +10,17 @@ from typing import Dict, NamedTuple, Union
 
 import numpy as np
 
+from edge.forest.predictors import Head, load_forest
 from edge.forest.tables import ForestTables
-from edge.model.manifest import Manifest, NewerFormatError
+from edge.model.dense import DenseHead
+from edge.model.manifest import DENSE, Manifest, NewerFormatError
 from edge.model.novelty import Novelty
 from engines.errors import RailedgeError, brief
 
 STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST_FILE = "manifest.json"
 FOREST_FILE = "forest.npz"
+DENSE_FILE = "dense.npz"
 NOVELTY_FILE = "novelty.npz"
 REFERENCE_FILE = "reference.npz"
 MAX_UNPACKED_BYTES = 400_000_000
@@ -47,7 +50,7 @@ class Bundle:
             self.manifest = Manifest.from_json(json.loads(text))
             for trunk in self.manifest.trunks.values():
                 self._read(trunk)
-            self.forest = ForestTables.checked(self._arrays(FOREST_FILE), self.manifest.features)
+            self.head = self._head()
             self.novelty = Novelty(**self._arrays(NOVELTY_FILE))
             self.reference = Reference(**self._arrays(REFERENCE_FILE))
             self._check_shapes()
@@ -59,6 +62,16 @@ class Bundle:
             raise self._damaged(f"the entry {error} is missing") from error
         except (OSError, EOFError, ValueError, TypeError, AttributeError, zipfile.BadZipFile, zlib.error) as error:
             raise self._damaged(brief(error)) from error
+
+    def _head(self) -> Union[ForestTables, DenseHead]:
+        manifest = self.manifest
+        if manifest.head == DENSE:
+            return DenseHead(self._arrays(DENSE_FILE), manifest.features)
+        return ForestTables.checked(self._arrays(FOREST_FILE), manifest.features).voting(manifest.vote)
+
+    def load_head(self) -> Head:
+        """A forest is compiled, if it is not in the cache."""
+        return self.head if isinstance(self.head, DenseHead) else load_forest(self.head)
 
     def trunk(self, kind: str) -> bytes:
         """The ONNX graph of one of the kinds in `manifest.trunks`."""
@@ -84,7 +97,7 @@ class Bundle:
         classes = len(manifest.classes)
         if not (
             count > 0
-            and self.forest.classes == classes
+            and self.head.classes == classes == len(self.novelty.centres)
             and self.reference.tiles.dtype == np.uint8
             and self.reference.tiles.shape == (count, *manifest.input.tile_shape)
             and self.reference.features.shape == (count, manifest.features)

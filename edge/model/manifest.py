@@ -2,15 +2,16 @@
 
 import math
 import re
-from typing import Any, Dict, NamedTuple, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from edge.forest.tables import VOTES
 from edge.model.quality import QualityLimits
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
-FORMAT = 1
+FORMAT = 2
 DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
 WHOLE, RAIL = "whole", "rail"
+FOREST, DENSE = "forest", "dense"
 MAX_INPUT_SIDE = 1024
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
@@ -45,6 +46,7 @@ class Thresholds(NamedTuple):
     confidence: float  # below it, a tile is uncertain
     novelty: float  # above it, a tile is unlike the training pictures
     quality: QualityLimits
+    alarm: Optional[float] = None  # from an alarm budget: a defect that reaches it is a finding
 
 
 class Manifest(NamedTuple):
@@ -58,10 +60,15 @@ class Manifest(NamedTuple):
     trunks: Dict[str, str]  # kind of graph to file name
     sha256: Dict[str, str]  # file name to hash
     about: Dict[str, Any]  # scores, gates and origin: for people, never for decisions
+    head: str = FOREST
+    temperature: float = 1.0  # calibrates the head's probabilities
 
     @property
     def class_names(self) -> Tuple[str, ...]:
         return tuple(each.name for each in self.classes)
+
+    def indexes_of(self, role: str) -> List[int]:
+        return [index for index, each in enumerate(self.classes) if each.role == role]
 
     def to_json(self) -> Dict[str, Any]:
         return {
@@ -70,7 +77,7 @@ class Manifest(NamedTuple):
             "classes": [each._asdict() for each in self.classes],
             "input": self.input._asdict(),
             "tiling": self.tiling._asdict(),
-            "head": {"type": "forest", "features": self.features, "vote": self.vote},
+            "head": {"type": self.head, "features": self.features, "vote": self.vote, "temperature": self.temperature},
             "thresholds": {**self.thresholds._asdict(), "quality": self.thresholds.quality._asdict()},
             "trunks": self.trunks,
             "sha256": self.sha256,
@@ -82,8 +89,8 @@ class Manifest(NamedTuple):
         """Raises KeyError, TypeError, AttributeError or ValueError for anything that is not a valid manifest."""
         if data["format"] > FORMAT:
             raise NewerFormatError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
-        _one_of(data["head"]["type"], ("forest",), "head")
         limits = data["thresholds"]
+        alarm = None if limits.get("alarm") is None else _number(limits["alarm"])
         quality = QualityLimits(*(_number(limits["quality"][name]) for name in QualityLimits._fields))
         manifest = cls(
             name=str(data["name"]),
@@ -92,11 +99,15 @@ class Manifest(NamedTuple):
             tiling=Tiling.from_json(data["tiling"]),
             features=int(data["head"]["features"]),
             vote=_one_of(data["head"]["vote"], VOTES, "vote"),
-            thresholds=Thresholds(_number(limits["confidence"]), _number(limits["novelty"]), quality),
+            thresholds=Thresholds(_number(limits["confidence"]), _number(limits["novelty"]), quality, alarm),
             trunks=dict(data["trunks"]),
             sha256=dict(data["sha256"]),
             about=dict(data["about"]),
+            head=_one_of(data["head"]["type"], (FOREST, DENSE), "head"),
+            temperature=_number(data["head"].get("temperature", 1)),
         )
+        if not 0.1 <= manifest.temperature <= 10:
+            raise ValueError("the head's temperature is not from 0.1 to 10")
         for name in manifest.sha256:
             if not _PLAIN_FILE_NAME.fullmatch(name):
                 raise ValueError(f"the file name {name!r} may lead out of its folder")

@@ -112,14 +112,15 @@ class Locator:
         return Where(self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None, utc)
 
     def _begin_video(self, path: str) -> None:
-        start = self.known_starts.get(os.path.abspath(path)) or self._start_of(path)
+        created = creation_time(path) if self._log else None
+        start = self.known_starts.get(os.path.abspath(path)) or self._start_of(path, created)
         self._video, self.video_start, self._last_s = path, start, 0.0
-        self._created, self._time_was_lost = creation_time(path), self._time_was_lost and start is None
+        self._created, self._time_was_lost = created, self._time_was_lost and start is None
         if self._log is None and not self._subtitles_given:
             self._subtitles = self._subtitles_beside(path)
 
-    def _start_of(self, path: str) -> Optional[float]:
-        given, created = self._options.start_time, creation_time(path)
+    def _start_of(self, path: str, created: Optional[float]) -> Optional[float]:
+        given = self._options.start_time
         # Some cameras stamp every part of a split recording with the time of the first.
         is_next_part = given is not None or (created is not None and created == self._created)
         if is_next_part and self._time_was_lost:

@@ -7,7 +7,8 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 from xml.etree import ElementTree
 
-from edge.report.survey import FINDING_COLUMNS, STRETCH_COLUMNS, Row, Survey
+from edge.report.rows import FINDING_COLUMNS, STRETCH_COLUMNS, Row, standing_class
+from edge.report.survey import Survey
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -19,14 +20,14 @@ _COLOURS = {
 
 
 def findings_csv(survey: Survey) -> bytes:
-    return _csv(FINDING_COLUMNS, survey.findings)
+    return csv_table(FINDING_COLUMNS, survey.findings)
 
 
 def coverage_csv(survey: Survey) -> bytes:
-    return _csv(STRETCH_COLUMNS, survey.stretches)
+    return csv_table(STRETCH_COLUMNS, survey.stretches)
 
 
-def _csv(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+def csv_table(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
@@ -76,7 +77,7 @@ def kml(survey: Survey) -> bytes:
             _add(folders[row["kind"]], "name", row["kind"])
         # No description: viewers render that as HTML.
         mark = _add(folders[row["kind"]], "Placemark")
-        _add(mark, "name", f"{row['id']} {row.get('class') or row['reason']}")
+        _add(mark, "name", f"{row['id']} {standing_class(row) if 'class' in row else row['reason']}")
         _add(mark, "styleUrl", "#" + (row.get("severity") or row["kind"]).replace(" ", "-"))
         data = _add(mark, "ExtendedData")
         for name, value in row.items():

@@ -1,7 +1,8 @@
 """A survey in a few lines."""
 
 from edge.commands.shell import printable, table
-from edge.report.survey import COMPLETE, CUT_SHORT, Row
+from edge.report.rows import Row
+from edge.report.survey import COMPLETE, CUT_SHORT
 from edge.survey.severity import NO_ALARM, SEVERITIES
 from edge.tiling.scale import describe_speed
 
@@ -18,6 +19,8 @@ def summary_text(summary: Row) -> str:
     found = sorted(summary["findings"], key=lambda each: -SEVERITIES.index(each["severity"]))
     rows = [[f["class"], "no alarm" if f["severity"] == NO_ALARM else f["severity"], f["count"]] for f in found]
     lines += [table([["finding", "severity", "count"], *rows]) if rows else "No findings in what was seen.", ""]
+    if summary["rejected"]:
+        lines.insert(-1, f"{summary['rejected']} more were rejected in review.")
 
     rows = [
         [
@@ -35,3 +38,9 @@ def summary_text(summary: Row) -> str:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
     lines.append("A camera sees neither cracks inside the rail nor the depth of wear.")
     return "\n".join(lines)
+
+
+def comparison_text(comparison: Row) -> str:
+    rows = [[printable(f"since {comparison['old']}"), "findings"], *map(list, comparison["counts"].items())]
+    changed = ["The model has changed, so some differences may be the model's."] * comparison["model_changed"]
+    return "\n".join([table(rows), *changed, "`Not found again` is no proof of repair. --changes FILE lists them all."])

@@ -1,10 +1,10 @@
 """What a source hands to the pipeline."""
 
 import time
-from typing import TYPE_CHECKING, Callable, NamedTuple, Optional, Union
+from typing import TYPE_CHECKING, Callable, NamedTuple, Optional, Tuple, Union
 
 from engines.errors import RailedgeError
-from engines.picture import Picture
+from engines.picture import Picture, Rect
 
 if TYPE_CHECKING:
     from edge.position.photo import PhotoTags
@@ -27,6 +27,7 @@ class Frame(NamedTuple):
     reason: str = ""  # for input that was not seen: the kind of fault...
     error: Optional[str] = None  # ...and its cause and remedy
     tags: "Optional[PhotoTags]" = None
+    regions: Tuple[Rect, ...] = ()  # to judge in this photo alone
 
     @classmethod
     def unseen(

@@ -1,7 +1,7 @@
 """Sightings, added up in short cells along each rail. When a cell has left the view, its evidence is weighed."""
 
 import math
-from typing import Any, Callable, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
+from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
 from edge import verdict
 from edge.pipeline import Result
@@ -21,13 +21,14 @@ class _Sighting(NamedTuple):
     score: float
     place: Place
     picture: Picture
+    turned: bool
 
 
 class _Crop:
     """A tile's pixels, copied only if some cell keeps them."""
 
-    def __init__(self, picture: Picture, rect: Rect) -> None:
-        self._picture, self._rect = picture, rect
+    def __init__(self, picture: Picture, rect: Rect, turned: bool) -> None:
+        self._picture, self._rect, self.turned = picture, rect, turned
         self._copy: Optional[Picture] = None
 
     def __call__(self) -> Picture:
@@ -46,9 +47,9 @@ class _Cell:
         self.sure: Set[str] = set()
         self.flaw = ""
 
-    def offer(self, name: str, score: float, place: Place, crop: Callable[[], Picture]) -> None:
+    def offer(self, name: str, score: float, place: Place, crop: _Crop) -> None:
         if name not in self.best or score > self.best[name].score:
-            self.best[name] = _Sighting(score, place, crop())
+            self.best[name] = _Sighting(score, place, crop(), crop.turned)
 
 
 class Evidence:
@@ -74,7 +75,7 @@ class Evidence:
             for _, tile in zip(rail.tiles, tiles):
                 start, side = view.span(tile.rect)
                 centre = (reading.position + (start - edge) / side + 0.5) * CELLS_PER_TILE
-                crop = _Crop(picture, tile.rect)
+                crop = _Crop(picture, tile.rect, view.turned)
                 first = math.floor(centre + 0.5) - CELLS_PER_TILE // 2
                 for index in range(first, first + CELLS_PER_TILE):
                     if only is None or (rail.number, index) in only:
@@ -96,9 +97,7 @@ class Evidence:
         cell.last = place
         return cell
 
-    def _sight(
-        self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: Callable[[], Picture]
-    ) -> None:
+    def _sight(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: _Crop) -> None:
         if tile.outcome == verdict.UNUSABLE:
             cell.flaw, cell.flawed = tile.reason or "", cell.flawed + weight
             return
@@ -131,11 +130,10 @@ class Evidence:
     def _settle(self, key: Key) -> Iterator[Mark]:
         cell = self._cells.pop(key)
         for kind, what, confidence in self._weigh(cell):
-            _, best, picture = cell.best.get(what, (0, cell.first, None))
+            _, best, picture, turned = cell.best.get(what, (0, cell.first, None, False))
             start, end = key[1] / CELLS_PER_TILE, (key[1] + 1) / CELLS_PER_TILE
-            yield Mark(
-                kind, what, key[0], self._leg, start, end, cell.first, cell.last, best, confidence, cell.frames, picture
-            )
+            places = cell.first, cell.last, best
+            yield Mark(kind, what, key[0], self._leg, start, end, *places, confidence, cell.frames, picture, turned)
 
     def _weigh(self, cell: _Cell) -> Iterator[Tuple[str, str, float]]:
         """By the weighted mean, so that the speed, and with it the number of sightings, does not sway the result."""

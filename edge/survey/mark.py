@@ -5,9 +5,10 @@ from typing import NamedTuple, Optional, Tuple
 from engines.picture import Picture
 
 FINDING, UNCERTAIN, GAP = "finding", "uncertain", "gap"
+SAMPLE = "sample"  # a picture that raised no alarm, kept for review
 ALL_RAILS = -1
-# Findings of one class this many tiles apart are one; other marks have to touch.
-_REACH = {FINDING: 0.25, UNCERTAIN: 0.0, GAP: 0.0}
+# Findings of one class this many tiles apart are one; other marks have to touch, and samples never join.
+_REACH = {FINDING: 0.25, UNCERTAIN: 0.0, GAP: 0.0, SAMPLE: -1.0}
 
 
 class Place(NamedTuple):
@@ -29,7 +30,7 @@ class Place(NamedTuple):
 
 class Mark(NamedTuple):
     kind: str
-    what: str  # a finding's class; otherwise the reason
+    what: str  # a finding's or a sample's class; otherwise the reason
     rail: int
     # A leg is a stretch over which motion was followed without a break; `start` and `end` count tiles along it.
     # Where no track was seen to measure along, the leg is minus the source's number, and they count frames.
@@ -42,6 +43,7 @@ class Mark(NamedTuple):
     confidence: float = 0.0
     frames: int = 1
     picture: Optional[Picture] = None
+    turned: bool = False  # the rail lies across the picture
 
     @property
     def key(self) -> Tuple[int, str, str, int]:

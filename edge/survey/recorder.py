@@ -8,9 +8,10 @@ from edge.pipeline import Result
 from edge.position.locator import Where
 from edge.survey.evidence import Evidence, Key
 from edge.survey.gaps import Gaps
-from edge.survey.mark import Mark, Place
+from edge.survey.mark import SAMPLE, Mark, Place
 from edge.survey.odometer import Odometer, Reading
 from edge.survey.rails import Rails
+from edge.survey.sampler import Sampler
 from edge.survey.severity import Rule
 from edge.survey.store import Store
 from edge.survey.trip import Line, Trip
@@ -59,6 +60,7 @@ class Recorder:
     ) -> None:
         self._store, self._line, self._view_m, self._on_saved = store, line, view_m, on_saved
         self._odometer, self._evidence, self._gaps = Odometer(), Evidence(rules), Gaps()
+        self._sampler = Sampler(store.count(SAMPLE))
         self._pending: List[Mark] = []
         self._trail: List[Place] = []
         self._paths: Dict[int, str] = {}
@@ -107,6 +109,8 @@ class Recorder:
         else:
             self._odometer.pass_over(result)
             self._keep(self._gaps.unseen(place, result.verdict.reason or UNUSABLE, bool(frame.error)))
+        if not self._replay:
+            self._keep(self._sampler.consider(result, place))
         self._rail_names[-source] = self._rails, self._trip
         self._extend_trail(place)
         interrupted = frame.error and frame.time_s is not None  # the next frame may be long in coming

@@ -3,13 +3,14 @@
 import json
 import os
 import sqlite3
+import uuid
 from pathlib import Path
 from typing import Any, Dict, List, Optional
 
 from edge.survey.mark import Mark, Place
 from engines.errors import RailedgeError, brief
 
-FORMAT = 1
+FORMAT = 2
 DATABASE, PICTURES, LOCK = "survey.db", "pictures", ".lock"
 _APPLICATION_ID = 0x52454447  # REDG
 PLACES = ("first", "last", "best")
@@ -19,18 +20,21 @@ MARK_COLUMNS = [
 ]
 TABLES = f"""
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE sources (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, bytes INTEGER);
 CREATE TABLE marks (
-    id INTEGER NOT NULL, {", ".join(MARK_COLUMNS)}, picture TEXT, review TEXT NOT NULL DEFAULT 'unreviewed',
-    merged_into INTEGER,
-    PRIMARY KEY (kind, id)
+    id INTEGER NOT NULL, {", ".join(MARK_COLUMNS)}, picture TEXT, merged_into INTEGER, PRIMARY KEY (kind, id)
 );
 CREATE INDEX marks_along ON marks (leg, kind, what, rail, finish);
 CREATE TABLE legs (leg INTEGER PRIMARY KEY, rail_names TEXT NOT NULL);
 CREATE TABLE trail ({", ".join(Place._fields)}, PRIMARY KEY (source, frame));
 """
+# Format 2 added these. `changes` numbers each mark's latest change, and `deliveries` tells how far a broker has got.
+_ADDED_TABLES = (
+    "reviews (number INTEGER PRIMARY KEY, kind, id, verdict, class TEXT, note TEXT, utc REAL, undone DEFAULT 0)",
+    "changes (number INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, id INTEGER, UNIQUE (kind, id))",
+    "deliveries (broker TEXT PRIMARY KEY, number INTEGER)",
+)
 
 
 class SurveyError(RailedgeError):
@@ -53,7 +57,39 @@ def connect(folder: Path) -> sqlite3.Connection:
     if version > FORMAT:
         raise SurveyError(f"The survey {folder} has format {version}; this version reads {FORMAT}. Upgrade railedge.")
     database.row_factory = sqlite3.Row
+    if version < FORMAT:  # reading changes no file
+        database.execute("PRAGMA temp_store = MEMORY")
+        for table in _ADDED_TABLES:
+            database.execute(f"CREATE TEMP TABLE {table}")
     return database
+
+
+def upgrade(database: sqlite3.Connection) -> None:
+    """Before writing. It also makes each commit outlast a power cut."""
+    database.execute("PRAGMA synchronous = EXTRA")
+    for table in _ADDED_TABLES:
+        database.execute(f"DROP TABLE IF EXISTS temp.{table.split()[0]}")
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        if database.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+            for table in _ADDED_TABLES:
+                database.execute(f"CREATE TABLE {table}")
+            database.execute("INSERT INTO changes (kind, id) SELECT kind, id FROM marks")
+            write_meta(database, {"identity": identity(read_meta(database))})
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def identity(meta: Dict[str, Any]) -> str:
+    """It stays with a survey when that is moved or renamed."""
+    return meta.get("identity") or uuid.uuid5(uuid.NAMESPACE_OID, repr([meta["created"], meta["inputs"]])).hex[:16]
+
+
+def note_change(database: sqlite3.Connection, kind: str, number: int) -> None:
+    database.execute("INSERT OR REPLACE INTO changes (kind, id) VALUES (?, ?)", [kind, number])
+
+
+def heat_map_of(picture: str) -> str:
+    return picture.replace(".jpg", "-heat.jpg")
 
 
 def take_lock(folder: Path) -> Optional[sqlite3.Connection]:

@@ -17,6 +17,7 @@ from edge.position.locator import Locator, Where
 from edge.sources.frame import Frame, Item
 from edge.survey import store
 from edge.survey.mark import Mark
+from edge.survey.pictures import HeatMapper
 from edge.survey.recorder import Recorder, size_of
 from edge.survey.schema import DATABASE, SurveyError, storable
 from edge.survey.severity import Rule
@@ -53,8 +54,10 @@ class Plan(NamedTuple):
 
 
 class Session:
-    def __init__(self, plan: Plan, locator: Locator, on_saved: Callable[[int, Mark, str], None]) -> None:
-        self._plan, self._locator, self._on_saved = plan, locator, on_saved
+    def __init__(
+        self, plan: Plan, locator: Locator, heat_map: HeatMapper, on_saved: Callable[[int, Mark, str], None]
+    ) -> None:
+        self._plan, self._locator, self._heat_map, self._on_saved = plan, locator, heat_map, on_saved
         self._store: Optional[store.Store] = None
         self._recorder: Optional[Recorder] = None
         self._done: Set[str] = set()
@@ -76,7 +79,7 @@ class Session:
     def _create(self) -> Recorder:
         store.create(self._plan.folder, {**self._plan.meta(), "created": time.time(), "complete": False})
         log.info("Saving the survey in %s.", self._plan.folder)
-        return self._record(store.Store(self._plan.folder))
+        return self._record(store.Store(self._plan.folder, self._heat_map))
 
     def _record(self, opened: store.Store) -> Recorder:
         plan, self._store = self._plan, opened
@@ -87,7 +90,7 @@ class Session:
         folder = self._plan.folder
         if not (folder / DATABASE).is_file():
             raise SurveyError(f"{folder} exists and is not a survey. Choose another --out.")
-        opened = store.Store(folder)
+        opened = store.Store(folder, self._heat_map)
         differing = [key for key, value in self._plan.meta().items() if opened.meta.get(key) != value]
         if self._plan.paths is None or differing:
             opened.close()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Dict, NamedTuple, Optional, Sequence
 
-from edge.dataset import class_key
+from edge.dataset.sample import class_key
 from edge.model.manifest import DEFECT, HEALTHY, TrackClass
 from edge.text import Row, read_table, read_text
 
@@ -28,9 +28,15 @@ class Rule(NamedTuple):
     threshold: float = 0.5
 
 
-def rules_for(classes: Sequence[TrackClass], path: Optional[str]) -> Dict[str, Rule]:
+def rules_for(classes: Sequence[TrackClass], path: Optional[str], alarm: Optional[float] = None) -> Dict[str, Rule]:
     """For every class that is not healthy: the user's row, else the preset, else what its role suggests."""
     presets = _read(str(PRESETS), {})
+    if alarm is not None:  # the bundle's alarm budget stands in for the presets' thresholds
+        for key in (class_key(name) for name, role in classes if role == DEFECT):
+            preset = presets.get(key)
+            presets[key] = (preset if preset and preset.severity != NO_ALARM else Rule("medium"))._replace(
+                threshold=alarm
+            )
     chosen = _read(path, presets) if path else {}
     unused = chosen.keys() - presets.keys() - {class_key(each.name) for each in classes}
     if unused:

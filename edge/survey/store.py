@@ -4,27 +4,18 @@ import contextlib
 import functools
 import itertools
 import json
-import logging
 import os
-import shutil
 import sqlite3
 import time
+import uuid
 from pathlib import Path
 from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 
-import cv2
-
 from edge.survey import schema
-from edge.survey.mark import FINDING, UNCERTAIN, Mark, Place
-from edge.survey.schema import DATABASE, MARK_COLUMNS, PICTURES, SurveyError
-from engines.errors import brief
-from engines.picture import Picture
-
-log = logging.getLogger(__name__)
-
-MAX_UNCERTAIN_PICTURES = 200
-RESERVE_BYTES = 100_000_000  # left to the findings when the disk fills
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 90]
+from edge.survey.mark import FINDING, Mark, Place
+from edge.survey.pictures import HeatMapper, Pictures
+from edge.survey.schema import DATABASE, MARK_COLUMNS, SurveyError
+from engines.durable import sync_folder
 
 
 def is_free(folder: Path) -> bool:
@@ -48,16 +39,17 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
     with contextlib.closing(sqlite3.connect(partial.as_uri(), uri=True)) as database:
         database.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {schema.TABLES} COMMIT;")
         with database:
-            schema.write_meta(database, meta)
+            schema.write_meta(database, {**meta, "identity": uuid.uuid4().hex[:16]})
+        schema.upgrade(database)
     partial.rename(building / DATABASE)
-    _sync_folder(building)
+    sync_folder(building)
     if building != folder:
         building.rename(folder)
-        _sync_folder(folder.parent)
+        sync_folder(folder.parent)
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, heat_map: HeatMapper) -> None:
         self.folder = folder
         self._database = schema.connect(folder)
         lock = schema.take_lock(folder)
@@ -65,14 +57,13 @@ class Store:
             raise SurveyError(f"Another process is writing the survey {folder}. Wait for it, or choose another --out.")
         self._lock = lock
         self.meta = schema.read_meta(self._database)
-        self._pictures_stopped = False
+        self._pictures = Pictures(folder, heat_map)
         self._writing = False
 
     def _begin(self) -> None:
         if not self._writing:
-            # The log lets a report read while we write. FULL makes each commit outlast a power cut.
-            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-            (self.folder / PICTURES).mkdir(exist_ok=True)
+            self._database.execute("PRAGMA journal_mode = WAL")  # so that a report can read while we write
+            schema.upgrade(self._database)
             self._writing = True
 
     def find_source(self, path: str) -> Optional[Tuple[int, Optional[int]]]:
@@ -100,13 +91,16 @@ class Store:
         self._begin()
         if not (self.folder / DATABASE).exists():
             raise SurveyError(f"The survey {self.folder} has vanished. Check its disk, then start again.")
+        self._pictures.make_room()
         with self._database:
+            if not self._database.in_transaction:
+                self._database.execute("BEGIN IMMEDIATE")  # a reviewer may be writing too
             new = [saved for saved in map(self._save, marks) if saved]
             self._database.executemany(f"INSERT OR IGNORE INTO trail VALUES ({_blanks(len(Place._fields))})", trail)
             legs = [(leg, json.dumps(names)) for leg, names in rail_names.items()]
             self._database.executemany("INSERT OR REPLACE INTO legs VALUES (?, ?)", legs)
             schema.write_meta(self._database, meta)
-            _sync_folder(self.folder / PICTURES)
+            self._pictures.sync()
         return new
 
     def _save(self, mark: Mark) -> Optional[Tuple[int, Mark]]:
@@ -120,46 +114,30 @@ class Store:
         if touching:
             self._extend(sorted(touching, key=lambda row: row["id"]), mark)
             return None
-        number = 1 + (
-            self._database.execute("SELECT max(id) FROM marks WHERE kind = ?", [mark.kind]).fetchone()[0] or 0
-        )
+        number = 1 + self.count(mark.kind)
         self._database.execute(
             f"INSERT INTO marks (id, {', '.join(MARK_COLUMNS)}, picture) VALUES ({_blanks(len(MARK_COLUMNS) + 2)})",
-            [number, *schema.mark_values(mark), self._write_picture(mark, number)],
+            [number, *schema.mark_values(mark), self._pictures.save(mark, number)],
         )
+        schema.note_change(self._database, mark.kind, number)
         return (number, mark) if mark.kind == FINDING else None
 
     def _extend(self, rows: List[sqlite3.Row], mark: Mark) -> None:
         """The oldest row takes in the mark, and any others that the mark joins to it. Their rows stay."""
         number = rows[0]["id"]
         joined = functools.reduce(Mark.joined, [*map(schema.mark_from_row, rows), mark])
-        picture = self._write_picture(joined, number) or max(rows, key=lambda row: row["confidence"])["picture"]
+        picture = self._pictures.save(joined, number) or max(rows, key=lambda row: row["confidence"])["picture"]
         self._database.execute(
             f"UPDATE marks SET {' = ?, '.join(MARK_COLUMNS)} = ?, picture = ? WHERE kind = ? AND id = ?",
             [*schema.mark_values(joined), picture, mark.kind, number],
         )
         absorbed = [(number, mark.kind, row["id"]) for row in rows[1:]]
         self._database.executemany("UPDATE marks SET merged_into = ? WHERE kind = ? AND id = ?", absorbed)
+        for row in rows:
+            schema.note_change(self._database, mark.kind, row["id"])
 
-    def _write_picture(self, mark: Mark, number: int) -> Optional[str]:
-        if mark.picture is None or (mark.kind == UNCERTAIN and number > MAX_UNCERTAIN_PICTURES):
-            return None
-        name = f"{PICTURES}/{mark.kind}-{number:05d}.jpg"
-        partial = self.folder / PICTURES / ".partial"
-        try:
-            if shutil.disk_usage(str(self.folder)).free < RESERVE_BYTES:
-                raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
-            with partial.open("wb") as file:
-                file.write(_jpeg(mark.picture))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.folder / name)
-        except OSError as error:
-            if not self._pictures_stopped:
-                log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
-            self._pictures_stopped = True
-            return None
-        return name
+    def count(self, kind: str) -> int:
+        return self._database.execute("SELECT max(id) FROM marks WHERE kind = ?", [kind]).fetchone()[0] or 0
 
     def close(self) -> None:
         self._database.rollback()
@@ -170,19 +148,5 @@ class Store:
         self._lock.close()
 
 
-def _jpeg(picture: Picture) -> bytes:
-    pixels = picture.pixels if picture.chroma is None else picture.bgr(picture.whole)
-    return cv2.imencode(".jpg", pixels, _JPEG)[1].tobytes()
-
-
 def _blanks(count: int) -> str:
     return ", ".join("?" * count)
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(str(folder), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -12,6 +12,11 @@ def tile_from_rail_m(tiling: Tiling) -> float:
     return RAIL_HEAD_M / tiling.rail_share
 
 
+def tiles_per_km(tiling: Tiling) -> float:
+    """Of one rail, side by side."""
+    return 1000 / tile_from_rail_m(tiling)
+
+
 def top_speed_kmh(view_m: float, fps: float) -> float:
     return 3.6 * view_m * (1 - OVERLAP) * fps
 

@@ -7,7 +7,7 @@ import logging
 import queue
 import time
 from concurrent.futures import wait
-from typing import Callable, Optional, Sequence
+from typing import Callable, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -29,9 +29,11 @@ _CLOSE_S = 3.0
 
 class GpuTrunk(abc.ABC):
     features: int
+    map_shape: Tuple[int, ...] = ()  # of one tile's feature map, if it has one
 
     @abc.abstractmethod
-    def enqueue(self, tiles: int, input_address: int, features_address: int) -> None: ...
+    def enqueue(self, tiles: int, input_address: int, features_address: int, map_address: int) -> None:
+        """With a `map_address` of 0, the feature map stays in the GPU's own memory."""
 
     @abc.abstractmethod
     def close(self) -> None: ...
@@ -40,7 +42,9 @@ class GpuTrunk(abc.ABC):
 class _Slot:
     """Shared memory for one frame. While the GPU works on one slot, the CPU fills or empties the other."""
 
-    def __init__(self, driver: Driver, spec: InputSpec, features: int) -> None:
+    def __init__(self, driver: Driver, spec: InputSpec, trunk: GpuTrunk) -> None:
+        features = trunk.features
+        self.feature_map = driver.allocate(int(np.prod(trunk.map_shape)) * 4, shared=True)
         self.frame: Optional[Buffer] = None  # sized by the first frame
         self.tiles = driver.allocate(kernel.MAX_TILES * spec.height * spec.width * spec.depth, shared=True)
         self.features = driver.allocate(kernel.MAX_TILES * features * 4, shared=True)
@@ -89,7 +93,7 @@ class CudaEngine(Engine):
         spec = self._spec
         self._input = driver.allocate(kernel.MAX_TILES * spec.depth * spec.height * spec.width * 4, shared=False)
         for _ in range(_SLOTS):
-            self._free_slots.put(_Slot(driver, spec, self._trunk.features))
+            self._free_slots.put(_Slot(driver, spec, self._trunk))
             self._slots += 1
 
     def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
@@ -106,7 +110,19 @@ class CudaEngine(Engine):
         features, tiles, preprocess_s, trunk_s = zip(*parts)
         return Extraction(np.concatenate(features), np.concatenate(tiles), sum(preprocess_s), sum(trunk_s))
 
-    def _extract(self, slot: _Slot, picture: Picture, rects: Sequence[Rect], turned: bool) -> Extraction:
+    def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
+        if not self._trunk.map_shape:
+            return None
+        slot = self._free_slots.get()
+        try:
+            self._extract(slot, tile, [tile.whole], turned, slot.feature_map.address)
+            return slot.feature_map.host.view(np.float32).reshape(self._trunk.map_shape).copy()
+        finally:
+            self._free_slots.put(slot)
+
+    def _extract(
+        self, slot: _Slot, picture: Picture, rects: Sequence[Rect], turned: bool, map_address: int = 0
+    ) -> Extraction:
         if self._failure:
             raise EngineError(self._failure)
         start = time.perf_counter()
@@ -119,7 +135,7 @@ class CudaEngine(Engine):
             staging.copy_to(frame.host)
             slot.feature_rows[: len(rects)] = np.nan  # if nothing runs, the last frame's features must not pass
             staged = time.perf_counter()
-            gpu_s = self._owner.call(lambda: self._run(slot, frame, staging), ANSWER_S)
+            gpu_s = self._owner.call(lambda: self._run(slot, frame, staging, map_address), ANSWER_S)
         except EngineError as error:
             # A CUDA error spoils the context, and a late job may still write to this slot.
             self._failure = f"The GPU failed: {error}. Start again; if it recurs, run edge-doctor."
@@ -133,11 +149,11 @@ class CudaEngine(Engine):
         slot.frame = self._driver.allocate(size, shared=True)
         return slot.frame
 
-    def _run(self, slot: _Slot, frame: Buffer, staging: kernel.Staging) -> float:
+    def _run(self, slot: _Slot, frame: Buffer, staging: kernel.Staging, map_address: int) -> float:
         start = time.perf_counter()
         pointers = frame.address, self._input.address, slot.tiles.address
         self._driver.launch(staging.grid, kernel.BLOCK, pointers, staging.job)
-        self._trunk.enqueue(staging.tiles, self._input.address, slot.features.address)
+        self._trunk.enqueue(staging.tiles, self._input.address, slot.features.address, map_address)
         self._driver.wait()
         return time.perf_counter() - start
 

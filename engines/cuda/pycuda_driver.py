@@ -15,6 +15,7 @@ class PyCudaDriver(Driver):
         self.name, self.capability = device.name(), device.compute_capability()
         self._allocations: Dict[int, Any] = {}
         self._kernel: Any = None
+        self._prepared = False
         # The primary context is the one that TensorRT uses.
         self._context = device.retain_primary_context()
         self._context.push()
@@ -45,7 +46,9 @@ class PyCudaDriver(Driver):
         self._kernel = cuda.module_from_buffer(cubin).get_function(name)
 
     def launch(self, grid: Dimensions, block: Dimensions, pointers: Sequence[int], job: bytes) -> None:
-        self._kernel.prepare(["P" * len(pointers), f"{len(job)}s"])
+        if not self._prepared:
+            self._kernel.prepare(["P" * len(pointers), f"{len(job)}s"])
+            self._prepared = True
         self._kernel.prepared_async_call(grid, block, self._stream, *pointers, job)
 
     def wait(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any, List
 import numpy as np
 import tensorrt as trt
 
-from engines.base import FEATURES_NAME, INPUT_NAME
+from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME
 from engines.cache import CacheEntry
 from engines.cuda.driver import Driver
 from engines.cuda.engine import GpuTrunk
@@ -44,6 +44,7 @@ class TensorRtTrunk(GpuTrunk):
         if any(tensor.dtype != trt.float32 or min(tensor.shape[1:]) < 1 for tensor in tensors.values()):
             raise EngineError("the trunk's input and outputs must be float32, with only the batch axis free")
         self.features = tensors[FEATURES_NAME].shape[1]
+        self.map_shape = tensors[FEATURE_MAP_NAME].shape[1:] if FEATURE_MAP_NAME in tensors else ()
         self._addresses = dict.fromkeys(tensors, 0)
         for name in tensors.keys() - {INPUT_NAME, FEATURES_NAME}:
             size = MAX_TILES * int(np.prod(tensors[name].shape[1:])) * 4
@@ -88,14 +89,15 @@ class TensorRtTrunk(GpuTrunk):
         if self._context is None:
             raise EngineError("TensorRT could not load the engine; it often lacks memory, so close other programs")
 
-    def enqueue(self, tiles: int, input_address: int, features_address: int) -> None:
+    def enqueue(self, tiles: int, input_address: int, features_address: int, map_address: int) -> None:
         if tiles != self._batch:
             index = list(self._addresses).index(INPUT_NAME)
             if not self._api.set_input_shape(self._context, index, INPUT_NAME, (tiles, *self._tile_shape)):
                 raise EngineError(f"TensorRT refused a batch of {tiles} tiles")
             self._batch = tiles
         self._addresses.update({INPUT_NAME: input_address, FEATURES_NAME: features_address})
-        if not self._api.execute(self._context, self._addresses, self._driver.stream):
+        addresses = {**self._addresses, FEATURE_MAP_NAME: map_address} if map_address else self._addresses
+        if not self._api.execute(self._context, addresses, self._driver.stream):
             raise EngineError("TensorRT did not run the trunk")
 
     def close(self) -> None:

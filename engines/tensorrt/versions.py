@@ -14,11 +14,19 @@ class Tensor(NamedTuple):
     dtype: Any
 
 
+def _numbers(version: str) -> Tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+def is_supported(version: str) -> bool:
+    return (8, 2) <= _numbers(version) < (11,)
+
+
 class Api:
     def __init__(self, trt: Any) -> None:
         self._trt = trt
-        self._version = tuple(map(int, re.findall(r"\d+", trt.__version__)[:2]))
-        if not (8, 2) <= self._version < (11,):
+        self._version = _numbers(trt.__version__)
+        if not is_supported(trt.__version__):
             raise EngineError(
                 f"TensorRT is {trt.__version__}, and 8.2 to 10 are supported. Flash JetPack 4.6.1 or later"
             )

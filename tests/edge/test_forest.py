@@ -57,7 +57,7 @@ def test_equal_goes_left_and_nan_goes_where_the_table_says(load):
 @pytest.mark.parametrize("vote", ["average", "majority"])
 def test_c_and_numpy_agree_to_the_bit_on_the_starter(vote):
     program("cc")
-    tables = Bundle().forest.voting(vote)
+    tables = Bundle().head.voting(vote)
     rows, compiled = awkward_rows(tables, 500, seed=0), load_forest(tables)
     assert compiled.kind == "compiled"
     np.testing.assert_array_equal(compiled.predict(rows), NumpyForest(tables).predict(rows))

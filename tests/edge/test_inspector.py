@@ -17,7 +17,7 @@ def noisy(pixels, spread):
 
 
 def test_the_starter_runs_on_its_fast_path(inspector):
-    assert (inspector.engine.precision, inspector.forest.kind) == ("int8", "compiled")
+    assert (inspector.engine.precision, inspector.head.kind) == ("int8", "compiled")
 
 
 @pytest.mark.parametrize("channels", [0, 1, 3, 4])
@@ -66,7 +66,7 @@ def test_features_that_are_not_finite_are_unusable(inspector):
     picture = Picture(SOUND)
     extraction = inspector.engine.extract(picture, [picture.whole])
     extraction.features[0, 3] = np.nan
-    assert Judge(inspector.bundle, inspector.forest).verdict([picture.whole], extraction).outcome == "unusable"
+    assert Judge(inspector.bundle, inspector.head).verdict([picture.whole], extraction).outcome == "unusable"
 
 
 def test_pictures_of_other_things_are_seldom_called_healthy(inspector):

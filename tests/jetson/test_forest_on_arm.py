@@ -10,7 +10,7 @@ from tests.helpers import program
 
 
 def test_the_forest_gives_the_same_votes_on_aarch64(tmp_path):
-    tables = Bundle().forest
+    tables = Bundle().head
     (tmp_path / "forest.c").write_text(c_source.generate(tables))
     (tmp_path / "main.c").write_text(FOREST_MAIN)
     flags = [flag for flag in C_FLAGS if flag != "-shared"]

@@ -28,7 +28,7 @@ class CopyingTrunk(GpuTrunk):
     def __init__(self, spec, driver):
         self.features, self._stream = spec.depth * spec.height * spec.width, driver.stream
 
-    def enqueue(self, tiles, input_address, features_address):
+    def enqueue(self, tiles, input_address, features_address, map_address):
         views = (gpu.memory(address, tiles * self.features * 4) for address in (features_address, input_address))
         gpu.enqueue(self._stream, functools.partial(np.copyto, *views))
 

@@ -88,7 +88,7 @@ class CopyingTrunk(GpuTrunk):
     def __init__(self, spec, driver):
         self.features, self._stream = spec.depth * spec.height * spec.width, driver.stream
 
-    def enqueue(self, tiles, input_address, features_address):
+    def enqueue(self, tiles, input_address, features_address, map_address):
         call(cu.cuMemcpyAsync, features_address, input_address, tiles * self.features * 4, self._stream)
 
     def close(self):

@@ -1,9 +1,9 @@
 """Which classes are defects."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from typing import Mapping, Sequence, Tuple
 
-from edge.dataset import class_key
+from edge.dataset.sample import class_key
 from edge.model.manifest import DEFECT, HARMLESS, HEALTHY, TrackClass
 from engines.errors import RailedgeError
 
@@ -13,13 +13,13 @@ _HEALTHY = ("healthy", "normal", "good", "ok", "intact", "sound", "nondefective"
 _HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
 
 
-def with_roles(names: Sequence[str], chosen: Mapping[str, str]) -> tuple[TrackClass, ...]:
+def with_roles(names: Sequence[str], chosen: Mapping[str, str]) -> Tuple[TrackClass, ...]:
     """A class that is not known to be sound is a defect: that error raises an alarm rather than hiding one."""
     unknown = [name for name in chosen if class_key(name) not in map(class_key, names)]
     if unknown:
         raise RailedgeError(f"--role names {', '.join(unknown)}, but the classes are {', '.join(names)}.")
     roles = {class_key(name): role for name, role in chosen.items()}
-    classes = tuple(TrackClass(name, roles.get(class_key(name)) or _usual_role(name)) for name in names)
+    classes = tuple(TrackClass(name, roles.get(class_key(name)) or usual_role(name)) for name in names)
     if all(each.role != HEALTHY for each in classes):
         log.warning(
             "No class is healthy, so this model will flag all track. "
@@ -28,8 +28,8 @@ def with_roles(names: Sequence[str], chosen: Mapping[str, str]) -> tuple[TrackCl
     return classes
 
 
-def _usual_role(name: str) -> str:
+def usual_role(name: str) -> str:
     key = class_key(name).rstrip("0123456789")
     if key in _HEALTHY:
         return HEALTHY
-    return HARMLESS if key.removesuffix("s") in _HARMLESS else DEFECT
+    return HARMLESS if key.rstrip("s") in _HARMLESS else DEFECT

@@ -6,8 +6,8 @@ from sklearn.metrics import f1_score
 
 from calibration.scores import Scores
 from edge.forest.predictors import NumpyForest, load_forest
-from export.forest_tables import tables_from_treelite
 from tests.edge.test_forest import awkward_rows
+from training.forest_tables import tables_from_treelite
 
 
 def random_forest(seed):

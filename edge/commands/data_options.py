@@ -1,0 +1,38 @@
+"""The options that say how to read labelled pictures."""
+
+import argparse
+from typing import Dict, Tuple
+
+from edge.commands.shell import at_least
+
+DATA_HELP = "class folders of photos or videos, a YOLO or COCO set, or a reviewed survey"
+EVERY = 5
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
+    data = parser.add_argument_group("data")
+    data.add_argument(
+        "--rename",
+        action="append",
+        default=[],
+        type=_renaming,
+        metavar="OLD[,OLD]=NEW",
+        help="rename or join classes; may be repeated",
+    )
+    data.add_argument("--ignore", action="append", default=[], metavar="CLASS", help="leave it out; may be repeated")
+    data.add_argument(
+        "--every", type=at_least(1), default=EVERY, metavar="N", help="take every Nth frame of a video (default: 5)"
+    )
+
+
+def _renaming(text: str) -> Tuple[str, str]:
+    old, _, new = text.rpartition("=")
+    if not (old.strip() and new.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")
+    return old, new.strip()
+
+
+def new_names(arguments: argparse.Namespace) -> Dict[str, str]:
+    """An ignored class gets the empty name."""
+    renamed = {name: new for old, new in arguments.rename for name in (old, *old.split(","))}
+    return {**renamed, **dict.fromkeys(arguments.ignore, "")}

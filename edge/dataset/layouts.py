@@ -1,0 +1,48 @@
+"""Telling a set's layout from what its folder holds."""
+
+import os
+from typing import Mapping
+
+from edge.dataset.coco import find_annotations, read_coco
+from edge.dataset.folders import read_folders, subfolders
+from edge.dataset.reviewed import read_reviewed
+from edge.dataset.sample import IGNORED, Splits, class_key, labels_of, renamed, split_named
+from edge.dataset.yolo import find_description, read_yolo
+from edge.sources.files import suffix
+from edge.survey.schema import DATABASE
+from engines.errors import RailedgeError
+
+_LAYOUT = "Use DATA/CLASS/photo.jpg, or DATA/train/CLASS/photo.jpg beside DATA/val/CLASS/photo.jpg."
+_NOT_CLASSES = ("unknown", "ignore", "ignored")
+
+
+def read_splits(data: str, new_names: Mapping[str, str]) -> Splits:
+    """Boxes that are called `unknown` are ignored, unless `new_names` says otherwise."""
+    splits = {name: samples for name, samples in _read(data).items() if samples}
+    if not splits:
+        raise RailedgeError(f"{data} holds no class folder with photos in it. {_LAYOUT}")
+    samples = [sample for each in splits.values() for sample in each]
+    if {class_key(label) for sample in samples for label in labels_of(sample)} == {"images"}:
+        raise RailedgeError(f"{data} looks like a set with boxes, but names no classes. Add its data.yaml.")
+    defaults = dict.fromkeys(_NOT_CLASSES if samples[0].label is None else (), IGNORED)
+    return {name: renamed(each, {**defaults, **new_names}) for name, each in splits.items()}
+
+
+def _read(data: str) -> Splits:
+    if os.path.isfile(data) and suffix(data) in (".yaml", ".yml"):
+        return read_yolo(os.path.dirname(data) or ".", data)
+    if os.path.isfile(data) and suffix(data) == ".json":
+        folder = os.path.dirname(os.path.abspath(data))
+        return read_coco(os.path.dirname(folder) if os.path.basename(folder) == "annotations" else folder, [data])
+    if os.path.isfile(os.path.join(data, DATABASE)):
+        return read_reviewed(data)
+    description = find_description(data)
+    if description:
+        return read_yolo(data, description)
+    annotations = find_annotations(data)
+    if annotations:
+        return read_coco(data, annotations)
+    inside = subfolders(data)
+    if len(inside) == 1 and not split_named(inside[0]) and subfolders(os.path.join(data, inside[0])):
+        return _read(os.path.join(data, inside[0]))  # an archive's own top folder
+    return read_folders(data)

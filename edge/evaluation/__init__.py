@@ -1,0 +1,1 @@
+"""A bundle's scores on labelled pictures, through the pipeline that inspects."""

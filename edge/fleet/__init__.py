@@ -1,0 +1,1 @@
+"""Findings and health for a fleet's own systems: MQTT and Prometheus."""

@@ -1,0 +1,107 @@
+"""One measure along a survey, and which parts of it were seen."""
+
+import itertools
+import math
+from typing import Dict, Iterable, List, Optional, Sequence, Tuple
+
+import numpy as np
+
+from edge.position.fix import offset_m
+from edge.report.rows import NOT_INSPECTED, Row
+from edge.report.survey import Survey
+from edge.survey.mark import Place
+
+CHAINAGE, METRES, SECONDS, PHOTOS = "chainage", "metres", "seconds", "photos"
+Span = Tuple[float, float]
+_STEP_M = 3.0  # a standing receiver wanders, and that is no distance
+_ADJOINING_M = 2.0  # the parts of a split recording
+_ENOUGH = 0.5
+
+
+class Route:
+    """Measured in chainage; failing that in metres travelled, in seconds, or in photos."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey, trail = survey, survey.trail
+        charted = [place for place in trail if place.chainage is not None]
+        self.located = [place for place in trail if place.latitude is not None]
+        if charted and len(charted) >= _ENOUGH * len(trail):
+            self.unit, places, values = CHAINAGE, charted, [place.chainage or 0.0 for place in charted]
+        elif len(self.located) > 1 and len(self.located) >= _ENOUGH * len(trail):
+            self.unit, places, values = METRES, self.located, travelled(self.located)
+        elif any(place.time_s is not None for place in trail):
+            self.unit, places, values = SECONDS, trail, _elapsed(trail)
+        else:
+            self.unit, places, values = PHOTOS, trail, [float(number) for number in range(1, len(trail) + 1)]
+        self._keys, self._values = np.array([key_of(place) for place in places] or [0]), np.array(values or [0])
+        self.extent = float(self._values.min()), float(self._values.max())
+        videos = itertools.groupby((p for p in zip(places, values) if p[0].time_s is not None), lambda p: p[0].source)
+        passes = ([value for _, value in video] for _, video in videos)
+        self.filmed = union(((min(each), max(each)) for each in passes), _ADJOINING_M * (self.unit != SECONDS))
+        self.unplaced = len(trail) - len(places)
+
+    def at(self, place: Place) -> float:
+        if self.unit == CHAINAGE and place.chainage is not None:
+            return place.chainage
+        return float(np.interp(key_of(place), self._keys, self._values))
+
+    def span(self, stretch: Row) -> Span:
+        """It takes in any turning point between its ends."""
+        mark = self._survey.marks[stretch["id"]]
+        first, last = np.searchsorted(self._keys, [key_of(mark.first), key_of(mark.last)])
+        values = [self.at(mark.first), self.at(mark.last), *self._values[first:last].tolist()]
+        middle = (min(values) + max(values)) / 2
+        # An uncertain stretch is measured on the rail, and may be shorter than the camera's way past it.
+        half = (stretch["length_m"] or 0) / 2 if mark.leg > 0 and self.unit in (CHAINAGE, METRES) else None
+        return (middle - half, middle + half) if half else (min(values), max(values))
+
+    def between_recordings(self) -> List[Span]:
+        return [(before[1], after[0]) for before, after in zip(self.filmed, self.filmed[1:])]
+
+    def coverage(self) -> Optional[Dict[str, float]]:
+        """Amounts that add up to the whole. None for photos, which cover no known length."""
+        if not self.filmed:
+            return None
+        stretches = self._survey.stretches
+        gaps = [self.span(each) for each in stretches if each["kind"] == NOT_INSPECTED] + self.between_recordings()
+        doubts = [self.span(each) for each in stretches if each["kind"] != NOT_INSPECTED]
+        low, high = self.filmed[0][0], self.filmed[-1][1]
+
+        def length(spans: List[Span]) -> float:
+            return sum(max(0.0, min(end, high) - max(start, low)) for start, end in union(spans))
+
+        unseen, unsure = length(gaps), length(gaps + doubts)
+        return {"inspected": high - low - unsure, "uncertain": unsure - unseen, "not_inspected": unseen}
+
+
+def key_of(place: Place) -> float:
+    return place.source * 2.0**32 + place.frame
+
+
+def union(spans: Iterable[Span], reach: float = 0.0) -> List[Span]:
+    joined: List[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1] + reach:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def point_of(place: Place) -> Tuple[float, float]:
+    return place.latitude or 0.0, place.longitude or 0.0
+
+
+def travelled(places: Sequence[Place]) -> List[float]:
+    anchor, anchor_m, values = point_of(places[0]), 0.0, []
+    for point in map(point_of, places):
+        distance = math.hypot(*offset_m(anchor, point))
+        values.append(anchor_m + distance)
+        if distance >= _STEP_M:
+            anchor, anchor_m = point, values[-1]
+    return values
+
+
+def _elapsed(places: Sequence[Place]) -> List[float]:
+    steps = (max(0.0, (b.time_s or 0) - (a.time_s or 0)) * (a.source == b.source) for a, b in zip(places, places[1:]))
+    return [0.0, *itertools.accumulate(steps)]

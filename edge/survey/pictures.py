@@ -1,0 +1,105 @@
+"""A survey's pictures. When the disk fills, they give way to the findings."""
+
+import contextlib
+import logging
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Callable, Optional
+
+import simplejpeg
+
+from edge.sources.encode import jpeg, preview
+from edge.survey.mark import FINDING, UNCERTAIN, Mark
+from edge.survey.schema import PICTURES, heat_map_of
+from engines.durable import sync_folder, write_synced
+from engines.errors import brief
+from engines.picture import Picture
+
+log = logging.getLogger(__name__)
+
+MAX_UNCERTAIN_PICTURES = 200
+WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
+_LONGEST, _QUALITY = 1920, 90
+_NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat)?\.jpg")
+HeatMapper = Callable[[Picture, str, bool], Optional[Picture]]
+
+
+def is_stored(survey: Path, name: str) -> bool:
+    """A survey from elsewhere must not bring other files into a report."""
+    path = os.path.join(str(survey), name)
+    is_linked = os.path.islink(path) or os.path.islink(os.path.dirname(path))
+    return bool(_NAME.fullmatch(name)) and os.path.isfile(path) and not is_linked
+
+
+def stored_preview(path: Path, longest: int, quality: int) -> Optional[bytes]:
+    """None for a picture that is gone or damaged."""
+    try:
+        content = path.read_bytes()
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
+        grey, scale = colours == "Gray", min(1.0, longest / max(height, width))
+        least = {"min_height": max(1, int(height * scale)), "min_width": max(1, int(width * scale))}
+        pixels = simplejpeg.decode_jpeg(content, "GRAY" if grey else "BGR", **least)
+    except (OSError, ValueError):
+        return None
+    return preview(Picture(pixels[:, :, 0] if grey else pixels), longest, quality)
+
+
+class Pictures:
+    def __init__(self, survey: Path, heat_map: HeatMapper) -> None:
+        self._survey, self._folder, self._heat_map = survey, survey / PICTURES, heat_map
+        self._warned = self._stopped = self._unsynced = False
+
+    def _free(self) -> int:
+        return shutil.disk_usage(str(self._survey)).free
+
+    def make_room(self) -> None:
+        """Before each commit. If something else has filled the disk, the least needed pictures are deleted."""
+        free = self._free()
+        if free < WARNING_BYTES and not self._warned:
+            self._warned = True
+            limits = free // 10**6, RESERVE_BYTES // 10**6
+            log.warning("Only %d MB is free. Below %d MB, findings are saved without pictures.", *limits)
+        if free >= LAST_BYTES:
+            return
+        for pattern in ("sample-*", "*-heat.jpg", "uncertain-*", "finding-*"):
+            for path in sorted(self._folder.glob(pattern), reverse=True):
+                path.unlink()
+                log.warning("The disk is full. Deleted %s to make room for findings.", path.name)
+                if self._free() >= LAST_BYTES:
+                    return
+
+    def save(self, mark: Mark, number: int) -> Optional[str]:
+        """Returns its name within the survey."""
+        if mark.picture is None or (mark.kind == UNCERTAIN and number > MAX_UNCERTAIN_PICTURES):
+            return None
+        name = f"{PICTURES}/{mark.kind}-{number:05d}.jpg"
+        try:
+            if self._free() < RESERVE_BYTES:
+                raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
+            self._write(name, mark.picture)
+            heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
+            if heat:
+                self._write(heat_map_of(name), heat)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                (self._folder / ".partial").unlink()
+            if not self._stopped:
+                log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
+            self._stopped = True
+            return None
+        return name
+
+    def _write(self, name: str, picture: Picture) -> None:
+        if not self._folder.is_dir():
+            self._folder.mkdir()
+            sync_folder(self._survey)
+        write_synced(self._folder / ".partial", jpeg(picture, _LONGEST, _QUALITY))
+        (self._folder / ".partial").replace(self._survey / name)
+        self._unsynced = True
+
+    def sync(self) -> None:
+        if self._unsynced:
+            sync_folder(self._folder)
+            self._unsynced = False

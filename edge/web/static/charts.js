@@ -1,0 +1,18 @@
+"use strict";
+const tone = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+// Plotly reads tags and templates in its labels.
+const plain = (text) => String(text).replace(/[&<>%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+const axis = (title, more) => ({ title: { text: title, standoff: 6 }, gridcolor: "#eef0f3", zeroline: false, automargin: true, ...more });
+
+function chart(id, traces, layout) {
+  const look = { margin: { l: 12, r: 16, t: 16, b: 48 }, font: { size: 12, color: tone("quiet") }, hovermode: "closest" };
+  const buttons = [["zoom2d", "pan2d", "resetScale2d"]];
+  Plotly.newPlot(id, traces, { ...look, ...layout }, { responsive: true, displaylogo: false, modeBarButtons: buttons });
+}
+
+// A chart does not follow the paper's width by itself.
+function sizeCharts(width, height) {
+  for (const node of document.querySelectorAll(".js-plotly-plot")) Plotly.relayout(node, { width, height, autosize: !width });
+}
+addEventListener("beforeprint", () => sizeCharts(670, 238));
+addEventListener("afterprint", () => sizeCharts(null, null));

@@ -1,0 +1,62 @@
+"""Whether a new bundle is good enough: by the owner's thresholds, and beside the bundle that it would replace."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from calibration.scores import NO_LABEL, Scores
+from edge.dataset.sample import class_indexes, class_key
+from edge.inspector import Inspector
+from edge.model.bundle import BundleError
+from edge.tiling.tiler import Rail, View
+from engines.errors import RailedgeError
+from engines.preprocess import tile_picture
+from export.model import Model
+
+log = logging.getLogger(__name__)
+
+_NO_WORSE = 0.02  # of macro-F1: less is within what another seed would change
+_OVERALL = ("accuracy", "macro_f1")
+
+
+def held_out_scores(inspector: Inspector, model: Model) -> Scores:
+    """As it would run, with its thresholds, on `model`'s held-out tiles."""
+    index_of = {class_key(each.name): index for index, each in enumerate(model.classes)}
+    called = []
+    for tile in model.evidence.held_out_tiles:
+        picture = tile_picture(tile, model.input)
+        label = inspector.judge(picture, View((Rail(0, (picture.whole,)),))).verdict.label
+        called.append(index_of.get(class_key(label or ""), NO_LABEL))
+    return Scores.of(model.evidence.held_out_labels, np.array(called), len(model.classes))
+
+
+def check_requirements(new: Inspector, model: Model, requirements: Sequence[tuple[str | None, str, float]]) -> None:
+    names = [each.name for each in model.classes]
+    report = held_out_scores(new, model).report(names) if requirements else {}
+    failures = []
+    for name, score, least in requirements:
+        if score in _OVERALL:
+            failures += [f"{score} is {report[score]:.3f}, not {least:g}"] * (report[score] < least)
+            continue
+        for each in [names[class_indexes([name], names)[0]]] if name else names:
+            value, count = (report["per_class"][each][key] for key in (score, "support"))
+            failures += [f"{score} of {each} is {value:.3f} on {count} photos, not {least:g}"] * (value < least)
+    if failures:
+        raise RailedgeError(f"No bundle is written: {'; '.join(failures)}. Train on more photos, or require less.")
+
+
+def compare_with_old(new: Inspector, folder: Path, model: Model, even_if_worse: bool) -> None:
+    try:
+        old = Inspector(folder, backend="cpu")
+    except BundleError:
+        log.warning("The bundle that is there does not open, so it is not compared.")
+        return
+    with old:
+        before, after = (held_out_scores(each, model).macro_f1 for each in (old, new))
+        if old.bundle.manifest.input.width > model.input.width:
+            log.warning("The old model takes larger tiles than those held out, so it may be better than it scores.")
+    print(f"Macro-F1 on {len(model.evidence.held_out_labels)} held-out photos: old {before:.3f}, new {after:.3f}")
+    if after < before - _NO_WORSE and not even_if_worse:
+        raise RailedgeError(f"The new model is worse, so {folder} stays. Choose another --out, or add --even-if-worse.")

@@ -1,0 +1,51 @@
+"""The limits that a bundle is given: what is unfamiliar, and what raises an alarm."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.confidence import alarm_threshold
+from edge.model.manifest import DEFECT, HEALTHY, RAIL
+from edge.model.novelty import Novelty
+from edge.tiling.scale import tiles_per_km
+from engines.errors import RailedgeError
+from export.model import Model
+
+log = logging.getLogger(__name__)
+
+_FAMILIAR_TRAINING_PERCENT, _FAMILIAR_HELD_OUT_PERCENT = 99.5, 95
+_NOVELTY_MARGIN = 1.1
+
+
+def novelty_limit(novelty: Novelty, training: np.ndarray, held_out: np.ndarray) -> float:
+    """The statistics fit the training photos too well when those are few, so held-out ones count too."""
+    familiar = max(
+        np.percentile(novelty.distance(training[:: 1 + len(training) // 10_000]), _FAMILIAR_TRAINING_PERCENT),
+        np.percentile(novelty.distance(held_out), _FAMILIAR_HELD_OUT_PERCENT),
+    )
+    return _NOVELTY_MARGIN * float(familiar)
+
+
+class AlarmBudget(NamedTuple):
+    amount: float  # a share of the healthy tiles, or a number
+    per_km: bool
+
+    def threshold(self, model: Model, probabilities: np.ndarray) -> float:
+        """From the held-out tiles' `probabilities`."""
+        roles = np.array([each.role for each in model.classes])
+        truth = roles[model.evidence.held_out_labels]
+        if DEFECT not in roles or HEALTHY not in truth:
+            raise RailedgeError("An alarm budget needs a defect class, and healthy photos among those held out.")
+        if self.per_km and model.tiling.mode != RAIL:
+            raise RailedgeError("A model of whole pictures has no scale. Give the budget as a share, like 1%.")
+        share = self.amount / tiles_per_km(model.tiling) if self.per_km else self.amount
+        scores, is_healthy = probabilities[:, roles == DEFECT].max(axis=1), truth == HEALTHY
+        threshold = alarm_threshold(scores[is_healthy], share)
+        found = (scores[truth == DEFECT] >= threshold).sum()
+        log.info(
+            "The alarm threshold is %.2f. It finds %d of %d held-out defects.", threshold, found, sum(truth == DEFECT)
+        )
+        if share * is_healthy.sum() < 1:
+            log.warning("%d healthy held-out tiles are too few to show that the budget is kept.", is_healthy.sum())
+        return threshold

@@ -1,0 +1,53 @@
+"""Where an interrupted training goes on from."""
+
+import logging
+import os
+import pickle
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+log = logging.getLogger(__name__)
+
+_EVERY_S = 5.0
+
+
+class Checkpoint:
+    """A hidden file beside the run. It holds only for the same photos and settings, which `job` sums up."""
+
+    def __init__(self, out: Path, job: str) -> None:
+        self._path, self._job = out.resolve().with_name(f".{out.resolve().name}.checkpoint"), job
+        self._saved_at = time.monotonic()
+
+    def load(self) -> dict[str, Any] | None:
+        if not self._path.is_file():
+            return None
+        try:
+            state = torch.load(self._path, "cpu", weights_only=True)
+        except (OSError, EOFError, RuntimeError, ValueError, KeyError, pickle.UnpicklingError):
+            log.warning("The checkpoint %s is damaged. Starting afresh.", self._path)
+            return None
+        if state["job"] != self._job:
+            log.warning("The checkpoint %s is of other photos or settings. Starting afresh.", self._path)
+            return None
+        return state
+
+    def save_now_and_then(self, state: dict[str, Any]) -> None:
+        if time.monotonic() - self._saved_at < _EVERY_S:
+            return
+        partial = self._path.with_suffix(".checkpoint-partial")
+        try:
+            with partial.open("wb") as file:
+                torch.save({**state, "job": self._job}, file)
+                os.fsync(file.fileno())
+            partial.replace(self._path)
+        except (OSError, RuntimeError):
+            log.warning("Cannot write the checkpoint %s. Training goes on without it.", self._path)
+        finally:
+            partial.unlink(missing_ok=True)
+        self._saved_at = time.monotonic()
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)

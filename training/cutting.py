@@ -1,0 +1,96 @@
+"""From a labelled picture to its tiles and windows."""
+
+import collections
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from edge.dataset.regions import box_in_tile, sound_class, whole_and_boxes
+from edge.dataset.sample import Box, Sample, class_key
+from edge.model.manifest import WHOLE, Tiling, TrackClass
+from edge.tiling.tiler import Rail, View
+from engines.picture import Picture, Rect
+from engines.preprocess import InputSpec, cut_tiles
+from training.framing import rail_view, training_tile
+from training.photos import Tile, Window
+from training.shelf import Shelf
+
+UNMARKED = 255  # in a sheet's marks: an ignored box
+_WINDOWS_A_TILE = 24
+_MARGIN = 1 / 6  # of a tile, beside the rail
+Piece = tuple[list[Tile], list[Window]]
+
+
+class Cutter:
+    def __init__(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], shelf: Shelf) -> None:
+        self._spec, self._tiling, self._classes, self._shelf = spec, tiling, classes, shelf
+        self._index_of = {class_key(each.name): index for index, each in enumerate(classes)}
+
+    def cut(self, picture: Picture, sample: Sample) -> tuple[tuple[Tile, ...], tuple[Window, ...]]:
+        if sample.label is not None:
+            rect, turned = training_tile(picture, self._tiling)
+            pieces = [self._one(picture, rect, turned, sample.label)]
+        elif self._tiling.mode == WHOLE:
+            regions = whole_and_boxes(sample.boxes, picture, self._classes)
+            pieces = [self._one(picture, rect, False, label) for rect, label in regions]
+        else:
+            view = rail_view(picture, self._tiling)
+            pieces = [self._along(picture, view, rail, sample.boxes) for rail in view.rails]
+        return tuple(t for tiles, _ in pieces for t in tiles), tuple(w for _, windows in pieces for w in windows)
+
+    def _label(self, name: str) -> int:
+        return self._index_of[class_key(name)]
+
+    def _put(self, picture: Picture, rect: Rect, turned: bool, width: int, height: int) -> int:
+        return self._shelf.put(cut_tiles(picture, [rect], self._spec._replace(width=width, height=height), turned)[0])
+
+    def _one(self, picture: Picture, rect: Rect, turned: bool, name: str) -> Piece:
+        width, height, label = self._spec.width, self._spec.height, self._label(name)
+        tile, sheet = (self._put(picture, rect, turned, scale * width, scale * height) for scale in (1, 2))
+        return [Tile(tile, label)], [Window(sheet, width, height, label)]
+
+    def _along(self, picture: Picture, view: View, rail: Rail, boxes: Sequence[Box]) -> Piece:
+        spec, side, order = self._spec, rail.tiles[0].width, -1 if view.turned else 1
+        area = _with_margin(Rect.around(rail.tiles), round(_MARGIN * side), picture)
+        scale = 2 * np.array([spec.width, spec.height]) / side
+
+        def on_sheet(x: float, y: float) -> list[float]:
+            return (np.array([x - area.x, y - area.y])[::order] * scale).tolist()
+
+        width, height = map(round, on_sheet(area.x + area.width, area.y + area.height))
+        sound = self._label(sound_class(self._classes))
+        marks = np.full((height, width), sound, np.uint8)
+        for box in boxes:
+            corners = (on_sheet(x * picture.size[0], y * picture.size[1]) for x, y in (box[1:3], box[3:]))
+            (left, top), (right, bottom) = ([max(0, round(value)) for value in corner] for corner in corners)
+            marks[top:bottom, left:right] = self._label(box.label) if box.label else UNMARKED
+        sheet, marks_key = self._put(picture, area, view.turned, width, height), self._shelf.put(marks)
+
+        clear: dict[Box | None, list[Rect]] = collections.defaultdict(list)
+        for rect in _slid(rail.tiles):
+            is_clear, shown = box_in_tile(boxes, rect, picture.size)
+            clear[shown] += [rect] * is_clear
+        tiles, windows = [], []
+        for shown, rects in clear.items():
+            label = self._label(shown.label) if shown and shown.label else sound
+            plain = rects[len(rects) // 2 :][:1] if shown else rects[_WINDOWS_A_TILE // 2 :: _WINDOWS_A_TILE]
+            tiles += [Tile(self._put(picture, rect, view.turned, spec.width, spec.height), label) for rect in plain]
+            for rect in rects:
+                x, y = on_sheet(rect.x + side / 2, rect.y + side / 2)
+                weight = min(1 / len(rects), 4 / _WINDOWS_A_TILE) if shown else 1 / _WINDOWS_A_TILE
+                windows.append(Window(sheet, x, y, label, weight, marks_key))
+        return tiles, windows
+
+
+def _with_margin(rect: Rect, margin: int, picture: Picture) -> Rect:
+    x, y = max(0, rect.x - margin), max(0, rect.y - margin)
+    right, bottom = np.minimum([rect.x + rect.width + margin, rect.y + rect.height + margin], picture.size).tolist()
+    return Rect(x, y, right - x, bottom - y)
+
+
+def _slid(tiles: Sequence[Rect]) -> Iterator[Rect]:
+    """From the first tile to the last in small steps."""
+    first, last = tiles[0], tiles[-1]
+    count = 1 + _WINDOWS_A_TILE * max(abs(last.x - first.x), abs(last.y - first.y)) // first.width
+    for x, y in np.linspace(first[:2], last[:2], count).round().astype(int).tolist():
+        yield first._replace(x=x, y=y)

@@ -1,0 +1,162 @@
+"""Reading labelled sets into the photos to train on, and those held out."""
+
+import contextlib
+import hashlib
+import logging
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from tqdm import tqdm
+
+from edge.commands.data_options import EVERY
+from edge.dataset.layouts import read_splits
+from edge.dataset.roles import usual_role
+from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, class_key, labels_of
+from edge.model.manifest import HEALTHY, RAIL, Tiling, TrackClass
+from edge.sources.files import file_items
+from edge.sources.frame import Frame, UnreadableError
+from engines.base import usable_cores
+from engines.errors import RailedgeError
+from engines.picture import Picture
+from engines.preprocess import InputSpec
+from training.copies import copies, sketch_of
+from training.cutting import Cutter
+from training.photos import Photo, Photos
+from training.shelf import Shelf
+from training.splits import hold_out
+
+log = logging.getLogger(__name__)
+
+MAX_CLASSES = 250
+_PREVIEWED = 64
+_GREY_SPREAD = 2.0
+_NAMED = 10
+
+
+class Dataset:
+    """A `test` split is left for edge-eval."""
+
+    def __init__(self, roots: Sequence[str], new_names: Mapping[str, str], every: int = EVERY) -> None:
+        self._sets, self._every = [read_splits(root, new_names) for root in roots], every
+        for root, splits in zip(roots, self._sets):
+            splits[TRAIN] = splits.get(TRAIN, []) + splits.pop(UNSPLIT, [])
+            if not splits[TRAIN]:
+                raise RailedgeError(f"{root} has split folders, but no photos under `train`. Add them there.")
+        self._training = [sample for splits in self._sets for sample in splits[TRAIN]]
+        self.unreadable = 0
+
+    def class_names(
+        self, tiling: Tiling, known: Sequence[str] = (), roles: Mapping[str, str] | None = None
+    ) -> list[str]:
+        """`known` keep their order and spelling."""
+        found = {class_key(label): label for sample in reversed(self._training) for label in labels_of(sample)}
+        has_sound = HEALTHY in (roles or {}).values() or HEALTHY in map(usual_role, [*known, *found.values()])
+        if not has_sound and any(s.label is None and (tiling.mode == RAIL or not s.boxes) for s in self._training):
+            found[HEALTHY] = HEALTHY  # the track that has no box
+        names = [*known, *sorted(name for key, name in found.items() if key not in map(class_key, known))]
+        if len(names) < 2:
+            raise RailedgeError(f"There is only the class {''.join(names)}. Add photos of another, such as healthy.")
+        if len(names) > MAX_CLASSES:
+            raise RailedgeError(f"{len(names)} classes are past the limit of {MAX_CLASSES}. Check the folders.")
+        return names
+
+    def preview(self) -> Iterator[tuple[Picture, Sample]]:
+        """Some training pictures, from all through the sets."""
+        for sample in self._training[:: max(1, len(self._training) // _PREVIEWED)]:
+            with contextlib.closing(self._frames(sample, grey=False)) as frames:
+                picture = next(frames).picture
+            if picture:  # the others are named when all are read
+                yield picture, sample
+
+    def is_grey(self) -> bool:
+        coloured = (picture.pixels[::8, ::8] for picture, _ in self.preview() if picture.pixels.ndim == 3)
+        return all(np.ptp(pixels, axis=2).mean() <= _GREY_SPREAD for pixels in coloured)
+
+    def _frames(self, sample: Sample, grey: bool) -> Generator[Frame, None, None]:
+        for item in file_items([sample.path], grey):
+            frame = item() if callable(item) else item
+            if frame.error or frame.number % self._every == 0:
+                yield frame
+
+    def load(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], seed: int) -> tuple[Photos, Photos]:
+        """The photos to train on, and those held out."""
+        shelf = Shelf()
+        cutter, names = Cutter(spec, tiling, classes, shelf), [each.name for each in classes]
+        train, held_out, tests = [], [], []
+        for splits in self._sets:
+            class_indexes([name for key in (TRAIN, VAL) for s in splits.get(key, ()) for name in labels_of(s)], names)
+            own, given = (self._read(splits.get(key, []), spec.grey, cutter) for key in (TRAIN, VAL))
+            tests += self._read(splits.get(TEST, []), spec.grey, None)
+            given = _without_copies(given, own, "It is not scored")
+            chosen = np.zeros(len(own), bool) if given or not own else hold_out(own, len(classes), seed)
+            train += [photo for photo, is_held in zip(own, chosen) if not is_held]
+            held_out += given + [photo for photo, is_held in zip(own, chosen) if is_held]
+        if len(self._sets) > 1:
+            held_out = _without_copies(held_out, train, "It is not scored")
+        _without_copies(tests, train, "edge-eval's score will flatter the model")
+        return Photos(_without_duplicates(train), shelf), Photos(held_out, shelf)
+
+    def _read(self, samples: Sequence[Sample], grey: bool, cutter: Cutter | None) -> list[Photo]:
+        def read(sample: Sample) -> list[Photo | str]:
+            return [_photo(frame, sample, cutter) for frame in self._frames(sample, grey)]
+
+        photos = []
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            for found in tqdm(pool.map(read, samples), "reading", len(samples), unit="file", disable=not samples):
+                for each in found:
+                    if isinstance(each, str):
+                        log.error("%s", each)
+                        self.unreadable += 1
+                    elif each.tiles or not cutter:
+                        photos.append(each)
+        return photos
+
+
+def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:
+    """Or what is wrong with it."""
+    source = frame.source if frame.time_s is None else f"{frame.source}, frame {frame.number}"
+    if frame.picture is None:
+        return f"{source}: {frame.error}"
+    try:
+        tiles, windows = cutter.cut(frame.picture, sample) if cutter else ((), ())
+    except UnreadableError as error:
+        return f"{source}: {error}"
+    digest = int.from_bytes(hashlib.sha256(np.ascontiguousarray(frame.picture.pixels).data).digest()[:7], "big")
+    name = sample.name if frame.time_s is None else f"{sample.name}/{frame.number:09d}"
+    return Photo(source, name, sample.recording, digest, sketch_of(frame.picture), tiles, windows)
+
+
+def _without_copies(photos: list[Photo], train: list[Photo], consequence: str) -> list[Photo]:
+    originals = dict(copies(photos, train))
+    for index, original in list(originals.items())[:_NAMED]:
+        kind = "a duplicate" if photos[index].digest == train[original].digest else "a near-copy"
+        log.warning(
+            "%s is %s of the training photo %s. %s.", photos[index].source, kind, train[original].source, consequence
+        )
+    if len(originals) > _NAMED:
+        log.warning("So are %d more.", len(originals) - _NAMED)
+    return [photo for index, photo in enumerate(photos) if index not in originals]
+
+
+def _without_duplicates(photos: list[Photo]) -> list[Photo]:
+    """Of identical photos the last is kept, since a review comes after the data that it corrects."""
+    kept = {photo.digest: photo for photo in photos}
+    dropped = [photo for photo in photos if kept[photo.digest] is not photo]
+    for photo in [photo for photo in dropped if not photo.recording][:_NAMED]:
+        other = kept[photo.digest]
+        differs = [tile.label for tile in photo.tiles] != [tile.label for tile in other.tiles]
+        log.warning(
+            "%s is left out: it is a duplicate of %s%s.", photo.source, other.source, ", in another class" * differs
+        )
+    if len(dropped) > _NAMED:
+        log.warning("In all, %d duplicates are left out.", len(dropped))
+    return [photo for photo in photos if kept[photo.digest] is photo]
+
+
+def check_enough(classes: Sequence[TrackClass], train: np.ndarray, held_out: np.ndarray) -> None:
+    for index, each in enumerate(classes):
+        if index not in train:
+            raise RailedgeError(f"The class {each.name} has no readable photo to train on. Add some, or --ignore it.")
+    if not len(held_out):
+        raise RailedgeError("No photo is left to test on. Give each class at least two different photos.")

@@ -1,0 +1,65 @@
+"""How a model is trained: railedge's own recipe, and those of the two published systems."""
+
+from dataclasses import dataclass, replace
+
+FOREST, DENSE, SOFTMAX = HEADS = ("forest", "dense", "softmax")
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """How far each change may go, or how often it is made."""
+
+    flips_upside_down: bool = False
+    turn_degrees: float = 0.0
+    shift: float = 0.0
+    zoom: float = 0.0
+    exposure: float = 0.0  # the logarithm of the gain
+    gamma: float = 0.0
+    blur_chance: float = 0.0
+    camera_chance: float = 0.0  # of noise, and of compression
+    tint: float = 0.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What is None is the architecture's own."""
+
+    augmentation: Augmentation
+    epochs: int | None = None
+    rate: float | None = None
+    head: str | None = None
+    vote: str | None = None
+    frozen: bool = False
+    on_plateau: bool = False  # plain Adam, halved when the held-out loss is flat; otherwise AdamW over one cycle
+    label_smoothing: float = 0.0
+    draws_rare_classes: bool = False
+    weighs_rare_classes: bool = False
+    rounds_to_int8: bool = False
+    forest_copies: int = 0  # augmented copies of each picture; with none, the plain pictures
+    forest_leaf: int = 1
+
+
+_STUDY = Recipe(
+    Augmentation(turn_degrees=15, shift=0.1, zoom=0.15, exposure=0.2),
+    epochs=100,
+    rate=1e-4,
+    head=DENSE,
+    on_plateau=True,
+    weighs_rare_classes=True,
+)
+DEFAULT_PRESET = "railedge"
+PRESETS = {
+    DEFAULT_PRESET: Recipe(
+        Augmentation(True, 5, 0.08, 0.15, exposure=0.8, gamma=0.25, blur_chance=0.25, camera_chance=0.2, tint=0.08),
+        label_smoothing=0.05,
+        draws_rare_classes=True,
+        rounds_to_int8=True,
+        forest_copies=8,
+        forest_leaf=20,
+    ),
+    "vgg16-rf": Recipe(
+        Augmentation(True, 15, 0.08, 0.15, exposure=0.4, blur_chance=0.25), vote="majority", forest_copies=5
+    ),
+    "study": _STUDY,
+    "study-forest": replace(_STUDY, head=FOREST, vote="average", frozen=True),
+}

@@ -1,0 +1,91 @@
+"""Holding out photos so that runs, videos and copies each stay on one side."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from edge.sources.files import natural_order
+from training.copies import copies
+from training.photos import Photo
+
+log = logging.getLogger(__name__)
+
+HELD_OUT_SHARE = 0.2
+_FAIR, _BEARABLE = (0.08, 0.35), (1e-9, 0.6)
+_FEW = 5  # a class with fewer tiles has no say
+_STRETCHES = 5
+_SEARCH = 3000
+
+
+def hold_out(photos: Sequence[Photo], classes: int, seed: int) -> np.ndarray:
+    """Names that start alike were taken together. This takes the coarsest such grouping that splits every class."""
+    counts = np.array([np.bincount([tile.label for tile in photo.tiles], minlength=classes) for photo in photos])
+    counts = counts[:, counts.any(axis=0)]
+    random, pairs = np.random.default_rng(seed), list(copies(photos, photos))
+
+    def split(keys: Sequence[str]) -> np.ndarray:
+        return _best_split(_joined(keys, pairs), counts, random)
+
+    def is_within(chosen: np.ndarray, limits: tuple[float, float]) -> bool:
+        shares = (counts[chosen].sum(axis=0) / counts.sum(axis=0))[counts.sum(axis=0) >= _FEW]
+        return bool(chosen.any() and ((limits[0] <= shares) & (shares <= limits[1])).all())
+
+    for keys in _groupings(photos):
+        chosen = split(keys)
+        if is_within(chosen, _FAIR):
+            return chosen
+    if is_within(chosen, _BEARABLE) or not any(photo.recording for photo in photos):
+        return chosen
+    log.warning("There are too few videos to hold out whole ones, so stretches are. Scores will flatter the model.")
+    return split(_stretches(photos))
+
+
+def _groupings(photos: Sequence[Photo]) -> Iterator[list[str]]:
+    first_names: dict[str, str] = {}
+    names = [first_names.setdefault(photo.recording, photo.name) if photo.recording else photo.name for photo in photos]
+    names, groups = [natural_order(name) for name in names], 1
+    for length in range(1, max(map(len, names))):
+        keys = [name[:length] for name in names]
+        if len(set(keys)) > 1.2 * groups:
+            groups = len(set(keys))
+            yield keys
+    yield [photo.recording or photo.source for photo in photos]
+
+
+def _stretches(photos: Sequence[Photo]) -> list[str]:
+    keys = [photo.source for photo in photos]
+    members: dict[str, list[int]] = {}
+    for index in sorted(range(len(photos)), key=lambda index: photos[index].name):
+        members.setdefault(photos[index].recording, []).append(index)
+    for recording, indexes in members.items():
+        for rank, index in enumerate(indexes if recording else ()):
+            keys[index] = f"{recording} {_STRETCHES * rank // len(indexes)}"
+    return keys
+
+
+def _joined(keys: Sequence[str], pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+    """A group number for each photo: the same for equal keys, and for copies."""
+    first: dict[str, int] = {}
+    links = np.array([*pairs, *((index, first.setdefault(key, index)) for index, key in enumerate(keys))])
+    return connected_components(coo_array((np.ones(len(links)), links.T), (len(keys),) * 2), directed=False)[1]
+
+
+def _best_split(groups: np.ndarray, counts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    shares = np.zeros((groups.max() + 1, counts.shape[1]))
+    np.add.at(shares, groups, counts / counts.sum(axis=0))
+
+    def cost(held: np.ndarray) -> float:
+        return float(np.square(held - HELD_OUT_SHARE).sum() + 0.1 * (held == 0).sum() + 9 * (held > 0.999).sum())
+
+    def attempt() -> tuple[float, list[int]]:
+        held, taken = np.zeros(counts.shape[1]), []
+        for group in random.permutation(len(shares)).tolist():
+            if cost(held + shares[group]) < cost(held):
+                held = held + shares[group]
+                taken.append(group)
+        return cost(held), taken
+
+    return np.isin(groups, min(attempt() for _ in range(min(50, 1 + _SEARCH // len(shares))))[1])
