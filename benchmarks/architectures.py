@@ -9,6 +9,7 @@ import argparse
 import json
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,7 +69,8 @@ class Table:
     def _photos(self, trial: Trial) -> tuple[Photos, Plan]:
         spec = input_spec(trial.arch, (trial.size, trial.size), self._dataset.is_grey())
         photos, _ = self._dataset.load(spec, Tiling(), self._classes, self._seed)  # val plays no part
-        return photos, Plan.of(trial.arch, spec, trial.preset, self._seed, epochs=trial.epochs, head=trial.heads[0])
+        plan = Plan.of(trial.arch, spec, trial.preset, self._seed, epochs=trial.epochs, head=trial.heads[0])
+        return photos, replace(plan, lengthwise=True)
 
     def _splits(self, photos: Photos) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         runs = [photo.name[:_RUN_LETTERS] for photo in photos.each]

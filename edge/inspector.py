@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import NamedTuple, Optional, Sequence, Union
+from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from edge.model.heat import HeatMaps, overlaid
 from edge.model.manifest import FOREST
 from edge.tiling.tiler import NO_RAIL, Tiler, View
 from edge.verdict import Judge, Verdict
+from engines.base import Cut
 from engines.picture import Picture, Rect
 
 
@@ -53,16 +54,32 @@ class Inspector:
         return Tiler(manifest.tiling, rois, narrowest=manifest.input.width)
 
     def judge(self, picture: Picture, view: View) -> Judgement:
-        if view.problem:
-            limits = self.bundle.manifest.thresholds.quality
-            hidden_by = view.problem == NO_RAIL and limits.exposure_flaw(picture.pixels[::16, ::16].mean())
-            return Judgement(Verdict.unusable(hidden_by or view.problem))
-        rects = [rect for rail in view.rails for rect in rail.tiles]
-        extraction = self.engine.extract(picture, rects, view.turned)
+        return self.judge_all([(picture, view)])[0]
+
+    def judge_all(self, views: Sequence[Tuple[Optional[Picture], View]]) -> List[Judgement]:
+        """Each picture is given an equal share of the time."""
+        cuts = [Cut(picture, view.rects, view.turned) for picture, view in views if picture and not view.problem]
+        if not cuts:
+            return [self._unusable(picture, view) for picture, view in views]
+        extraction = self.engine.extract_all(cuts)
         start = time.perf_counter()
-        verdict = self._judge.verdict(rects, extraction)
-        stages = StageTimes(0.0, 0.0, extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start)
-        return Judgement(verdict, stages, extraction.tiles)
+        tiles = self._judge.tiles([rect for cut in cuts for rect in cut.rects], extraction)
+        seconds = extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start
+        stages = StageTimes(0.0, 0.0, *(each / len(cuts) for each in seconds))
+        judgements, counts, first = [], (len(cut.rects) for cut in cuts), 0
+        for picture, view in views:
+            if view.problem:
+                judgements.append(self._unusable(picture, view))
+                continue
+            own = slice(first, first + next(counts))
+            judgements.append(Judgement(self._judge.verdict(tiles[own]), stages, extraction.tiles[own]))
+            first = own.stop
+        return judgements
+
+    def _unusable(self, picture: Optional[Picture], view: View) -> Judgement:
+        limits = self.bundle.manifest.thresholds.quality
+        hidden_by = picture and view.problem == NO_RAIL and limits.exposure_flaw(picture.pixels[::16, ::16].mean())
+        return Judgement(Verdict.unusable(hidden_by or view.problem or NO_RAIL))
 
     def heat_map(self, tile: Picture, label: str, turned: bool = False) -> Optional[Picture]:
         """The tile, coloured where it speaks for `label`. None if the trunk has no feature map."""

@@ -1,7 +1,7 @@
 """From a tile's features to what is said about it, and about its frame."""
 
 import math
-from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -61,28 +61,32 @@ class Judge:
         self._defects = [each.name for each in bundle.manifest.classes if each.role == DEFECT]
         self._harmless = {each.name for each in bundle.manifest.classes if each.role == HARMLESS}
 
-    def verdict(self, rects: Sequence[Rect], extraction: Extraction) -> Verdict:
-        probabilities = tempered(self._head.predict(extraction.features), self._temperature).tolist()
+    def tiles(self, rects: Sequence[Rect], extraction: Extraction) -> List[TileVerdict]:
         with np.errstate(invalid="ignore", over="ignore"):
-            novelty = self._novelty.distance(extraction.features).tolist()
-        tiles = tuple(map(self._tile, rects, extraction.tiles, probabilities, novelty))
-        worst = max(tiles, key=self._seriousness)
-        return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, tiles)
+            probabilities = tempered(self._head.predict(extraction.features), self._temperature).tolist()
+            beyond = self._novelty.is_outsider(extraction.features) * (self._thresholds.novelty + 1)
+            novelty = (self._novelty.distance(extraction.features) + beyond).tolist()
+        return list(map(self._tile, rects, self._thresholds.quality.flaws(extraction.tiles), probabilities, novelty))
 
-    def _tile(self, rect: Rect, tile: np.ndarray, row: Sequence[float], novelty: float) -> TileVerdict:
-        flaw = self._thresholds.quality.flaw(tile) if math.isfinite(novelty) else "features not finite"
+    def verdict(self, tiles: Sequence[TileVerdict]) -> Verdict:
+        worst = tiles[0] if len(tiles) == 1 else max(tiles, key=self._seriousness)
+        return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, tuple(tiles))
+
+    def _tile(self, rect: Rect, flaw: Optional[str], row: Sequence[float], novelty: float) -> TileVerdict:
+        flaw = flaw if math.isfinite(novelty) else "features not finite"
         if flaw:
             return TileVerdict(rect, UNUSABLE, None, 0.0, {}, flaw)
         probabilities = dict(zip(self._names, row))
         confidence = max(row)
         label = self._names[row.index(confidence)]
-        alarm, worst = self._thresholds.alarm, max(self._defects, key=probabilities.__getitem__, default=label)
-        if alarm is not None and self._defects and probabilities[worst] >= alarm:
-            label, confidence = worst, probabilities[worst]
+        alarm = self._thresholds.alarm
+        if alarm is not None:
+            worst = max(self._defects, key=probabilities.__getitem__, default=label)
+            label, confidence = (worst, probabilities[worst]) if probabilities[worst] >= alarm else (label, confidence)
         is_defect = label in self._defects
         least = alarm if is_defect and alarm is not None else self._thresholds.confidence
         # Several defect classes can outweigh `healthy` together while each loses to it alone.
-        outweighed = not is_defect and sum(probabilities[name] for name in self._defects) >= 0.5
+        outweighed = not is_defect and sum(map(probabilities.__getitem__, self._defects)) >= 0.5
         if novelty > self._thresholds.novelty:
             return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "unfamiliar")
         if outweighed or confidence < least:

@@ -26,6 +26,19 @@ class Extraction(NamedTuple):
     trunk_s: float
 
 
+class Cut(NamedTuple):
+    picture: Picture
+    rects: Sequence[Rect]
+    turned: bool = False  # swap each tile's rows and columns
+
+
+def joined(parts: Sequence[Extraction]) -> Extraction:
+    if len(parts) == 1:
+        return parts[0]
+    features, tiles, preprocess_s, trunk_s = zip(*parts)
+    return Extraction(np.concatenate(features), np.concatenate(tiles), sum(preprocess_s), sum(trunk_s))
+
+
 class Engine(abc.ABC):
     """A trunk built for one device and precision."""
 
@@ -39,6 +52,10 @@ class Engine(abc.ABC):
 
         Any thread may call this, several at once. A failure raises EngineError.
         """
+
+    def extract_all(self, cuts: Sequence[Cut]) -> Extraction:
+        """The tiles of several pictures, one after another."""
+        return joined([self.extract(*cut) for cut in cuts])
 
     @abc.abstractmethod
     def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:

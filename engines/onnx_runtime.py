@@ -6,14 +6,14 @@ from typing import Optional, Sequence
 import numpy as np
 import onnxruntime
 
-from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME, Engine, Extraction, usable_cores
+from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME, Cut, Engine, Extraction, usable_cores
 from engines.errors import EngineError, brief
 from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec, cut_tiles, normalise
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4
-_TILES_PER_RUN = 16
+_PIXELS_PER_RUN = 8 * 96 * 96  # more would no longer fit the cache
 
 
 def has_cuda_provider() -> bool:
@@ -39,18 +39,22 @@ class OnnxRuntimeEngine(Engine):
             raise EngineError("ONNX Runtime could not start CUDA. Install the CUDA and cuDNN that it was built for")
 
     def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
+        return self.extract_all([Cut(picture, rects, turned)])
+
+    def extract_all(self, cuts: Sequence[Cut]) -> Extraction:
         start = time.perf_counter()
-        tiles = cut_tiles(picture, rects, self._spec, turned)
+        parts = [cut_tiles(picture, rects, self._spec, turned) for picture, rects, turned in cuts]
+        tiles = parts[0] if len(parts) == 1 else np.concatenate(parts)
         cut = time.perf_counter()
         features = self.features(tiles)
         return Extraction(features, tiles, cut - start, time.perf_counter() - cut)
 
     def features(self, tiles: np.ndarray) -> np.ndarray:
         """The features of tiles that are already cut."""
-        if len(tiles) > _TILES_PER_RUN:
-            starts = range(0, len(tiles), _TILES_PER_RUN)
-            return np.concatenate([self.features(tiles[start : start + _TILES_PER_RUN]) for start in starts])
-        return self._run(FEATURES_NAME, tiles)
+        most = max(1, _PIXELS_PER_RUN // (self._spec.width * self._spec.height))
+        if len(tiles) <= most:
+            return self._run(FEATURES_NAME, tiles)
+        return np.concatenate([self._run(FEATURES_NAME, tiles[at : at + most]) for at in range(0, len(tiles), most)])
 
     def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
         if all(output.name != FEATURE_MAP_NAME for output in self._session.get_outputs()):

@@ -39,6 +39,10 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
         if pixels.shape[axis] < size:
             # OpenCV averages only while both axes shrink. Repeating pixels changes no area's mean.
             pixels = pixels.repeat(-(-size // pixels.shape[axis]), axis)
+    # OpenCV halves many times faster than it shrinks by any other ratio. It rounds, so it goes first only once.
+    rows, columns = pixels.shape[:2]
+    if rows % (2 * height) == 0 == columns % (2 * width) and rows > 2 * height:
+        pixels = cv2.resize(pixels, (columns // 2, rows // 2), interpolation=cv2.INTER_AREA)
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
 
 

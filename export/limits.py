@@ -4,6 +4,7 @@ import logging
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from calibration.confidence import alarm_threshold
 from edge.model.manifest import DEFECT, HEALTHY, RAIL
@@ -11,20 +12,33 @@ from edge.model.novelty import Novelty
 from edge.tiling.scale import tiles_per_km
 from engines.errors import RailedgeError
 from export.model import Model
+from training.evidence import Evidence
 
 log = logging.getLogger(__name__)
 
 _FAMILIAR_TRAINING_PERCENT, _FAMILIAR_HELD_OUT_PERCENT = 99.5, 95
-_NOVELTY_MARGIN = 1.1
+# Where outsiders are told apart, distance need not do it, and an unusual defect still gets its verdict.
+_MARGIN, _WIDE_MARGIN = 1.1, 1.5
+_MOST_ROWS = 10_000
 
 
-def novelty_limit(novelty: Novelty, training: np.ndarray, held_out: np.ndarray) -> float:
-    """The statistics fit the training photos too well when those are few, so held-out ones count too."""
+def fit_novelty(evidence: Evidence, held_out: np.ndarray) -> tuple[Novelty, float]:
+    """With the distance past which a tile is unfamiliar."""
+    novelty, training = Novelty.fit(evidence.features, evidence.labels), evidence.features
+    training, outsiders = training[:: 1 + len(training) // _MOST_ROWS], evidence.outsider_features
+    # The statistics fit the training photos too well when those are few, so held-out ones count too.
     familiar = max(
-        np.percentile(novelty.distance(training[:: 1 + len(training) // 10_000]), _FAMILIAR_TRAINING_PERCENT),
+        np.percentile(novelty.distance(training), _FAMILIAR_TRAINING_PERCENT),
         np.percentile(novelty.distance(held_out), _FAMILIAR_HELD_OUT_PERCENT),
     )
-    return _NOVELTY_MARGIN * float(familiar)
+    if not len(outsiders):
+        return novelty, _MARGIN * float(familiar)
+    scale, sides = training.std() + 1e-9, np.repeat([0, 1], [len(training), len(outsiders)])
+    line = LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
+    line.fit(np.concatenate([training, outsiders]) / scale, sides)
+    weights = line.coef_[0] / scale
+    bias = min(line.intercept_[0], -np.percentile(held_out @ weights, _FAMILIAR_HELD_OUT_PERCENT + 2) - 1e-3)
+    return novelty._replace(outsider=np.append(weights, bias).astype(np.float32)), _WIDE_MARGIN * float(familiar)
 
 
 class AlarmBudget(NamedTuple):

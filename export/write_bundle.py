@@ -18,12 +18,11 @@ from edge.forest.tables import ForestTables
 from edge.model.bundle import DENSE_FILE, FOREST_FILE, MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE
 from edge.model.dense import DenseHead
 from edge.model.manifest import DENSE, FOREST, Manifest, Thresholds
-from edge.model.novelty import Novelty
 from edge.model.quality import QualityLimits
 from edge.sources.demo import MARKS, render_tile
 from engines.picture import Picture
 from engines.preprocess import cut_tiles
-from export.limits import AlarmBudget, novelty_limit
+from export.limits import AlarmBudget, fit_novelty
 from export.model import Model
 from export.precisions import gated_precisions
 from export.tensorrt_rules import tensorrt_problems
@@ -43,12 +42,12 @@ def write_bundle(
     head, head_files = _head(model)
     reference_tiles = _rendered(model) if rendered_reference else evidence.calibration_tiles[:REFERENCE_TILES]
     precisions = gated_precisions(model, head, reference_tiles)
-    novelty = Novelty.fit(evidence.features, evidence.labels)
+    novelty, familiar = fit_novelty(evidence, precisions.held_out_features)
     probabilities = head.predict(precisions.held_out_features)
     temperature = fit_temperature(probabilities, evidence.held_out_labels) if model.is_calibrated else 1.0
     thresholds = Thresholds(
         _LEAST_CONFIDENCE,
-        novelty_limit(novelty, evidence.features, precisions.held_out_features),
+        familiar,
         QualityLimits(*evidence.quality_limits.tolist()),
         budget.threshold(model, tempered(probabilities, temperature)) if budget else None,
     )

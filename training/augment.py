@@ -4,21 +4,23 @@ import cv2
 import numpy as np
 
 from engines.preprocess import InputSpec, resize
-from training.photos import Window
+from training.photos import Photos, Window
 from training.recipes import Augmentation
-from training.shelf import Shelf
 
 _LEVELS = np.linspace(0, 1, 256)
 _LONGEST_BLUR, _MOST_NOISE, _QUALITIES = 5, 2.5, (45, 90)
 
 
 class Augmenter:
-    def __init__(self, shelf: Shelf, spec: InputSpec, settings: Augmentation) -> None:
-        self._shelf, self._spec, self._settings = shelf, spec, settings
+    def __init__(self, photos: Photos, spec: InputSpec, settings: Augmentation) -> None:
+        self._shelf, self._spec, self._settings = photos.shelf, spec, settings
+        self._sound = [window for window in photos.windows if window.reach == 0]
         self._size = np.array([2 * spec.width, 2 * spec.height])
 
     def view(self, window: Window, random: np.random.Generator) -> np.ndarray:
-        pixels = self._cut(window.sheet, self._placing(window, random))
+        pixels = self._cut(window, random)
+        if window.reach is not None and self._sound and random.random() < self._settings.seam_chance:
+            pixels = self._with_seam(pixels, window.reach, random)
         return self._photographed(pixels, random).reshape(self._spec.tile_shape)
 
     def _placing(self, window: Window, random: np.random.Generator) -> np.ndarray:
@@ -29,12 +31,21 @@ class Augmenter:
         stretch = np.exp(random.uniform(-1, 1, 2) * settings.zoom) * flips
         linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch
         # On a length of rail, other windows do the shifting along it, and keep their labels right.
-        shift = random.uniform(-1, 1, 2) * settings.shift * self._size * (1, window.marks is None)
+        shift = random.uniform(-1, 1, 2) * settings.shift * self._size * (1, window.reach is None)
         return np.column_stack([linear, (self._size - 1) / 2 - linear @ (window.x - 0.5, window.y - 0.5) + shift])
 
-    def _cut(self, key: int, placing: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
-        size = self._size.tolist()
-        return cv2.warpAffine(self._shelf[key], placing, size, flags=interpolation, borderMode=cv2.BORDER_REFLECT)
+    def _cut(self, window: Window, random: np.random.Generator) -> np.ndarray:
+        sheet, size = self._shelf[window.sheet], self._size.tolist()
+        return cv2.warpAffine(sheet, self._placing(window, random), size, borderMode=cv2.BORDER_REFLECT)
+
+    def _with_seam(self, pixels: np.ndarray, reach: float, random: np.random.Generator) -> np.ndarray:
+        half = len(pixels) / 2
+        if reach > 0.8 * half:
+            return pixels
+        other = self._cut(self._sound[random.integers(len(self._sound))], random)
+        beyond = (np.arange(len(pixels)) - half) * random.choice([-1, 1]) - random.uniform(reach or -half, half)
+        share = np.clip(beyond / random.uniform(1, half / 2), 0, 1).reshape(-1, *[1] * (pixels.ndim - 1))
+        return (pixels * (1 - share) + other * share).astype(np.uint8)
 
     def _photographed(self, pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """As another camera might have taken it."""

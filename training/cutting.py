@@ -15,7 +15,6 @@ from training.framing import rail_view, training_tile
 from training.photos import Tile, Window
 from training.shelf import Shelf
 
-UNMARKED = 255  # in a sheet's marks: an ignored box
 _WINDOWS_A_TILE = 24
 _MARGIN = 1 / 6  # of a tile, beside the rail
 Piece = tuple[list[Tile], list[Window]]
@@ -59,12 +58,7 @@ class Cutter:
 
         width, height = map(round, on_sheet(area.x + area.width, area.y + area.height))
         sound = self._label(sound_class(self._classes))
-        marks = np.full((height, width), sound, np.uint8)
-        for box in boxes:
-            corners = (on_sheet(x * picture.size[0], y * picture.size[1]) for x, y in (box[1:3], box[3:]))
-            (left, top), (right, bottom) = ([max(0, round(value)) for value in corner] for corner in corners)
-            marks[top:bottom, left:right] = self._label(box.label) if box.label else UNMARKED
-        sheet, marks_key = self._put(picture, area, view.turned, width, height), self._shelf.put(marks)
+        sheet = self._put(picture, area, view.turned, width, height)
 
         clear: dict[Box | None, list[Rect]] = collections.defaultdict(list)
         for rect in _slid(rail.tiles):
@@ -75,10 +69,12 @@ class Cutter:
             label = self._label(shown.label) if shown and shown.label else sound
             plain = rects[len(rects) // 2 :][:1] if shown else rects[_WINDOWS_A_TILE // 2 :: _WINDOWS_A_TILE]
             tiles += [Tile(self._put(picture, rect, view.turned, spec.width, spec.height), label) for rect in plain]
+            corners = (shown[1:3], shown[3:]) if shown else ()
+            ends = [on_sheet(across * picture.size[0], down * picture.size[1])[1] for across, down in corners]
             for rect in rects:
                 x, y = on_sheet(rect.x + side / 2, rect.y + side / 2)
                 weight = min(1 / len(rects), 4 / _WINDOWS_A_TILE) if shown else 1 / _WINDOWS_A_TILE
-                windows.append(Window(sheet, x, y, label, weight, marks_key))
+                windows.append(Window(sheet, x, y, label, weight, max((abs(end - y) for end in ends), default=0)))
         return tiles, windows
 
 

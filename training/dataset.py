@@ -75,7 +75,7 @@ class Dataset:
 
     def _frames(self, sample: Sample, grey: bool) -> Generator[Frame, None, None]:
         for item in file_items([sample.path], grey):
-            frame = item() if callable(item) else item
+            frame = item if isinstance(item, Frame) else item.read()
             if frame.error or frame.number % self._every == 0:
                 yield frame
 

@@ -29,6 +29,7 @@ class Evidence:
     # Which photo each came from, so that one that is given again replaces itself. Format 1 has none.
     digests: np.ndarray = field(default_factory=_unknown)
     held_out_digests: np.ndarray = field(default_factory=_unknown)
+    outsider_features: np.ndarray = field(default_factory=_unknown)  # of made-up pictures that are no rail
 
     @classmethod
     def gather(cls, train: Photos, held_out: Photos, rows: Rows) -> "Evidence":
@@ -62,6 +63,7 @@ class Evidence:
             self.quality_limits,  # one blurred picture in a review must not widen them
             np.concatenate([digests[rows], later.digests]),
             np.concatenate([held_digests[held], later.held_out_digests]),
+            self.outsider_features,
         )
 
     def save(self, path: Path) -> None:

@@ -16,7 +16,8 @@ from engines.preprocess import InputSpec, normalise
 from training.augment import Augmenter
 from training.checkpoint import Checkpoint
 from training.heads import penalty
-from training.photos import BATCH, Photos, Window
+from training.outsiders import outsider
+from training.photos import BATCH, Photos
 from training.plan import Plan
 from training.team import Team
 from training.trunks import Trunk
@@ -60,11 +61,12 @@ class FineTuning:
         learning = [each for each in self._network.parameters() if each.requires_grad]
         decay = 0.0 if recipe.on_plateau else _WEIGHT_DECAY
         self._optimiser = torch.optim.AdamW(learning, plan.rate, weight_decay=decay, fused=True)
-        self._augmenter = Augmenter(train.shelf, plan.input, recipe.augmentation)
+        self._augmenter = Augmenter(train, plan.input, recipe.augmentation)
         self._steps = math.ceil(len(train) / BATCH)
 
         labels, weights = np.array([(window.label, window.weight) for window in train.windows]).T
         sizes = np.bincount(labels.astype(int), weights)
+        self._classes = len(sizes)
         # Rare classes are drawn more often, though not as often as common ones.
         chances = weights * sizes[labels.astype(int)] ** (-0.5 if recipe.draws_rare_classes else 0)
         self._chances = chances / chances.sum()
@@ -99,24 +101,26 @@ class FineTuning:
         log.info("Resuming after epoch %d.", len(state["history"]))
         return state["history"]
 
-    def _batches(self, epoch: int, steps: int, size: int) -> Iterator[tuple[torch.Tensor, list[Window]]]:
+    def _batches(self, epoch: int, steps: int, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         random = np.random.default_rng([self._plan.seed, epoch, self._team.rank])
         torch.manual_seed(int(random.integers(2**32)))
         for indexes in random.choice(len(self._chances), (steps, size), p=self._chances):
             windows = [self._train.windows[index] for index in indexes]
             tiles = np.stack([self._augmenter.view(window, random) for window in windows])
-            yield as_input(tiles, self._plan.input, self._team.device), windows
+            labels = torch.tensor([window.label for window in windows])
+            for index in np.flatnonzero(random.random(size) < self._plan.outsider_share):
+                tiles[index], labels[index] = outsider(tiles[index], self._plan.input, random), self._classes
+            yield as_input(tiles, self._plan.input, self._team.device), labels.to(self._team.device)
 
     def _epoch(self, history: History) -> float:
         plan, total = self._plan, 0.0
         self._network.train().trunk.train(not plan.recipe.frozen)
-        for step, (tiles, windows) in enumerate(
+        for step, (tiles, labels) in enumerate(
             self._batches(len(history), self._steps, max(2, BATCH // self._team.size))
         ):
             done = (len(history) + (step + 0.5) / self._steps) / plan.epochs
             rate = _halved(plan.rate, history) if plan.recipe.on_plateau else plan.rate * _one_cycle(done)
             self._optimiser.param_groups[0]["lr"] = rate
-            labels = torch.tensor([window.label for window in windows], device=self._team.device)
             loss = self._loss(self._together(tiles), labels)
             self._optimiser.zero_grad()
             (loss + penalty(self._network.head)).backward()

@@ -34,7 +34,10 @@ def penalty(head: nn.Sequential) -> torch.Tensor | float:
     return _L2 * sum(layer.weight.square().sum() for layer in _linear(head)[:-1])
 
 
-def as_layers(head: nn.Sequential) -> Layers:
+def as_layers(head: nn.Sequential, classes: int) -> Layers:
+    """Without the outsiders' class."""
+    last = _linear(head)[-1]
+    last.weight, last.bias = nn.Parameter(last.weight[:classes]), nn.Parameter(last.bias[:classes])
     return {
         f"{name}{number}": np.ascontiguousarray(tensor.detach().cpu().numpy())
         for number, layer in enumerate(_linear(head))

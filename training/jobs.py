@@ -22,7 +22,7 @@ from training.checkpoint import Checkpoint
 from training.dataset import Dataset, check_enough
 from training.evidence import Evidence
 from training.finetune import features_of
-from training.fit import feature_rows, final_head, tune
+from training.fit import feature_rows, final_head, outsider_features, tune
 from training.framing import choose_tiling, describe_tiling
 from training.heads import fit_forest, predict
 from training.photos import BATCH, Photos
@@ -52,6 +52,7 @@ class Job:
         spec = input_spec(arch, arguments.size, dataset.is_grey())
         chosen = {key: getattr(arguments, key) for key in ("epochs", "rate", "head", "vote", "frozen")}
         plan = Plan.of(arch, spec, arguments.preset, arguments.seed, not arguments.from_scratch, **chosen)
+        plan = replace(plan, lengthwise=tiling.mode == RAIL)
         train, held_out = dataset.load(spec, tiling, classes, plan.seed)
         if team.rank == 0:
             _show(classes, train, held_out)
@@ -71,6 +72,7 @@ class Job:
             **{"pretrained": tuned.trunk.pretrained, "gflop": gflop(tuned.trunk.cpu(), spec), "history": tuned.history},
         }
         head, evidence = final_head(tuned, rows, plan), Evidence.gather(train, held_out, rows)
+        evidence = replace(evidence, outsider_features=outsider_features(tuned.trunk, train, plan, team.device))
         return self._scored(Run(arch, spec, tiling, classes, tuned.trunk, head, plan.vote, evidence, about))
 
     def refit(self, old: Run) -> Run:

@@ -22,7 +22,9 @@ def whole_folder(target: Path, marker: str, overwrite: bool) -> Iterator[Path]:
         work = Path(tempfile.mkdtemp(prefix=f".{target.name}.partial-", dir=target.parent))
     except OSError as error:
         raise RailedgeError(f"Cannot write beside {target} ({brief(error)}). Choose another --out.") from error
-    new, old = work / "new", work / "old"
+    new, is_ours = work / "new", not previous.exists() or (previous / marker).is_file()
+    old = previous if is_ours and (target / marker).is_file() else work / "old"
+    moved = False
     try:
         new.mkdir()
         yield new
@@ -31,15 +33,14 @@ def whole_folder(target: Path, marker: str, overwrite: bool) -> Iterator[Path]:
                 os.fsync(file.fileno())
         sync_folder(new)
         _check_free(target, marker, overwrite)
-        if target.exists():
+        if old.exists():
+            old.rename(work / "older")
+        if moved := target.exists():
             target.rename(old)
         new.rename(target)
-        if (old / marker).is_file() and (not previous.exists() or (previous / marker).is_file()):
-            shutil.rmtree(previous, ignore_errors=True)
-            old.rename(previous)
         sync_folder(target.parent)
     finally:
-        if old.exists() and not target.exists():
+        if moved and old.exists() and not target.exists():
             old.rename(target)
         shutil.rmtree(work, ignore_errors=True)
 

@@ -27,7 +27,7 @@ class Window(NamedTuple):
     y: float
     label: int
     weight: float = 1.0  # the windows over one defect share its weight
-    marks: int | None = None  # the sheet's boxes as a picture of classes, if it is a length of rail
+    reach: float | None = None  # on a length of rail: how far from the centre its box extends, or 0 with none
 
 
 @dataclass(frozen=True)

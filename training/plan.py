@@ -20,6 +20,7 @@ class Plan:
     rate: float
     seed: int
     pretrained: bool
+    lengthwise: bool = False  # the tiles show a rail from top to bottom
 
     @classmethod
     def of(
@@ -48,6 +49,10 @@ class Plan:
             seed,
             pretrained,
         )
+
+    @property
+    def outsider_share(self) -> float:
+        return self.recipe.outsider_share if self.lengthwise else 0.0
 
     def about(self) -> dict[str, Any]:
         settings = {key: getattr(self, key) for key in ("preset", "head", "epochs", "rate", "seed")}

@@ -18,6 +18,7 @@ class Augmentation:
     blur_chance: float = 0.0
     camera_chance: float = 0.0  # of noise, and of compression
     tint: float = 0.0
+    seam_chance: float = 0.0  # of other, sound rail at one end, as where light or finish changes
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Recipe:
     draws_rare_classes: bool = False
     weighs_rare_classes: bool = False
     rounds_to_int8: bool = False
+    outsider_share: float = 0.0  # of the tiles, for a model of rail: made-up pictures, as one more class
     forest_copies: int = 0  # augmented copies of each picture; with none, the plain pictures
     forest_leaf: int = 1
 
@@ -50,10 +52,22 @@ _STUDY = Recipe(
 DEFAULT_PRESET = "railedge"
 PRESETS = {
     DEFAULT_PRESET: Recipe(
-        Augmentation(True, 5, 0.08, 0.15, exposure=0.8, gamma=0.25, blur_chance=0.25, camera_chance=0.2, tint=0.08),
+        Augmentation(
+            True,
+            5,
+            0.08,
+            0.15,
+            exposure=0.8,
+            gamma=0.25,
+            blur_chance=0.25,
+            camera_chance=0.2,
+            tint=0.08,
+            seam_chance=0.25,
+        ),
         label_smoothing=0.05,
         draws_rare_classes=True,
         rounds_to_int8=True,
+        outsider_share=0.05,
         forest_copies=8,
         forest_leaf=20,
     ),

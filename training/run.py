@@ -52,6 +52,7 @@ class Run:
         description = {
             "format": FORMAT,
             "arch": self.arch,
+            "lengthwise": self.trunk.lengthwise,
             "input": self.input._asdict(),
             "tiling": self.tiling._asdict(),
             "classes": [each._asdict() for each in self.classes],
@@ -69,7 +70,7 @@ class Run:
             if description["format"] > FORMAT:
                 raise RailedgeError(f"The run {folder} has a newer format than this version reads. Upgrade railedge.")
             spec = input_from_json(description["input"])
-            trunk = build_trunk(description["arch"], spec, pretrained=False)
+            trunk = build_trunk(description["arch"], spec, False, description.get("lengthwise", False))
             trunk.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS_FILE))
             head = description.get("head", {"type": FOREST, "vote": "average"})
             return cls(

@@ -28,6 +28,7 @@ class Trunk(nn.Module):
         super().__init__()
         self.layers = nn.Sequential(*layers)
         self.features, self.pretrained = features, pretrained
+        self.lengthwise = isinstance(layers[0], EvenStripes)
 
     def forward(self, tiles: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         feature_map = self.layers(tiles)
@@ -41,6 +42,28 @@ class EvenExposure(nn.Module):
         brightness = nn.functional.adaptive_avg_pool2d(tiles, 1).mean(1, keepdim=True)
         # The cap keeps one glint from using up INT8's range.
         return ((tiles / (brightness + 4 / 255)).clamp(0.0, 4.0) - 1) * 1.5
+
+
+class EvenStripes(nn.Module):
+    """Gives the logarithm of a rail tile, and what is left of that without the stripes that run along the rail.
+
+    The stripes differ from run to run, and hide faint marks. Exposure is only an offset here, and drops out.
+    """
+
+    def forward(self, tiles: torch.Tensor) -> torch.Tensor:
+        levels = (tiles + 6 / 255).log()
+        stripes = levels.mean(2, keepdim=True)
+        marks = (levels - stripes).mean(1, keepdim=True)
+        both = torch.cat([1.5 * (levels - stripes.mean((1, 3), keepdim=True)), 4 * marks], 1).clamp(-4, 4)
+        return both.contiguous(memory_format=torch.channels_last) if self.training else both  # it trains faster so
+
+
+@torch.no_grad()
+def _for_even_stripes(stem: Any) -> None:
+    """It gains an input for the marks, and loses its outer ring, which would take a sixth of the trunk's time."""
+    weight = stem.weight[:, :, 1:-1, 1:-1]
+    stem.weight = nn.Parameter(torch.cat([weight, weight.sum(1, keepdim=True)], 1) / 2)
+    stem.in_channels, stem.kernel_size, stem.padding = stem.in_channels + 1, (5, 5), (2, 2)
 
 
 class _Published(nn.Module):
@@ -65,7 +88,8 @@ def input_spec(arch: str, size: tuple[int, int] | None, grey: bool) -> InputSpec
     return InputSpec(*size, "grey" if grey else "rgb", (0.0,) * depth, (1.0,) * depth)  # it evens them out itself
 
 
-def build_trunk(arch: str, spec: InputSpec, pretrained: bool) -> Trunk:
+def build_trunk(arch: str, spec: InputSpec, pretrained: bool, lengthwise: bool = False) -> Trunk:
+    """`lengthwise` is for tiles in which a rail runs from top to bottom."""
     architecture = ARCHITECTURES[arch]
     if architecture.weights == SHUFFLENET:
         return _shufflenet(pretrained)
@@ -75,7 +99,9 @@ def build_trunk(arch: str, spec: InputSpec, pretrained: bool) -> Trunk:
         if shape.blocks_per_stage == 1:
             keep_strongest_channels(network, [stage[0] for stage in stages], shape.widths)
         stem = [getattr(network, name) for name in ("conv1", "bn1", "act1", "maxpool")]
-        return Trunk([EvenExposure(), *stem, *stages], shape.widths[-1], pretrained)
+        if lengthwise:
+            _for_even_stripes(network.conv1)
+        return Trunk([EvenStripes() if lengthwise else EvenExposure(), *stem, *stages], shape.widths[-1], pretrained)
     if isinstance(shape, Vgg):
         return Trunk(*vgg_layers(network, shape, spec.width, spec.height), pretrained)
     return Trunk([_Published(network)], network.num_features, pretrained)

@@ -70,7 +70,8 @@ def _bench(arguments: argparse.Namespace) -> int:
         if arguments.demo:
             log.info("The input is a rendered rail held in memory, so no decoding is measured.")
         stop = stop_on_signals()
-        pipeline = Pipeline(inspector, _looped(arguments, inspector, stop), stop, [Rect(*r) for r in arguments.roi])
+        items, rois = _looped(arguments, inspector, stop), [Rect(*roi) for roi in arguments.roi]
+        pipeline = Pipeline(inspector, items, stop, rois, live=arguments.camera is not None)
         with HealthMonitor() as health, contextlib.closing(pipeline.results()) as results:
             measurement.take(results)
     engine = inspector.engine

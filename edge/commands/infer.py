@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import logging
+import sys
 from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Sequence, Tuple
 
 from edge.commands import options, survey_options, watchers
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from edge.survey.mark import Mark
 
 log = logging.getLogger(__name__)
+
+_JSON = json.JSONEncoder(check_circular=False).encode
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
@@ -104,24 +107,26 @@ class _Inspection:
             arguments, self._inspector, stop, session.is_done if session else None, bool(session)
         )
         items = self._at_most(session.remaining(items, stop) if session else items)
-        pipeline = Pipeline(self._inspector, items, stop, [Rect(*roi) for roi in arguments.roi], bool(session))
+        rois, live = [Rect(*roi) for roi in arguments.roi], arguments.camera is not None
+        pipeline = Pipeline(self._inspector, items, stop, rois, bool(session), live)
         if session:
             session.prepare(pipeline.tiler)
         watchdog.ready()
-        with contextlib.closing(pipeline.results()) as results:
-            for result in results:
-                where = self._locator.locate(result.frame)
+        with contextlib.closing(pipeline.batches()) as batches:
+            for results in batches:
+                places = [self._locator.locate(result.frame) for result in results]
                 if arguments.json:
-                    print(json.dumps(result.to_json(where.fix)))
-                self._summary.add(result)
-                if self._watchers:
-                    self._watchers.add(result, where.fix)
-                if result.frame.error:
-                    self._report(result)
-                else:
-                    watchdog.frame_judged()
-                if session:
-                    session.add(result, where)
+                    sys.stdout.write("".join([_JSON(r.to_json(where.fix)) + "\n" for r, where in zip(results, places)]))
+                for result, where in zip(results, places):
+                    self._summary.add(result)
+                    if self._watchers:
+                        self._watchers.add(result, where.fix)
+                    if result.frame.error:
+                        self._report(result)
+                    else:
+                        watchdog.frame_judged()
+                    if session:
+                        session.add(result, where)
         return pipeline.complete
 
     def _report(self, result: "Result") -> None:

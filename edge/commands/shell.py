@@ -21,7 +21,18 @@ log = logging.getLogger(__name__)
 DONE, FAILED = 0, 1
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
 _PACKAGES = ("engines", "calibration", "edge", "training", "export")
-_TRAINING_LIBRARIES = ("torch", "torchvision", "timm", "sklearn", "onnx", "treelite", "safetensors", "joblib", "tqdm")
+_TRAINING_LIBRARIES = (
+    "torch",
+    "torchvision",
+    "timm",
+    "sklearn",
+    "onnx",
+    "treelite",
+    "safetensors",
+    "joblib",
+    "tqdm",
+    "scipy",
+)
 Number = TypeVar("Number", int, float)
 
 
@@ -38,10 +49,11 @@ def clear_status_line() -> None:
 
 class _OneLine(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        clear_status_line()
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
-        sys.stderr.flush()
+        with contextlib.suppress(OSError):  # a log on a full disk must not end the inspection
+            clear_status_line()
+            sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
+            sys.stderr.flush()
 
 
 def run_command(
@@ -61,6 +73,8 @@ def run_command(
         log.error("%s", error)
     except KeyboardInterrupt:
         log.error("Interrupted.")
+    except MemoryError:
+        log.error("Out of memory. Close other programs, or use smaller pictures.")
     except BrokenPipeError:
         # The reader has gone. Without this, Python complains again as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -74,6 +88,9 @@ def run_command(
 
 
 def _set_up_output() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed before we started
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     stdout = sys.stdout
     if stdout is sys.__stdout__ and isinstance(stdout, io.TextIOWrapper):
         # A name that the terminal cannot encode must not stop an inspection.

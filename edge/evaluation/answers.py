@@ -12,7 +12,7 @@ from edge.inspector import Inspector
 from edge.model.manifest import WHOLE, Manifest
 from edge.pipeline import Pipeline, Result
 from edge.sources.files import file_items
-from edge.sources.frame import Frame, Item
+from edge.sources.frame import Frame, Item, PhotoFile
 from edge.verdict import UNUSABLE, TileVerdict
 from engines.picture import Picture, Rect
 
@@ -83,12 +83,12 @@ def _items(samples: Sequence[Sample], manifest: Manifest, every: int) -> Iterato
                 if item.error or item.number % every == 0:
                     yield item
             elif sample.boxes and manifest.tiling.mode == WHOLE:
-                yield functools.partial(_with_regions, item, sample, manifest)
+                yield item._replace(read=functools.partial(_with_regions, item, sample, manifest))
             else:
                 yield item
 
 
-def _with_regions(read: Item, sample: Sample, manifest: Manifest) -> Frame:
-    frame = read() if callable(read) else read
+def _with_regions(photo: PhotoFile, sample: Sample, manifest: Manifest) -> Frame:
+    frame = photo.read()
     regions = whole_and_boxes(sample.boxes, frame.picture, manifest.classes) if frame.picture else []
     return frame._replace(regions=tuple(rect for rect, _ in regions))

@@ -73,7 +73,9 @@ class Status:
         if picture is None:
             return None
         rect = tiles[len(tiles) // 2].rect if tiles else picture.whole
-        brightness, sharpness, _ = measure(cut_tiles(picture, [rect], self.manifest.input, result.view.turned)[0])
+        brightness, sharpness, _ = measure(cut_tiles(picture, [rect], self.manifest.input, result.view.turned))[
+            0
+        ].tolist()
         return {
             "focus": round(sharpness / limits.sharpness, 1),
             "exposure": round(brightness / 255, 2),

@@ -6,7 +6,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Dict, NamedTuple, Union
+from typing import Dict, Iterable, Iterator, NamedTuple, Union
 
 import numpy as np
 
@@ -23,7 +23,12 @@ FOREST_FILE = "forest.npz"
 DENSE_FILE = "dense.npz"
 NOVELTY_FILE = "novelty.npz"
 REFERENCE_FILE = "reference.npz"
-MAX_UNPACKED_BYTES = 400_000_000
+MAX_UNPACKED_BYTES, MAX_TRUNK_BYTES, _MAX_MANIFEST_BYTES = 200_000_000, 2_000_000_000, 10_000_000
+
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, TypeError, AttributeError, OverflowError, MemoryError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error),
+)
 
 
 class BundleError(RailedgeError):
@@ -46,10 +51,10 @@ class Bundle:
         if not (self.folder / MANIFEST_FILE).is_file():
             raise BundleError(self._not_a_bundle())
         try:
-            text = (self.folder / MANIFEST_FILE).read_text(encoding="utf-8-sig")
+            text = self._file(MANIFEST_FILE, _MAX_MANIFEST_BYTES).read_text(encoding="utf-8-sig")
             self.manifest = Manifest.from_json(json.loads(text))
             for trunk in self.manifest.trunks.values():
-                self._read(trunk)
+                self._check_hash(trunk, self._blocks(trunk))
             self.head = self._head()
             self.novelty = Novelty(**self._arrays(NOVELTY_FILE))
             self.reference = Reference(**self._arrays(REFERENCE_FILE))
@@ -60,7 +65,7 @@ class Bundle:
             raise self._damaged(f"{MANIFEST_FILE} is not valid JSON ({error})") from error
         except KeyError as error:
             raise self._damaged(f"the entry {error} is missing") from error
-        except (OSError, EOFError, ValueError, TypeError, AttributeError, zipfile.BadZipFile, zlib.error) as error:
+        except _DAMAGE as error:
             raise self._damaged(brief(error)) from error
 
     def _head(self) -> Union[ForestTables, DenseHead]:
@@ -75,19 +80,34 @@ class Bundle:
 
     def trunk(self, kind: str) -> bytes:
         """The ONNX graph of one of the kinds in `manifest.trunks`."""
-        return self._read(self.manifest.trunks[kind])
+        return self._read(self.manifest.trunks[kind], MAX_TRUNK_BYTES)
 
-    def _read(self, name: str) -> bytes:
-        try:
-            content = (self.folder / name).read_bytes()
-        except OSError as error:
-            raise self._damaged(f"cannot read {name} ({brief(error)})") from error
-        if hashlib.sha256(content).hexdigest() != self.manifest.sha256[name]:
+    def _file(self, name: str, limit: int) -> Path:
+        path = self.folder / name
+        if not path.is_file():
+            raise self._damaged(f"{name} is missing")
+        if path.stat().st_size > limit:
+            raise self._damaged(f"{name} is past the limit of {limit // 10**6} MB")
+        return path
+
+    def _blocks(self, name: str) -> Iterator[bytes]:
+        with self._file(name, MAX_TRUNK_BYTES).open("rb") as file:
+            yield from iter(lambda: file.read(1 << 20), b"")
+
+    def _check_hash(self, name: str, blocks: Iterable[bytes]) -> None:
+        digest = hashlib.sha256()
+        for block in blocks:
+            digest.update(block)
+        if digest.hexdigest() != self.manifest.sha256[name]:
             raise self._damaged(f"{name} does not match its hash")
+
+    def _read(self, name: str, limit: int) -> bytes:
+        content = self._file(name, limit).read_bytes()
+        self._check_hash(name, [content])
         return content
 
     def _arrays(self, name: str) -> Dict[str, np.ndarray]:
-        with np.load(io.BytesIO(self._read(name)), allow_pickle=False) as archive:
+        with np.load(io.BytesIO(self._read(name, MAX_UNPACKED_BYTES)), allow_pickle=False) as archive:
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
             return dict(archive)
@@ -103,6 +123,7 @@ class Bundle:
             and self.reference.features.shape == (count, manifest.features)
             and self.reference.probabilities.shape == (count, classes)
             and self.novelty.centres.ndim == 2
+            and self.novelty.outsider.shape in ((0,), (manifest.features + 1,))
             and self.novelty.whitening.shape == (manifest.features, self.novelty.centres.shape[1])
         ):
             raise ValueError("its manifest and its arrays disagree on classes, features or input size")

@@ -1,4 +1,4 @@
-"""How unlike the training pictures a tile is: the Mahalanobis distance of its features to the nearest class."""
+"""How unlike the training pictures a tile is: far from every class, or close to made-up pictures of other things."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ _SHRINKAGE = 0.01
 class Novelty(NamedTuple):
     whitening: np.ndarray  # (feature, axis)
     centres: np.ndarray  # (class, axis)
+    outsider: np.ndarray = np.zeros(0, np.float32)  # weights, then a bias: above 0, a tile is no rail. May be empty.
 
     @classmethod
     def fit(cls, features: np.ndarray, labels: np.ndarray) -> "Novelty":
@@ -22,6 +23,10 @@ class Novelty(NamedTuple):
         whitening = (axes / np.sqrt(np.maximum(variances, 0) + floor))[:, -_MAX_AXES:].astype(np.float32)
         return cls(whitening, means.dot(whitening).astype(np.float32))
 
+    def is_outsider(self, features: np.ndarray) -> np.ndarray:
+        return features.dot(self.outsider[:-1]) > -self.outsider[-1] if len(self.outsider) else np.zeros(len(features))
+
     def distance(self, features: np.ndarray) -> np.ndarray:
+        """Mahalanobis's, to the nearest class."""
         offsets = features.dot(self.whitening)[:, None] - self.centres
         return np.sqrt(np.einsum("tca,tca->tc", offsets, offsets).min(axis=1))

@@ -1,6 +1,7 @@
 """Whether a tile shows enough to be judged."""
 
-from typing import NamedTuple, Optional, Tuple
+import functools
+from typing import List, NamedTuple, Optional
 
 import cv2
 import numpy as np
@@ -12,13 +13,32 @@ _BLACK, _WHITE, _FLAT = 2.0, 253.0, 1e-3
 _WORST_PERCENT = 1
 
 
-def measure(tile: np.ndarray) -> Tuple[float, float, float]:
-    """Mean grey level; and relative to it, detail in the less detailed direction, and contrast."""
-    # At half size, sensor noise no longer passes for detail.
-    half = cv2.resize(tile, (tile.shape[1] // 2, tile.shape[0] // 2), interpolation=cv2.INTER_AREA)
-    mean, spread = (sum(each.ravel().tolist()) / len(each) for each in cv2.meanStdDev(half))
-    curvature = min(cv2.norm(cv2.Sobel(half, cv2.CV_16S, *order, ksize=1), cv2.NORM_L1) for order in ((2, 0), (0, 2)))
-    return mean, curvature / half.size / max(mean, 1), spread / max(mean, 1)
+def measure(tiles: np.ndarray) -> np.ndarray:
+    """For each tile: its mean grey level; and relative to that, detail in the less detailed direction, and contrast."""
+    count, rows, columns, depth = tiles.shape
+    rows, columns = rows // 2, columns // 2
+    # At half size, sensor noise no longer passes for detail. All are halved as one picture.
+    stacked = tiles[:, : 2 * rows].reshape(2 * count * rows, -1, depth)
+    half = cv2.resize(stacked, (columns, count * rows), interpolation=cv2.INTER_AREA)
+    half = np.ascontiguousarray(half.reshape(count, rows, columns, depth).transpose(0, 3, 1, 2), np.float32)
+    flat = half.reshape(count, depth, -1)
+    means = np.add.reduce(flat, axis=2) / (rows * columns)
+    variances = np.einsum("tcp,tcp->tc", flat, flat) / (rows * columns) - means * means
+    down, across = (np.abs(bent).reshape(count, -1) for bent in (_bending(rows) @ half, half @ _bending(columns).T))
+    measures = np.empty((3, count))
+    measures[0] = np.add.reduce(means, axis=1) / depth
+    measures[1] = np.minimum(np.add.reduce(down, axis=1), np.add.reduce(across, axis=1)) / down.shape[1]
+    measures[2] = np.add.reduce(np.sqrt(np.abs(variances)), axis=1) / depth
+    measures[1:] /= np.maximum(measures[0], 1)
+    return measures.T
+
+
+@functools.lru_cache(maxsize=None)
+def _bending(length: int) -> np.ndarray:
+    """The second difference as a matrix, mirrored at the ends."""
+    matrix = np.eye(length, k=1, dtype=np.float32) + np.eye(length, k=-1, dtype=np.float32)
+    matrix[0, 1] = matrix[-1, -2] = 2
+    return matrix - 2 * np.eye(length, dtype=np.float32)
 
 
 class QualityLimits(NamedTuple):
@@ -29,7 +49,7 @@ class QualityLimits(NamedTuple):
 
     @classmethod
     def fit(cls, tiles: np.ndarray) -> "QualityLimits":
-        measures = np.array([measure(tile) for tile in tiles])
+        measures = np.concatenate([measure(tiles[start : start + 32]) for start in range(0, len(tiles), 32)])
         dark, sharpness, structure = np.percentile(measures, _WORST_PERCENT, axis=0).tolist()
         bright = float(np.percentile(measures[:, 0], 100 - _WORST_PERCENT))
         return cls(
@@ -39,8 +59,10 @@ class QualityLimits(NamedTuple):
             structure=max(_FLAT, structure * _STRUCTURE_MARGIN),
         )
 
-    def flaw(self, tile: np.ndarray) -> Optional[str]:
-        brightness, sharpness, structure = measure(tile)
+    def flaws(self, tiles: np.ndarray) -> List[Optional[str]]:
+        return [self._flaw(*measures) for measures in measure(tiles).tolist()]
+
+    def _flaw(self, brightness: float, sharpness: float, structure: float) -> Optional[str]:
         is_featureless = sharpness < self.sharpness or structure < self.structure
         return self.exposure_flaw(brightness) or ("blur" if is_featureless else None)
 

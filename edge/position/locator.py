@@ -18,6 +18,7 @@ from engines.errors import RailedgeError
 log = logging.getLogger(__name__)
 
 WITH_THE_LOG = "log"
+_CLOCK_IS_SET = 1_767_225_600  # 2026. A board with no battery starts in 1970, or on the day its system was built.
 _ROLLOVER_S = 1024 * 7 * 86400  # old receivers wrap their count of weeks
 
 
@@ -171,5 +172,6 @@ class Locator:
             self._receiver.close()
 
 
-def _system_time(frame: Frame) -> float:
-    return time.time() - (time.perf_counter() - frame.captured)
+def _system_time(frame: Frame) -> Optional[float]:
+    now = time.time()
+    return now - (time.perf_counter() - frame.captured) if now > _CLOCK_IS_SET else None

@@ -3,10 +3,11 @@
 import functools
 import os
 import re
+import stat
 from typing import Callable, Iterable, Iterator, List, Optional, Set, Tuple, Union
 
 from edge import board
-from edge.sources.frame import Frame, Item
+from edge.sources.frame import EMPTY, Frame, Item, PhotoFile, cannot_read
 from edge.sources.photo import photo_frame
 from edge.sources.video import video_frames
 from engines.errors import brief
@@ -19,12 +20,13 @@ VIDEO_SUFFIXES = {
 }
 # Pictures that cannot be decoded. They are reported, unless the camera saved a readable twin.
 UNSUPPORTED_SUFFIXES = {".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"}
-_SYSTEM_FOLDERS = {"__MACOSX", "System Volume Information", "$RECYCLE.BIN", "lost+found", "@eaDir"}
+_SYSTEM_FOLDERS = {"__MACOSX", "System Volume Information", "$RECYCLE.BIN", "lost+found", "@eaDir", "THMBNL"}
 _DIGITS = re.compile(r"([0-9]+)")
 
 
 def suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
+    _, dot, ending = path.rpartition(".")
+    return dot + ending.lower() if dot and os.sep not in ending else ""
 
 
 def is_hidden(name: str) -> bool:
@@ -33,7 +35,11 @@ def is_hidden(name: str) -> bool:
 
 def natural_order(name: str) -> str:
     """A sort key that puts frame2 before frame10."""
-    return _DIGITS.sub(lambda digits: f"{len(digits.group().lstrip('0')):03d}{digits.group().lstrip('0')}", name)
+    parts = _DIGITS.split(name)
+    for index in range(1, len(parts), 2):
+        digits = parts[index].lstrip("0")
+        parts[index] = f"{len(digits):03d}{digits}"
+    return "".join(parts)
 
 
 def walk(folder: str, visited: Optional[Set[Tuple[int, int]]] = None) -> Iterator[Union[str, OSError]]:
@@ -48,8 +54,9 @@ def walk(folder: str, visited: Optional[Set[Tuple[int, int]]] = None) -> Iterato
     except OSError as error:
         yield error
         return
+    prefix = os.path.join(folder, "")
     for name in files:
-        yield os.path.join(folder, name)
+        yield prefix + name
     for name in folders:
         yield from walk(os.path.join(folder, name), visited)
 
@@ -96,12 +103,19 @@ def file_items(
 
 
 def _one_file(path: str, grey: bool, keep_colour: bool) -> Iterator[Item]:
-    if not os.path.isfile(path) and os.path.exists(path):
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        yield Frame.unseen(path, cannot_read(error))
+        return
+    if not stat.S_ISREG(status.st_mode):
         yield Frame.unseen(path, "it is not a regular file. For a camera or a stream, use --camera.")
+    elif not status.st_size:
+        yield Frame.unseen(path, EMPTY)
     elif suffix(path) in VIDEO_SUFFIXES:
         yield from _hardware_frames(path) or video_frames(path, grey, keep_colour)
     else:
-        yield functools.partial(photo_frame, path, grey and not keep_colour)
+        yield PhotoFile(functools.partial(photo_frame, path, grey and not keep_colour), status.st_size)
 
 
 def _hardware_frames(path: str) -> Optional[Iterator[Frame]]:

@@ -3,13 +3,20 @@
 import time
 from typing import TYPE_CHECKING, Callable, NamedTuple, Optional, Tuple, Union
 
-from engines.errors import RailedgeError
+from engines.errors import RailedgeError, brief
 from engines.picture import Picture, Rect
 
 if TYPE_CHECKING:
     from edge.position.photo import PhotoTags
 
 UNREADABLE, DAMAGED_VIDEO, CUT_SHORT = "unreadable", "damaged video", "video cut short"
+EMPTY = "the file is empty. Copy it again."
+MAX_PIXELS, MAX_BYTES = 120_000_000, 1_000_000_000
+TOO_LARGE = f"it is past the limit of {MAX_PIXELS // 10**6} megapixels or {MAX_BYTES // 10**9} GB. Split it."
+
+
+def cannot_read(error: OSError) -> str:
+    return f"cannot read it ({brief(error)}). Check the path and its permissions."
 
 
 class UnreadableError(RailedgeError):
@@ -36,5 +43,11 @@ class Frame(NamedTuple):
         return cls(source, number, None, time.perf_counter(), time_s=time_s, reason=reason, error=error)
 
 
-# Sources are read one item at a time. A photo comes as a function, so that several can be decoded side by side.
-Item = Union[Frame, Callable[[], Frame]]
+class PhotoFile(NamedTuple):
+    """Sources are read one item at a time. A photo comes undecoded, so that several can be decoded side by side."""
+
+    read: Callable[[], Frame]
+    size: int  # in bytes
+
+
+Item = Union[Frame, PhotoFile]

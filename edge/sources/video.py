@@ -7,12 +7,12 @@ from typing import Generator, Iterator, Optional
 
 import cv2
 
-from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, Frame
+from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, Frame, cannot_read
 from edge.sources.luma import luma_picture, luma_range
 from edge.sources.opencv import open_video_file
-from engines.errors import brief
 from engines.picture import Picture, YuvColour
 
+MAX_VIDEO_SIDE = 8192
 _FAILED_READS_AT_END = 300  # a read also fails at a damaged packet, with good frames after it
 _STAMPS_NEXT_FRAME = cv2.__version__ == "4.1.1"  # the Nano's gives the time of the frame to come
 _FALLBACK_FPS = 30.0
@@ -25,16 +25,15 @@ _INDEXED_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi")
 def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Generator[Frame, None, None]:
     """With `grey`, colour may be left undecoded; with `keep_colour` too, only if the video starts without any."""
     try:
-        with open(path, "rb") as file:
-            empty = not file.read(1)
+        open(path, "rb").close()  # OpenCV would not say why it cannot
     except OSError as error:
-        yield Frame.unseen(path, f"cannot read it ({brief(error)}). Check the path and its permissions.")
-        return
-    if empty:
-        yield Frame.unseen(path, "the file is empty. Copy it again.")
+        yield Frame.unseen(path, cannot_read(error))
         return
     capture = open_video_file(path)
     try:
+        if max(capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)) > MAX_VIDEO_SIDE:
+            yield Frame.unseen(path, f"its frames are past the limit of {MAX_VIDEO_SIDE} pixels a side. Scale it down.")
+            return
         luma = luma_range(path, keep_colour) if grey and capture.isOpened() else None
         if luma:
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)

@@ -51,12 +51,12 @@ class Pictures:
         self._survey, self._folder, self._heat_map = survey, survey / PICTURES, heat_map
         self._warned = self._stopped = self._unsynced = False
 
-    def _free(self) -> int:
+    def free(self) -> int:
         return shutil.disk_usage(str(self._survey)).free
 
     def make_room(self) -> None:
         """Before each commit. If something else has filled the disk, the least needed pictures are deleted."""
-        free = self._free()
+        free = self.free()
         if free < WARNING_BYTES and not self._warned:
             self._warned = True
             limits = free // 10**6, RESERVE_BYTES // 10**6
@@ -67,7 +67,7 @@ class Pictures:
             for path in sorted(self._folder.glob(pattern), reverse=True):
                 path.unlink()
                 log.warning("The disk is full. Deleted %s to make room for findings.", path.name)
-                if self._free() >= LAST_BYTES:
+                if self.free() >= LAST_BYTES:
                     return
 
     def save(self, mark: Mark, number: int) -> Optional[str]:
@@ -76,7 +76,7 @@ class Pictures:
             return None
         name = f"{PICTURES}/{mark.kind}-{number:05d}.jpg"
         try:
-            if self._free() < RESERVE_BYTES:
+            if self.free() < RESERVE_BYTES:
                 raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
             self._write(name, mark.picture)
             heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None

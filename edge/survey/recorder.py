@@ -1,6 +1,8 @@
 """Judged frames in, a survey out. It saves once a second, with the point from which it could go on."""
 
+import logging
 import os
+import sqlite3
 import time
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
@@ -16,6 +18,8 @@ from edge.survey.severity import Rule
 from edge.survey.store import Store
 from edge.survey.trip import Line, Trip
 from edge.verdict import UNUSABLE
+
+log = logging.getLogger(__name__)
 
 _COMMIT_S = 1.0
 _TRAIL_S = 1.0
@@ -70,7 +74,7 @@ class Recorder:
         self._now: Optional[Checkpoint] = None
         self._trip, self._rails, self._counts = Trip(), Rails(), Counts()
         self._rail_names: Dict[int, Tuple[Rails, Trip]] = {}  # for each leg, what its rails are named from
-        self._committed = time.monotonic()
+        self._committed, self._disk_is_full = time.monotonic(), False
         self.resume_at: Optional[Checkpoint] = None
         # The frames up to `until` are read again only for the cells that were still open then.
         self._replay: Optional[Tuple[Tuple[int, int], Set[Key]]] = None
@@ -116,8 +120,22 @@ class Recorder:
         interrupted = frame.error and frame.time_s is not None  # the next frame may be long in coming
         if interrupted or frame.time_s is None or (not seen and self._waited_long(place)):
             self._keep(self._evidence.settle_all())
-        if interrupted or len(self._pending) >= _MOST_PENDING or time.monotonic() - self._committed >= _COMMIT_S:
+        is_urgent = (interrupted or len(self._pending) >= _MOST_PENDING) and not self._disk_is_full
+        if is_urgent or time.monotonic() - self._committed >= _COMMIT_S:
+            self._commit_or_hold()
+
+    def _commit_or_hold(self) -> None:
+        try:
             self._commit({"resume": self._resume_point()})
+        except sqlite3.OperationalError as error:
+            if not self._store.is_disk_full():
+                raise
+            if not self._disk_is_full:
+                log.warning("The disk is full (%s). Findings wait in memory until you free some space.", error)
+            self._disk_is_full = True
+            self._pending = [mark._replace(picture=None) for mark in self._pending if mark.kind != SAMPLE]
+        else:
+            self._disk_is_full = False
 
     def _waited_long(self, place: Place) -> bool:
         origins = self._evidence.unsettled().values()
@@ -173,13 +191,13 @@ class Recorder:
         meta.update(tile_m=trip.tile_m, length_m=trip.farthest_m and trip.farthest_m[1] - trip.farthest_m[0])
         if now:
             meta.update(reached=now.place)
-        marks, trail, self._pending, self._trail = self._pending, self._trail, [], []
         given = self._store.meta["names"]["rail"]
         legs = {leg: rails.names(way.rising_way(self._line), given) for leg, (rails, way) in self._rail_names.items()}
-        self._rail_names = {}
-        for number, mark in self._store.commit(marks, trail, legs, meta):
-            self._on_saved(number, mark, self._paths.get(mark.best.source, ""))
         self._committed = time.monotonic()
+        saved = self._store.commit(self._pending, self._trail, legs, meta)
+        self._pending, self._trail, self._rail_names = [], [], {}
+        for number, mark in saved:
+            self._on_saved(number, mark, self._paths.get(mark.best.source, ""))
         if len(self._paths) > _MOST_PENDING:
             self._paths = {number: self._paths[number] for number in sorted(self._paths)[-_RECENT:]}
             self._source = ("", 0)

@@ -148,6 +148,9 @@ class Session:
         self._half_written = True
         try:
             yield
+        except BrokenPipeError:  # from telling of a finding, once it was saved
+            self._half_written = False
+            raise
         except (OSError, sqlite3.Error) as error:
             remedy = "Check its disk and permissions; what was reported as saved is safe"
             raise SurveyError(f"Cannot write the survey {self._plan.folder} ({brief(error)}). {remedy}.") from error

@@ -13,7 +13,7 @@ from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 
 from edge.survey import schema
 from edge.survey.mark import FINDING, Mark, Place
-from edge.survey.pictures import HeatMapper, Pictures
+from edge.survey.pictures import LAST_BYTES, HeatMapper, Pictures
 from edge.survey.schema import DATABASE, MARK_COLUMNS, SurveyError
 from engines.durable import sync_folder
 
@@ -59,10 +59,13 @@ class Store:
         self.meta = schema.read_meta(self._database)
         self._pictures = Pictures(folder, heat_map)
         self._writing = False
+        self._new_sources: Dict[str, Tuple[int, Optional[int]]] = {}
+        self._sources = self._database.execute("SELECT max(id) FROM sources").fetchone()[0] or 0
 
     def _begin(self) -> None:
         if not self._writing:
             self._database.execute("PRAGMA journal_mode = WAL")  # so that a report can read while we write
+            self._database.execute("PRAGMA wal_autocheckpoint = 100")  # the log stays under a megabyte
             schema.upgrade(self._database)
             self._writing = True
 
@@ -75,32 +78,32 @@ class Store:
         return {path for (path,) in self._database.execute("SELECT path FROM sources WHERE id < ?", [source])}
 
     def source_number(self, path: str, size: Optional[int]) -> int:
-        self._begin()
-        found = self.find_source(path)
-        if found:
-            return found[0]
-        return (
-            self._database.execute("INSERT INTO sources VALUES (NULL, ?, ?)", [schema.storable(path), size]).lastrowid
-            or 0
-        )
+        """A new one is written with the next commit."""
+        found = self._new_sources.get(path) or self.find_source(path)
+        if not found:
+            self._sources += 1
+            found = self._new_sources[path] = self._sources, size
+        return found[0]
 
     def commit(
         self, marks: Iterable[Mark], trail: Iterable[Place], rail_names: Dict[int, Dict[int, str]], meta: Dict[str, Any]
     ) -> List[Tuple[int, Mark]]:
         """Returns the findings that are new, with their ids."""
-        self._begin()
         if not (self.folder / DATABASE).exists():
             raise SurveyError(f"The survey {self.folder} has vanished. Check its disk, then start again.")
         self._pictures.make_room()
+        self._begin()
         with self._database:
-            if not self._database.in_transaction:
-                self._database.execute("BEGIN IMMEDIATE")  # a reviewer may be writing too
+            self._database.execute("BEGIN IMMEDIATE")  # a reviewer may be writing too
+            sources = [(number, schema.storable(path), size) for path, (number, size) in self._new_sources.items()]
+            self._database.executemany("INSERT INTO sources VALUES (?, ?, ?)", sources)
             new = [saved for saved in map(self._save, marks) if saved]
             self._database.executemany(f"INSERT OR IGNORE INTO trail VALUES ({_blanks(len(Place._fields))})", trail)
             legs = [(leg, json.dumps(names)) for leg, names in rail_names.items()]
             self._database.executemany("INSERT OR REPLACE INTO legs VALUES (?, ?)", legs)
             schema.write_meta(self._database, meta)
             self._pictures.sync()
+        self._new_sources = {}
         return new
 
     def _save(self, mark: Mark) -> Optional[Tuple[int, Mark]]:
@@ -135,6 +138,9 @@ class Store:
         self._database.executemany("UPDATE marks SET merged_into = ? WHERE kind = ? AND id = ?", absorbed)
         for row in rows:
             schema.note_change(self._database, mark.kind, row["id"])
+
+    def is_disk_full(self) -> bool:
+        return self._pictures.free() < LAST_BYTES
 
     def count(self, kind: str) -> int:
         return self._database.execute("SELECT max(id) FROM marks WHERE kind = ?", [kind]).fetchone()[0] or 0

@@ -38,6 +38,10 @@ class View(NamedTuple):
         return (rect.x, rect.width) if self.turned else (rect.y, rect.height)
 
     @property
+    def rects(self) -> List[Rect]:
+        return [rect for rail in self.rails for rect in rail.tiles]
+
+    @property
     def tiles_long(self) -> float:
         """The length of rail in view."""
         (first, side), (last, _) = (self.span(self.rails[0].tiles[index]) for index in (0, -1))
@@ -66,11 +70,13 @@ class Tiler:
         self._widths.extend([side * self._tiling.rail_share] * _WIDTHS_KEPT)
 
     def view(self, picture: Picture) -> View:
+        if not self._rois and (self._tiling.mode == WHOLE or self._is_a_tile(*picture.size)):
+            return View((Rail(0, (picture.whole,)),), along_rail=self._tiling.mode != WHOLE)
         for roi in self._rois:
             if not picture.holds(roi):
                 raise RegionError("the region {},{},{},{} is not inside the {}x{} picture".format(*roi, *picture.size))
         if self._tiling.mode == WHOLE:
-            return View(tuple(Rail(number, (roi,)) for number, roi in enumerate(self._rois or [picture.whole])))
+            return View(tuple(Rail(number, (roi,)) for number, roi in enumerate(self._rois)))
         if self._rois or self._is_all_rail(picture):
             view = _along_regions(self._rois or [picture.whole])
         else:
@@ -78,6 +84,11 @@ class Tiler:
         if any(min(rail.tiles[0][2:]) < self._narrowest for rail in view.rails):
             return View(problem=TOO_NARROW)
         return view
+
+    def _is_a_tile(self, width: int, height: int) -> bool:
+        """The usual photo, which needs no search."""
+        short, long = (width, height) if width < height else (height, width)
+        return self._narrowest <= short and long <= min(_SQUARE * short, self._tiling.tile_pixels * _SAME_SCALE)
 
     def _is_all_rail(self, picture: Picture) -> bool:
         """It is a tile already, or a strip of them."""

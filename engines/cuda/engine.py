@@ -11,7 +11,7 @@ from typing import Callable, Optional, Sequence, Tuple
 
 import numpy as np
 
-from engines.base import Engine, Extraction
+from engines.base import Engine, Extraction, joined
 from engines.cuda import kernel
 from engines.cuda.driver import Buffer, Driver
 from engines.cuda.owner import Owner
@@ -105,10 +105,7 @@ class CudaEngine(Engine):
             parts = [self._extract(slot, picture, rects[start : start + kernel.MAX_TILES], turned) for start in starts]
         finally:
             self._free_slots.put(slot)
-        if len(parts) == 1:
-            return parts[0]
-        features, tiles, preprocess_s, trunk_s = zip(*parts)
-        return Extraction(np.concatenate(features), np.concatenate(tiles), sum(preprocess_s), sum(trunk_s))
+        return joined(parts)
 
     def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
         if not self._trunk.map_shape:

@@ -66,7 +66,7 @@ def test_features_that_are_not_finite_are_unusable(inspector):
     picture = Picture(SOUND)
     extraction = inspector.engine.extract(picture, [picture.whole])
     extraction.features[0, 3] = np.nan
-    assert Judge(inspector.bundle, inspector.head).verdict([picture.whole], extraction).outcome == "unusable"
+    assert Judge(inspector.bundle, inspector.head).tiles([picture.whole], extraction)[0].outcome == "unusable"
 
 
 def test_pictures_of_other_things_are_seldom_called_healthy(inspector):
