@@ -11,6 +11,8 @@ from tests.helpers import run, write_classes, write_video
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["RAILEDGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "RAILEDGE_TOKEN"):  # no test opens the developer's browser
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

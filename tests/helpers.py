@@ -1,8 +1,14 @@
+import contextlib
 import json
 import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
+import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 import cv2
@@ -51,6 +57,48 @@ def finish(process, code=0, timeout=600):
 
 def run(name, *arguments, code=0, **options):
     return finish(start(name, *arguments, **options), code)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+@contextlib.contextmanager
+def serving(name, *arguments, **options):
+    """A command that runs until Ctrl-C. Gives the address that it prints."""
+    process = start(name, *arguments, **options)
+    try:
+        said = ""
+        for line in process.stderr:
+            said += line
+            if "http://" in line:
+                break
+        assert "http://" in said, said
+        yield said.split()[-1]
+    finally:
+        process.send_signal(signal.SIGINT)
+        finish(process, timeout=30)
+
+
+def fetch(url, content=None, **headers):
+    """The status and the body. With `content`, it is posted as JSON."""
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    body = None if content is None else json.dumps(content).encode()
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json", **headers})
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as response:
+            return response.status, response.read()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read()
 
 
 def json_lines(done):

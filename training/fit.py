@@ -67,7 +67,7 @@ def feature_rows(trunk: Trunk, train: Photos, plan: Plan, copies: int, device: t
 
 def outsider_features(trunk: Trunk, train: Photos, plan: Plan, device: torch.device) -> np.ndarray:
     random = np.random.default_rng(plan.seed)
-    rails = train.tiles(train.spread(_OUTSIDERS)) if plan.outsider_share else []
+    rails = train.tiles(train.spread(_OUTSIDERS))[: None if plan.outsider_share else 0]
     tiles = [outsider(rail, plan.input, random) for rail in rails]
     return features_of(
         trunk, (np.stack(tiles[at : at + BATCH]) for at in range(0, len(tiles), BATCH)), plan.input, device

@@ -1,5 +1,7 @@
 """manifest.json: what a bundle holds and how to use it."""
 
+import hashlib
+import json
 import math
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
@@ -66,6 +68,13 @@ class Manifest(NamedTuple):
     @property
     def class_names(self) -> Tuple[str, ...]:
         return tuple(each.name for each in self.classes)
+
+    @property
+    def version(self) -> str:
+        """It changes with the files, the vote and the alarm threshold."""
+        chosen = [self.vote, self.thresholds.alarm] if (self.vote, self.thresholds.alarm) != (VOTES[0], None) else []
+        parts = (json.dumps(part, sort_keys=True) for part in (self.sha256, *chosen))
+        return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
 
     def indexes_of(self, role: str) -> List[int]:
         return [index for index, each in enumerate(self.classes) if each.role == role]

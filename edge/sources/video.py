@@ -16,6 +16,10 @@ MAX_VIDEO_SIDE = 8192
 _FAILED_READS_AT_END = 300  # a read also fails at a damaged packet, with good frames after it
 _STAMPS_NEXT_FRAME = cv2.__version__ == "4.1.1"  # the Nano's gives the time of the frame to come
 _FALLBACK_FPS = 30.0
+_NO_VIDEO = (
+    "it is damaged, or not a video that OpenCV reads. Copy it again, or convert it. "
+    "If the camera lost power, let the camera repair it."
+)
 SOUND_OVERHANG_S = 0.25
 _HOLE_S, _HOLE_INTERVALS = 0.25, 4
 # These state their number of frames. For other containers OpenCV estimates it from the duration.
@@ -87,7 +91,7 @@ def _decode(path: str, capture: cv2.VideoCapture, luma: Optional[YuvColour]) -> 
             yield from timeline.frames(picture, stamp_s, start, failures)
         failures = 0 if delivered else failures + 1
     if timeline.number == 0:
-        yield Frame.unseen(path, "it is damaged, or not a video that OpenCV reads. Copy it again, or convert it.")
+        yield Frame.unseen(path, _NO_VIDEO)
     elif timeline.number < promised and _is_cut_short(path, promised, promised * timeline.period_s - timeline.end_s):
         yield timeline.cut_short()
 

@@ -1,7 +1,6 @@
 """One command's hold on a survey: a new one, or one that was cut short and is taken up again."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import os
@@ -41,10 +40,9 @@ class Plan(NamedTuple):
 
     def meta(self) -> Dict[str, Any]:
         manifest = self.manifest
-        version = hashlib.sha256(json.dumps(manifest.sha256, sort_keys=True).encode()).hexdigest()[:12]
         settings = {
             "inputs": self.paths and [storable(os.path.abspath(path)) for path in self.paths],
-            "model": {"name": manifest.name, "version": version, "classes": manifest.classes},
+            "model": {"name": manifest.name, "version": manifest.version, "classes": manifest.classes},
             "severity": {name: rule._asdict() for name, rule in self.rules.items()},
             "names": {key: storable(name) for key, name in self.names.items()},
             "options": {**self.options, "view_m": self.view_m},

@@ -33,6 +33,7 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
     """The folder appears whole, or not at all."""
     folder = folder.absolute()
     building = folder if folder.exists() else folder.with_name(f".{folder.name}.partial-{os.getpid()}")
+    made = list(itertools.takewhile(lambda parent: not parent.exists(), folder.parents))
     building.mkdir(parents=True, exist_ok=True)
     partial = building / f".{DATABASE}"
     partial.write_bytes(b"")
@@ -45,7 +46,8 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
     sync_folder(building)
     if building != folder:
         building.rename(folder)
-        sync_folder(folder.parent)
+        for each in (folder, *made):
+            sync_folder(each.parent)
 
 
 class Store:

@@ -108,3 +108,22 @@ def test_real_awkward_pictures_load_at_their_upright_size():
             assert (picture.grey(picture.whole)[[0, 0, -1, -1], [0, -1, 0, -1]] > 128).tolist() == [0, 0, 0, 1]
         if "grey16" in name:
             assert 40 < picture.pixels.mean() < 200
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_a_dark_deep_picture_stays_dark(tmp_path, white):
+    cv2.imwrite(str(tmp_path / "a.tif"), np.rint(TILE // 5 * (white / 255)).astype(np.uint16))
+    np.testing.assert_array_equal(read_photo(str(tmp_path / "a.tif")).pixels, TILE // 5)
+
+
+def test_damaged_pictures_never_crash_the_loader(tmp_path):
+    random, refused = np.random.RandomState(0), 0
+    for suffix in (".jpg", ".png", ".tif", ".webp", ".bmp") * 60:
+        content = cv2.imencode(suffix, TILE[:40, :40])[1].ravel()
+        content[random.randint(0, 200, 3) % len(content) * random.choice([1, -1])] = random.randint(0, 256, 3)
+        (tmp_path / "a").write_bytes(content.tobytes())
+        try:
+            assert read_photo(str(tmp_path / "a")).pixels.dtype == np.uint8
+        except UnreadableError:
+            refused += 1
+    assert 50 < refused < 300

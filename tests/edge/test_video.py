@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge.sources.video import video_frames
-from tests.helpers import errors, ffmpeg, json_lines, run, write_video
+from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_video
 
 
 def inspect(path, code=0):
@@ -80,3 +80,76 @@ def test_sound_that_outlasts_the_picture_is_no_fault(video, tmp_path):
 def test_a_clip_trimmed_without_encoding_is_no_fault(tmp_path):
     ffmpeg("-ss", 0.5, "-i", write_video(tmp_path / "long.mp4", 45), "-c", "copy", tmp_path / "trimmed.mp4")
     assert len(inspect(tmp_path / "trimmed.mp4")) == 30
+
+
+def times_rise(lines):
+    times = [line["time_s"] for line in lines if "error" not in line]
+    return all(later > earlier for earlier, later in zip(times, times[1:]))
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("hevc.mp4", ["-c:v", "libx265", "-crf", 10, "-x265-params", "log-level=none", "-tag:v", "hvc1"]),
+        ("mjpeg.mov", ["-c:v", "mjpeg", "-q:v", 2]),
+        ("raw.h264", ["-c", "copy"]),
+        ("broadcast.ts", ["-c", "copy"]),
+        (
+            "GOPR0001.MP4",
+            ["-f", "lavfi", "-i", "sine=d=1", "-map", "1:a", "-map", "0:v", "-c:v", "copy", "-timecode", "01:00:00:00"],
+        ),
+        ("varied.mp4", ["-vf", "setpts='(N+max(0,N-10)*1.5)/30/TB'", "-vsync", "vfr", "-crf", 12]),
+    ],
+)
+def test_every_usual_kind_of_video_gives_the_same_findings(video, tmp_path, name, options):
+    ffmpeg("-i", video, *options, tmp_path / name)
+    lines = inspect(tmp_path / name)
+    assert len(lines) == 30 and times_rise(lines)
+    assert [line["frame"] for line in lines if line["label"] == "damage"] == [5, 15, 25]
+
+
+@pytest.mark.skipif(cv2.__version__.startswith("4.1."), reason="this OpenCV does not read a clip's rotation")
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_phones_clip_is_upright(video, tmp_path, degrees):
+    ffmpeg("-i", video, "-frames:v", 2, "-vf", "crop=320:200:0:0", tmp_path / "plain.mp4")
+    ffmpeg("-i", tmp_path / "plain.mp4", "-c", "copy", "-metadata:s:v", f"rotate={degrees}", tmp_path / "turned.mp4")
+    ffmpeg("-i", tmp_path / "turned.mp4", "-frames:v", 1, "-pix_fmt", "gray", tmp_path / "upright.png")
+    picture = next(video_frames(str(tmp_path / "turned.mp4"), grey=True)).picture
+    assert np.abs(picture.grey(picture.whole).astype(int) - cv2.imread(str(tmp_path / "upright.png"), 0)).mean() < 2
+
+
+@pytest.mark.skipif(cv2.__version__.startswith("4.1."), reason="this OpenCV counts frames in place of their times")
+@pytest.mark.parametrize("share", [0.02, 0.15])
+@pytest.mark.parametrize(
+    "name, codec",
+    [("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mjpeg"), ("b.mp4", "libx265")],
+)
+def test_bad_frames_in_the_middle_are_a_gap_and_the_rest_is_judged(video, tmp_path, name, codec, share):
+    path = tmp_path / name
+    ffmpeg("-stream_loop", 1, "-i", video, "-c:v", codec, "-g", 10, "-x265-params", "log-level=none", path)
+    content = bytearray(path.read_bytes())
+    lost = int(share * len(content))
+    content[len(content) // 2 : len(content) // 2 + lost] = bytes(lost)
+    path.write_bytes(content)
+    frames = list(video_frames(str(path), grey=True))
+    seen = [frame for frame in frames if frame.picture]
+    assert seen[-1].time_s == pytest.approx(59 / 30, abs=0.04) or frames[-1].error
+    assert all(later.time_s > earlier.time_s for earlier, later in zip(seen, seen[1:]))
+    assert len(seen) >= 35 and (len(seen) == 60 or any(frame.error for frame in frames))
+
+
+def test_a_recording_that_lost_power_before_its_index_is_named(video, tmp_path):
+    (tmp_path / "a.mp4").write_bytes(video.read_bytes()[:-2000])
+    (line,) = inspect(tmp_path / "a.mp4", code=1)
+    assert line["outcome"] == "unusable" and "power" in line["error"]
+
+
+def test_a_drones_card_is_inspected_once(video, tmp_path):
+    card = tmp_path / "DCIM" / "100MEDIA"
+    photo = write_tile(card / "DJI_0002.JPG").read_bytes()
+    for name in ("DJI_0001.MP4", "DJI_0001.LRF", "GL010001.LRV", "._DJI_0001.MP4"):
+        (card / name).write_bytes(video.read_bytes())
+    for name in ("DJI_0001.THM", "DJI_0001.SCR", "DJI_0002.DNG", ".hidden.jpg"):
+        (card / name).write_bytes(photo)
+    sources = [line["source"].rpartition("/")[2] for line in inspect(tmp_path)]
+    assert sources == ["DJI_0001.MP4"] * 30 + ["DJI_0002.JPG"]

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from edge.inspector import Inspector
 from edge.model.bundle import Bundle
+from edge.report.survey import Survey
 from edge.sources.photo import read_photo
 from engines.preprocess import InputSpec, cut_tiles, normalise
 from export import precisions
@@ -18,6 +20,9 @@ from export.from_run import model_from_run
 from export.write_bundle import write_bundle
 from tests.edge.test_forest import FOREST_MAIN
 from tests.helpers import errors, json_lines, program, run
+from training.heads import fit_forest
+from training.recipes import PRESETS
+from training.run import Run
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +65,7 @@ def test_a_quantised_trunk_that_loses_accuracy_is_left_out(trained_run, tmp_path
         return ruined
 
     monkeypatch.setitem(precisions._QUANTISERS, "int8", ruin)
-    manifest = write_bundle(model_from_run(trained_run, {}), tmp_path, "bad", "average", False)
+    manifest = write_bundle(model_from_run(trained_run, {}), tmp_path, "bad")
     assert "int8" not in manifest.trunks and "macro-F1 fell" in manifest.about["left_out"]["int8"]
     assert Inspector(tmp_path).engine.precision == "fp32"
 
@@ -119,3 +124,43 @@ def test_a_users_own_trunk_and_forest_keep_their_answers(rendered_classes, tmp_p
         joblib.dump(forest.fit(rows[:, :5], labels), tmp_path / "forest.joblib")
         (message,) = errors(run("edge-export", *own, "--out", tmp_path / "other", code=1))
         assert "gives 16 features a picture, but the forest takes 5" in message
+
+
+def test_a_requirement_that_is_not_met_writes_no_bundle(trained_run, tmp_path):
+    run("edge-export", trained_run, "--out", tmp_path / "met", "--require", "Damage:recall=0.7", "--require", "f1=.5")
+    shutil.copytree(trained_run, tmp_path / "run")
+    evidence = dict(np.load(trained_run / "evidence.npz"))
+    evidence["held_out_labels"][evidence["held_out_labels"].argmax()] = 0
+    np.savez(tmp_path / "run" / "evidence.npz", **evidence)
+    done = run("edge-export", tmp_path / "run", "--out", tmp_path / "b", "--require", "damage:recall=0.99", code=1)
+    assert "recall of damage is 0." in errors(done)[0] and not (tmp_path / "b").exists()
+
+
+def test_an_alarm_budget_sets_the_threshold_of_tiles_and_surveys(trained_run, rendered_classes, tmp_path):
+    run("edge-export", trained_run, "--out", tmp_path / "b", "--alarm-budget", "0%")
+    alarm = Bundle(tmp_path / "b").manifest.thresholds.alarm
+    lines = json_lines(
+        run("edge-infer", rendered_classes, "--model", tmp_path / "b", "--json", "--out", tmp_path / "s")
+    )
+    tiles = [line["tiles"][0] for line in lines if not line["reason"]]
+    assert 0 < alarm < 0.5 and Survey(tmp_path / "s").meta["severity"]["damage"]["threshold"] == alarm
+    assert all((tile["outcome"] == "finding") == (tile["probabilities"]["damage"] >= alarm) for tile in tiles)
+
+
+def test_a_worse_model_does_not_replace_a_better_one(bundle, trained_run, tmp_path):
+    shutil.copytree(bundle, tmp_path / "b")
+    worse = Run.load(trained_run)
+    labels = (worse.evidence.labels + 1) % 3
+    (tmp_path / "run").mkdir()
+    replace(worse, head=fit_forest(worse.evidence.features, labels, PRESETS["railedge"], 0)).save(tmp_path / "run")
+    export = ("edge-export", tmp_path / "run", "--out", tmp_path / "b", "--overwrite")
+    assert "is worse" in errors(run(*export, code=1))[0]
+    assert Bundle(tmp_path / "b").manifest == Bundle(bundle).manifest
+    run(*export, "--even-if-worse")
+    assert Bundle(tmp_path / "b.previous").manifest == Bundle(bundle).manifest != Bundle(tmp_path / "b").manifest
+
+
+def test_runs_are_compared(trained_run):
+    (row,) = json.loads(run("edge-compare", trained_run, "--json").stdout)
+    assert row["arch"] == "rail-s" and row["macro_f1"] > 0.9 and 1 < row["mb"] < 3 and row["fps"] > 0
+    assert row["gflop"] == pytest.approx(0.028, abs=0.005)

@@ -1,20 +1,22 @@
 import json
+import os
 import shutil
 import signal
+import subprocess
 
 import cv2
 import numpy as np
 import pytest
 
-from edge.model.manifest import Tiling
-from edge.sources.photo import read_photo
+from edge.dataset.roles import with_roles
+from edge.dataset.sample import Sample
 from engines.picture import Picture
 from tests.edge.track import view
-from tests.helpers import errors, finish, run, shared, start, write_classes, write_tile
-from training.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
+from tests.helpers import command_line, errors, finish, free_port, run, shared, start, write_classes, write_tile
+from training.architectures import FOR_RAIL_TILES
+from training.dataset import Dataset
+from training.finetune import _halved
 from training.framing import choose_tiling, training_tile
-from training.photos import Dataset
-from training.roles import with_roles
 from training.trunks import build_trunk, gflop, input_spec
 
 QUICK = ("--epochs", 1, "--size", 32)
@@ -26,7 +28,7 @@ def described(folder):
 
 def test_it_learns_and_holds_out_a_fifth(trained_run):
     about = described(trained_run)["about"]
-    assert about["losses"][-1] < about["losses"][0] / 2
+    assert about["history"][-1]["loss"] < about["history"][0]["loss"] / 2
     assert about["scores"]["macro_f1"] > 0.9
     assert [each["support"] for each in about["scores"]["per_class"].values()] == [4, 4, 4]
 
@@ -73,47 +75,20 @@ def test_overwrite_never_replaces_a_folder_of_another_kind(tmp_path):
     assert photo.exists()
 
 
-@pytest.mark.parametrize(
-    "photos, cause",
-    [
-        (["a.jpg"], "no class folder"),
-        (["healthy/a.jpg"], "only the class healthy"),
-        (["val/a/a.jpg", "val/b/a.jpg"], "no photos under `train`"),
-        (["train/images/a.jpg"], "boxes"),
-        (["a/a.jpg", "b/a.jpg"], "at least two"),
-    ],
-)
-def test_a_wrong_layout_is_explained(tmp_path, photos, cause):
-    for name in photos:
-        write_tile(tmp_path / name)
-    with pytest.raises(Exception, match=cause):
-        Dataset(str(tmp_path)).load(input_spec((32, 32), True), Tiling(), 0)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_copies_of_a_photo_stay_on_one_side(tmp_path, seed):
-    for name in ("a", "b"):
-        for number in range(30):
-            write_tile(tmp_path / name / f"IMG{number // 3}_jpg.rf.{number}.jpg", seed=ord(name) * 100 + number)
-    train, held_out = Dataset(str(tmp_path)).load(input_spec((32, 32), True), Tiling(), seed)
-    originals = [{path.split(".rf.")[0] for path in side.paths} for side in (train, held_out)]
-    assert originals[1] and not originals[0] & originals[1]
-
-
 def test_framing_follows_the_photos(trained_run):
     assert described(trained_run)["tiling"] == {"mode": "rail", "tile_pixels": 384, "rail_share": 0.95}
     frames = [Picture(view(["..D.."], top)) for top in (0, 576)]
-    assert choose_tiling(frames, "auto").mode == "whole"
-    tiling = choose_tiling(frames, "rail")
+    previews = [(frame, Sample("", "", "damage")) for frame in frames]
+    assert choose_tiling(previews, "auto").mode == "whole"
+    tiling = choose_tiling(previews, "rail")
     rect, turned = training_tile(frames[1], tiling)
     assert tiling.tile_pixels == pytest.approx(384, rel=0.1) and not turned
     assert (rect.x + rect.width / 2, rect.y + rect.height / 2) == pytest.approx((512, 384), abs=100)
 
 
-@pytest.mark.parametrize("folder, mode", [("rail-tiles/train", "rail"), ("track-colour/train/images", "whole")])
+@pytest.mark.parametrize("folder, mode", [("rail-tiles", "rail"), ("rail-frames", "rail"), ("track-colour", "whole")])
 def test_framing_of_real_sets(folder, mode):
-    paths = sorted(shared(f"data/{folder}").rglob("*.jpg"))[::14]
-    assert choose_tiling((read_photo(str(path)) for path in paths), "auto").mode == mode
+    assert choose_tiling(Dataset([str(shared(f"data/{folder}"))], {}).preview(), "auto").mode == mode
 
 
 def test_roles():
@@ -123,5 +98,41 @@ def test_roles():
 
 @pytest.mark.parametrize("grey", [True, False])
 def test_the_default_trunk_is_within_half_a_gflop(grey):
-    spec = input_spec(ARCHITECTURES[DEFAULT_ARCHITECTURE].size, grey)
-    assert 0 < gflop(build_trunk(DEFAULT_ARCHITECTURE, spec, pretrained=False).eval(), spec) <= 0.5
+    spec = input_spec(FOR_RAIL_TILES, None, grey)
+    assert 0 < gflop(build_trunk(FOR_RAIL_TILES, spec, False, lengthwise=True), spec) <= 0.5
+
+
+def test_an_interrupted_training_resumes_to_the_same_weights(rendered_classes, tmp_path):
+    arguments = [str(rendered_classes), "--epochs", "4", "--size", "32", "--out"]
+    run("edge-train", *arguments, tmp_path / "whole", env={"OMP_NUM_THREADS": "1"})
+    script = (
+        "import sys; from training import checkpoint as c, command; c._EVERY_S = 0; save = c.Checkpoint.save_now_and_then\n"
+        "def cut(self, state):\n    save(self, state)\n    if len(state['history']) == 2: raise KeyboardInterrupt\n"
+        "c.Checkpoint.save_now_and_then = cut; sys.exit(command.main())"
+    )
+    cut = subprocess.run(
+        [*command_line("python"), "-c", script, *arguments, tmp_path / "cut"],
+        env={**os.environ, "OMP_NUM_THREADS": "1"},
+    )
+    assert cut.returncode == 1 and not (tmp_path / "cut").exists()
+    assert "after epoch 2" in run("edge-train", *arguments, tmp_path / "cut", env={"OMP_NUM_THREADS": "1"}).stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "whole"]
+    assert len({(tmp_path / name / "trunk.safetensors").read_bytes() for name in ("cut", "whole")}) == 1
+
+
+def test_two_processes_train_together_under_torchrun(rendered_classes, tmp_path):
+    launcher = ("--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port(), "-m", "training")
+    options = ("--out", tmp_path / "run", "--epochs", 10, "--size", 32)
+    done = run("torchrun", *launcher, rendered_classes, *options, env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert done.stdout.count("Wrote ") == 1 and described(tmp_path / "run")["about"]["scores"]["macro_f1"] > 0.8
+
+
+def test_a_collapse_to_one_class_is_an_error(rendered_classes, tmp_path):
+    options = ("--head", "dense", "--rate", 50, "--epochs", 4, "--size", 32)
+    done = run("edge-train", rendered_classes, "--out", tmp_path / "run", *options, code=1)
+    assert "collapsed" in errors(done)[0] and not (tmp_path / "run").exists()
+
+
+def test_the_studys_rate_halves_after_five_flat_epochs():
+    history = [{"held_out_loss": loss} for loss in [3, 2, *[2.5] * 5, 1, *[1.5] * 10]]
+    assert [_halved(8.0, history[:end]) for end in (0, 6, 7, 12, 13, 18)] == [8, 8, 4, 4, 2, 1]

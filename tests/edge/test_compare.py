@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.edge.track import tops, view, write_run
+from tests.helpers import errors, run
+
+BEFORE = "..D...D...D...D...D...D.....D..."
+
+
+def survey(folder, marks, rows, *options, error_px=0, dark=()):
+    frames = [view([marks], top) * np.uint8(top not in dark) for top in rows]
+    run(
+        "edge-infer",
+        write_run(folder.with_suffix(".avi"), frames, [top + error_px for top in rows]),
+        "--out",
+        folder,
+        *options,
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    return survey(tmp_path_factory.mktemp("old") / "old", BEFORE, tops(BEFORE, 256), "--track", "up")
+
+
+def changes(new, old):
+    comparison = json.loads(run("edge-report", new, "--compare", old, "--json").stdout)["comparison"]
+    return [(row["change"], row["old_id"]) for row in comparison["findings"] if row["class"] == "damage"]
+
+
+@pytest.mark.parametrize("way, error_m", [(1, 0), (-1, 5), (1, -5)])
+def test_each_kind_of_change_in_either_direction_and_with_a_wrong_position(old, tmp_path, way, error_m):
+    marks = BEFORE[:14] + "." + BEFORE[15:]
+    rows = tops(marks, 256)[:-8][::way]
+    found = changes(survey(tmp_path / "new", marks, rows, error_px=error_m * 500), old)
+    still = [("still present", number) for number in (1, 2, 3, 5, 6)]
+    assert sorted(found) == [("not found again", 4), ("not re-inspected", 7), *still]
+    assert changes(old, tmp_path / "new").count(("new", None)) == 2
+
+
+def test_what_lay_in_a_gap_was_not_inspected_again(old, tmp_path):
+    rows = tops(BEFORE, 256)
+    found = changes(survey(tmp_path / "new", BEFORE, rows, dark=rows[18:24]), old)
+    assert [each for each in found if each[0] != "still present"] == [("not re-inspected", 4)]
+
+
+@pytest.mark.parametrize("options, error_m", [(["--track", "down"], 0), ([], 300)])
+def test_different_tracks_are_refused(old, tmp_path, options, error_m):
+    new = survey(tmp_path / "new", BEFORE, tops(BEFORE, 256)[:5], *options, error_px=error_m * 500)
+    assert "different tracks" in errors(run("edge-report", new, "--compare", old, code=1))[0]
+
+
+def test_a_changed_model_is_flagged(old, tmp_path, bundle_copy):
+    manifest = json.loads((bundle_copy / "manifest.json").read_text())
+    manifest["thresholds"]["alarm"] = 0.4
+    (bundle_copy / "manifest.json").write_text(json.dumps(manifest))
+    new = survey(tmp_path / "new", BEFORE, tops(BEFORE, 256)[:5], "--model", bundle_copy)
+    assert "model has changed" in run("edge-report", new, "--compare", old, "--changes", tmp_path / "c.csv").stdout
+    assert (tmp_path / "c.csv").read_text().startswith("change,class,")

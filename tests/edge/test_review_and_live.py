@@ -1,0 +1,109 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from edge.report.survey import Survey
+from tests.edge.test_survey import film
+from tests.edge.track import report, tops
+from tests.helpers import fetch, run, serving, wait_until
+
+RAIL = "..D...D..."
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recorded")
+    run("edge-infer", film(folder / "a.avi", tops(RAIL, 160), (RAIL,)), "--out", folder / "s")
+    return folder / "s"
+
+
+@pytest.fixture
+def survey(recorded, tmp_path):
+    shutil.copytree(str(recorded), str(tmp_path / "s"))
+    return tmp_path / "s"
+
+
+def test_a_heat_map_is_hottest_on_the_defect(recorded):
+    for finding in Survey(recorded).findings:
+        heat = cv2.imread(str(recorded / finding["heat_map"])).astype(np.float32)
+        picture = cv2.resize(cv2.imread(str(recorded / finding["picture"]), 0), heat.shape[1::-1])
+        pit = (
+            60 + cv2.blur(picture, (15, 15))[:, 60:-60].min(axis=0).argmin(),
+            cv2.blur(picture, (31, 15))[:, 96].argmin(),
+        )
+        hottest = cv2.minMaxLoc(cv2.blur(heat[:, :, 2] - heat[:, :, 0], (15, 15)))[3]
+        assert np.hypot(*np.subtract(hottest, pit)) < 45
+
+
+def test_reviews_stand_beside_the_models_verdict_and_can_be_undone(survey):
+    with serving("edge-report", survey, "--listen", 0) as url:
+
+        def review(kind, number, **change):
+            return fetch(url + "review", {"kind": kind, "number": number, **change})[0]
+
+        assert review("finding", 1, verdict="rejected") == review("finding", 1, note="=1+1") == 200
+        assert review("finding", 2, verdict="relabelled", label="Scratch") == 200
+        assert review("sample", 1, verdict="relabelled", label="squats") == 200
+        assert review("finding", 2, verdict="confirmed") == fetch(url + "undo", {})[0] == 200
+        assert review("finding", 99, verdict="confirmed") == review("finding", 1, verdict="odd") == 400
+        assert review("finding", "1") == review("finding", 1, note="a" * 3000) == 400
+    findings, _, summary = report(survey)
+    assert [[row[key] for key in ("class", "review", "reviewed_class", "severity", "note")] for row in findings] == [
+        ["damage", "rejected", "healthy", "none", "'=1+1"],
+        ["damage", "relabelled", "scratch", "medium", ""],
+        ["healthy", "added", "squats", "high", ""],
+    ]
+    assert [each["class"] for each in summary["findings"]] == ["scratch", "squats"]
+
+
+def test_another_site_can_neither_read_nor_change_a_review(survey):
+    change = {"kind": "finding", "number": 1, "verdict": "rejected"}
+    with serving("edge-report", survey, "--listen", 0) as url:
+        assert url.startswith("http://127.0.0.1:") and fetch(url + "pictures/finding-00001.jpg")[0] == 200
+        assert fetch(url, Host="rebound.example")[0] == 403
+        assert fetch(url + "pictures/finding-00001.jpg", Sec_Fetch_Site="cross-site")[0] == 403
+        assert fetch(url + "review", change, Origin="http://127.0.0.1:1")[0] == 403
+        assert fetch(url + "review", change, Content_Type="text/plain")[0] == 415
+        assert fetch(url + "pictures/..%2Fsurvey.db")[0] == 404
+    assert Survey(survey).findings[0]["review"] == "unreviewed"
+
+
+def test_any_other_address_needs_a_token(survey):
+    with serving("edge-report", survey, "--listen", "0.0.0.0:0") as invitation:
+        port, token = invitation.rpartition(":")[2].split("/?token=")
+        url = f"http://127.0.0.1:{port}/"
+        assert [fetch(url + path)[0] for path in ("", "?token=guess", "pictures/finding-00001.jpg")] == [401] * 3
+        assert fetch(f"{url}?token={token}")[0] == fetch(url, Authorization=f"Bearer {token}")[0] == 200
+
+
+def test_the_live_page_and_the_metrics(video):
+    with serving("edge-infer", "--camera", video, "--listen", 0) as url:
+        wait_until(lambda: json.loads(fetch(url + "state")[1].decode())["last_findings"])
+        state = json.loads(fetch(url + "state")[1].decode())
+        assert state["fps"] > 0 and state["aim"]["focus"] > 1 and state["picture"].startswith("data:image/jpeg")
+        assert state["last_findings"][0]["class"] == "damage" and b"Live view" in fetch(url)[1]
+        metrics = dict(line.rsplit(" ", 1) for line in fetch(url + "metrics")[1].decode().splitlines())
+        assert float(metrics['railedge_frames_total{outcome="healthy"}']) > 0 == float(metrics["railedge_position_fix"])
+
+
+def test_show_falls_back_on_the_browser(video, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" >"{tmp_path}/url"; mv "{tmp_path}/url" "{tmp_path}/opened"\n')
+    browser.chmod(0o755)
+    with serving("edge-infer", "--camera", video, "--show", env={"BROWSER": str(browser)}) as url:
+        wait_until((tmp_path / "opened").exists)
+        assert (tmp_path / "opened").read_text().strip() == url
+
+
+def test_a_saved_video_marks_each_finding_and_replaces_nothing(video, tmp_path):
+    run("edge-infer", video, "--save-video", tmp_path / "seen.avi")
+    capture = cv2.VideoCapture(str(tmp_path / "seen.avi"))
+    frames = [capture.read()[1].astype(int) for _ in range(30)]
+    assert [n for n, frame in enumerate(frames) if (frame[..., 2] - frame[..., 1] > 100).sum() > 1000] == [5, 15, 25]
+    assert (
+        not capture.read()[0]
+        and "needs a new file" in run("edge-infer", "--demo", "--save-video", video, code=1).stderr
+    )

@@ -1,0 +1,159 @@
+"""In headless Chromium. Any request that is not for a file or for the test's own server fails the test."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from edge.model.bundle import STARTER
+from edge.report.survey import Survey
+from tests.edge.track import tops, view, write_run
+from tests.helpers import program, run, serving, write_tile
+
+RAIL = "..D...D...D...D.."
+MARKUP = "<img src=x onerror=alert(1)></script>"
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    faults = []
+
+    def only_ours(route):
+        if route.request.url.startswith(("file:", "http://127.0.0.1:")):
+            route.continue_()
+        else:
+            faults.append(route.request.url)
+            route.abort()
+
+    with contextlib.closing(browser.new_page()) as opened:
+        opened.route("**/*", only_ours)
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        yield opened
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    """Its class, line and file are named with markup, and part of it is dark."""
+    folder, rows = tmp_path_factory.mktemp("pages"), tops(RAIL, 192)
+    shutil.copytree(STARTER, folder / "model")
+    manifest = json.loads((STARTER / "manifest.json").read_text())
+    manifest["classes"][0]["name"] = MARKUP
+    (folder / "model/manifest.json").write_text(json.dumps(manifest))
+    frames = [view([RAIL], top) * np.uint8(not 17 <= number <= 22) for number, top in enumerate(rows)]
+    video = write_run(folder / "<b>a.avi", frames, rows)
+    run(
+        "edge-infer",
+        video,
+        "--out",
+        folder / "s",
+        "--model",
+        folder / "model",
+        "--line",
+        MARKUP,
+        "--start-chainage",
+        "7+000",
+    )
+    return folder / "s"
+
+
+def open_report(page, survey, path):
+    run("edge-report", survey, "--html", path)
+    page.goto(path.as_uri())
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_timeout(400)
+    return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_report_tells_what_was_found_and_what_was_not_seen(page, recorded, tmp_path):
+    open_report(page, recorded, tmp_path / "r.html")
+    seen, unseen, unsure = (float(text.split()[0]) for text in page.locator("#summary .card b").all_inner_texts()[:3])
+    assert unseen == pytest.approx(2.7, abs=0.1) and seen + unseen + unsure == pytest.approx(11.5, abs=0.2)
+    rows = page.locator("#findings tbody tr")
+    expect(rows).to_have_count(3)
+    expect(rows.first).to_contain_text(MARKUP)
+    expect(page.locator("#stretches")).to_contain_text("dark")
+    assert page.evaluate("[...document.querySelectorAll('#findings img')].filter(i => i.naturalWidth).length") == 6
+    assert page.locator("#map .point").count() >= 3 and page.locator("img[src=x]").count() == 0
+    page.click("th[data-sort=at]")
+    page.click("th[data-sort=at]")
+    expect(rows.first).to_contain_text("7+010")
+    page.fill("#search", "7+004")
+    expect(rows).to_have_count(1)
+    assert page.pdf().startswith(b"%PDF") and fits_a_phone(page)
+
+
+def test_a_report_of_photos_with_no_position_and_no_finding(page, tmp_path):
+    run("edge-infer", write_tile(tmp_path / "a.jpg"), "--out", tmp_path / "s")
+    open_report(page, tmp_path / "s", tmp_path / "r.html")
+    expect(page.locator("#summary")).to_contain_text("the track between them was not inspected")
+    expect(page.locator("#findings-pager")).to_have_text("No findings in what was seen.")
+
+
+def test_a_long_list_is_shown_a_page_at_a_time(page, recorded, tmp_path):
+    shutil.copytree(recorded, tmp_path / "s")
+    with contextlib.closing(sqlite3.connect(tmp_path / "s/survey.db")) as database, database:
+        row = database.execute("SELECT * FROM marks WHERE kind = 'finding'").fetchone()
+        database.executemany(
+            f"INSERT INTO marks VALUES ({','.join('?' * len(row))})", [(n, *row[1:]) for n in range(4, 501)]
+        )
+    open_report(page, tmp_path / "s", tmp_path / "r.html")
+    page.click("#findings-pager >> text=Next")
+    expect(page.locator("#findings-pager")).to_contain_text("51 to 100 of 500")
+
+
+def test_reviewing_by_keyboard(page, recorded, tmp_path):
+    shutil.copytree(recorded, tmp_path / "s")
+    with serving("edge-report", tmp_path / "s", "--listen", 0, "--token", "a-secret") as url:
+        page.goto(url.replace("YOUR-TOKEN", "a-secret"))
+        page.keyboard.type(f"n{MARKUP}\ncr2ulnew class\nc")
+        expect(page.locator("#queues")).to_contain_text("Sample 1/")
+        page.reload()
+        expect(page.locator("#classes")).to_contain_text("new class")
+        assert (
+            "token" not in page.url
+            and page.evaluate("byId('picture').decode().then(() => true)")
+            and fits_a_phone(page)
+        )
+    items = [(item["review"], item["reviewed_class"], item["note"]) for item in Survey(tmp_path / "s").items]
+    assert items[:3] == [("confirmed", MARKUP, MARKUP), ("rejected", "healthy", ""), ("relabelled", "new class", "")]
+
+
+def test_the_live_page_follows_the_camera_and_says_when_it_is_gone(page, video):
+    with serving("edge-infer", "--camera", video, "--listen", 0) as url:
+        page.goto(url)
+        expect(page.locator("#last")).to_contain_text("damage", timeout=20_000)
+        expect(page.locator("#picture")).to_be_visible()
+        expect(page.locator("#fix")).to_have_text("No fix")
+        assert fits_a_phone(page)
+    expect(page.locator("#verdict")).to_contain_text("No connection")
+
+
+def test_the_evaluation_page(page, rendered_classes, trained_run, tmp_path):
+    shutil.copytree(rendered_classes, tmp_path / "data")
+    write_tile(tmp_path / "data/healthy/<b>wrong.jpg", "damage", 77)
+    run("edge-export", trained_run, "--out", tmp_path / "bundle")
+    run("edge-eval", tmp_path / "data", "--model", tmp_path / "bundle", "--html", tmp_path / "e.html")
+    page.goto((tmp_path / "e.html").as_uri())
+    expect(page.locator(".gallery figure").first).to_contain_text("<b>wrong.jpg")
+    assert [page.locator(f"#{name} .scatterlayer .trace").count() for name in ("roc", "alarms", "learning")] == [
+        3,
+        1,
+        3,
+    ]
+    assert fits_a_phone(page)
