@@ -187,5 +187,6 @@ class Pipeline:
         for (frame, view, tiling_s), (verdict, stages, tiles) in zip(tiled, judgements):
             moving = self._follow_motion and frame.time_s is not None
             texture = texture_of(view, tiles) if moving and tiles is not None else None
+            verdict = verdict.spoiled(frame.reason) if frame.reason else verdict
             results.append(Result(frame, verdict, StageTimes(frame.decode_s, tiling_s, *stages[2:]), view, texture))
         return results

@@ -51,6 +51,13 @@ class Verdict(NamedTuple):
     def unusable(cls, reason: str) -> "Verdict":
         return cls(UNUSABLE, None, 0.0, reason)
 
+    def spoiled(self, reason: str) -> "Verdict":
+        """Of a picture that may not be what the camera saw. A defect in it is still told."""
+        tiles = tuple(
+            t if t.outcome == FINDING else TileVerdict(t.rect, UNUSABLE, None, 0.0, {}, reason) for t in self.tiles
+        )
+        return (self if self.outcome == FINDING else self.unusable(reason))._replace(tiles=tiles)
+
 
 class Judge:
     def __init__(self, bundle: Bundle, head: Head) -> None:

@@ -7,7 +7,7 @@ from typing import Generator, Optional
 from edge.gstreamer import recipes
 from edge.gstreamer.reader import GStreamerError, Reader, Sample
 from edge.sources.frame import Frame
-from edge.sources.video import SOUND_OVERHANG_S, Timeline
+from edge.sources.timeline import SOUND_OVERHANG_S, Decoded, Timeline
 
 _SILENCE_S = 10.0
 
@@ -28,12 +28,13 @@ def _frames(path: str, reader: Reader, sample: Sample) -> Generator[Frame, None,
     start = time.perf_counter()
     try:
         while True:
-            yield from timeline.frames(sample.picture, (sample.time_s or 0.0) - origin, start)
+            yield from timeline.frames(Decoded(sample.picture, (sample.time_s or 0.0) - origin, start))
             start = time.perf_counter()
             sample = reader.next_sample(_SILENCE_S)
     except GStreamerError:
         failed = not reader.ended
     finally:
         reader.close()
+    yield from timeline.flush()
     if failed or (duration or 0.0) - timeline.end_s > SOUND_OVERHANG_S:
         yield timeline.cut_short()

@@ -31,7 +31,7 @@ class Frame(NamedTuple):
     decode_s: float = 0.0
     time_s: Optional[float] = None  # since the start of its video or camera; None for a photo
     dropped: int = 0  # frames just before this one that were never judged
-    reason: str = ""  # for input that was not seen: the kind of fault...
+    reason: str = ""  # for input that was not seen, or not seen whole: the kind of fault...
     error: Optional[str] = None  # ...and its cause and remedy
     tags: "Optional[PhotoTags]" = None
     regions: Tuple[Rect, ...] = ()  # to judge in this photo alone

@@ -127,7 +127,7 @@ def test_class_folders_in_their_usual_layouts(tmp_path, path):
 
 
 @pytest.mark.parametrize(
-    "top, expected", [(0, (True, "a")), (17, (False, None)), (30, (True, None)), (50, (False, "b"))]
+    "top, expected", [(0, (True, "a")), (17, (False, None)), (30, (True, None)), (50, (False, ""))]
 )
 def test_a_tile_has_a_class_only_if_that_is_clear(top, expected):
     marks = [Box("a", 0, 0.1, 1, 0.2), Box("b", 0, 0.55, 1, 0.6), Box("", 0, 0.65, 1, 0.7)]

@@ -42,6 +42,9 @@ def test_a_hole_in_the_middle_is_reported_but_a_variable_rate_is_not(video, tmp_
     ffmpeg("-i", video, "-vf", "select='lt(n,10)+gte(n,22)'", "-vsync", "vfr", tmp_path / "hole.mkv")
     (hole,) = (line for line in inspect(tmp_path / "hole.mkv", code=1) if "error" in line)
     assert (hole["frame"], hole["reason"]) == (10, "damaged video")
+    # What is built on the lost frames is never healthy.
+    after = [line["outcome"] for line in inspect(tmp_path / "hole.mkv", code=1)[11:]]
+    assert after == ["unusable"] * 3 + ["finding"] + ["unusable"] * 4
     ffmpeg("-i", video, "-vf", "select='lt(n,10)+not(mod(n+1,3))'", "-vsync", "vfr", tmp_path / "varied.mkv")
     assert len(inspect(tmp_path / "varied.mkv")) == 17
 

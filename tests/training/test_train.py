@@ -106,7 +106,8 @@ def test_an_interrupted_training_resumes_to_the_same_weights(rendered_classes, t
     arguments = [str(rendered_classes), "--epochs", "4", "--size", "32", "--out"]
     run("edge-train", *arguments, tmp_path / "whole", env={"OMP_NUM_THREADS": "1"})
     script = (
-        "import sys; from training import checkpoint as c, command; c._EVERY_S = 0; save = c.Checkpoint.save_now_and_then\n"
+        "import sys; from training import checkpoint as c, command\n"
+        "c._EVERY_S = 0; save = c.Checkpoint.save_now_and_then\n"
         "def cut(self, state):\n    save(self, state)\n    if len(state['history']) == 2: raise KeyboardInterrupt\n"
         "c.Checkpoint.save_now_and_then = cut; sys.exit(command.main())"
     )
