@@ -2,10 +2,11 @@
 
 python -m benchmarks.architectures ../shared/data/rail-tiles --results FOLDER
 
-Each row is kept in FOLDER when it is done, so the command can be stopped and run again.
+Each row is kept in FOLDER when it is done, so the command can be stopped and run again. FPS is measured anew.
 """
 
 import argparse
+import functools
 import json
 import time
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from calibration.scores import Scores
 from calibration.uncertainty import macro_f1_interval
 from edge.dataset.roles import with_roles
 from edge.model.manifest import Tiling
-from export.compare import cost
+from export.compare import fps, megabytes
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES
 from training.dataset import Dataset
 from training.finetune import features_of
@@ -31,7 +32,7 @@ from training.photos import Photos
 from training.plan import Plan
 from training.recipes import DENSE, FOREST, SOFTMAX
 from training.team import Team
-from training.trunks import build_trunk, input_spec
+from training.trunks import build_trunk, gflop, input_spec
 
 _ABLATION = ("vgg16-fc", "vgg16-dsc", "vgg16-cbam", "vgg16-dsc-cbam", "vgg16-gap-fc", "vgg16-rf")
 _STUDY = ("mobilenetv2", "densenet121", "vgg16", "resnet50", "efficientnetb0")
@@ -102,8 +103,15 @@ class Table:
             "minutes": (time.process_time() - start) / 60,
             "pretrained": tuned.trunk.pretrained,
         }
-        costs = {kind: cost(tuned.trunk.cpu(), plan.input, head, plan.vote) for kind, head in heads.items()}
+        costs = {
+            kind: {"mb": megabytes(tuned.trunk, head), "gflop": gflop(tuned.trunk.cpu(), plan.input)}
+            for kind, head in heads.items()
+        }
         return [{**common, "head": kind, **self._scores(photos.labels, called[kind]), **costs[kind]} for kind in heads]
+
+    def speed(self, arch: str, size: int) -> float:
+        spec = input_spec(arch, (size, size), self._dataset.is_grey())
+        return fps(build_trunk(arch, spec, pretrained=False, lengthwise=True), spec)
 
     def inflation(self, size: int) -> list[dict[str, Any]]:
         """One frozen trunk and one set of augmented copies, split in three ways."""
@@ -142,6 +150,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=ARCHITECTURES, default=ARCHITECTURES, metavar="ARCH")
     arguments = parser.parse_args()
     table = Table(arguments.data, arguments.folds, arguments.seed)
+    speed = functools.cache(table.speed)
     arguments.results.mkdir(parents=True, exist_ok=True)
 
     def kept(measure: Any, job: Any, *name: object) -> list[dict[str, Any]]:
@@ -160,6 +169,7 @@ def main() -> None:
                 "| {arch}{0} | {preset} | {head} | {size} | {epochs} | {minutes:.1f} | {accuracy:.2f} | {macro_f1:.2f} "
                 "({interval[0]:.2f} to {interval[1]:.2f}) | {worst_recall:.2f} | {mb:.1f} | {gflop:.2f} | {fps:.0f} |"
             )
+            row["fps"] = speed(trial.arch, trial.size)
             print(line.format("" if row["pretrained"] else ", not pretrained", **row), flush=True)
     if "mobilenetv2" in arguments.only:
         print("\n| Split | Accuracy | Macro-F1 |\n|---|---|---|")

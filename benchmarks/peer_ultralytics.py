@@ -1,26 +1,45 @@
-"""YOLO11n-cls at 128 px streaming a folder. Prints tiles per second. Arguments: FORMAT FOLDER."""
+"""YOLO11n-cls at 128 px streaming a source. Prints pictures per second, once warm. Arguments: KIND SOURCE."""
 
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 # No usage reports (OpenVINO's stop when CI is set), no installs, no settings left in the home folder.
 os.environ.update(CI="true", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=os.getcwd())
 
 from ultralytics import YOLO
 
-_WARM_UP = 200
+_BATCH = 16
+_KINDS: dict[str, dict[str, Any]] = {
+    "onnx": {"format": "onnx"},
+    "openvino": {"format": "openvino"},
+    "openvino-int8": {"format": "openvino", "int8": True, "data": "calibration"},
+    "openvino-batched": {"format": "openvino", "batch": _BATCH},
+}
+
+
+def exported(kind: str, source: Path) -> Path:
+    """Untrained, which costs no time."""
+    path = Path(f"{kind}.onnx" if kind == "onnx" else f"{kind}_openvino_model")
+    if not path.exists():
+        for split in ("train", "val") if "data" in _KINDS[kind] else ():
+            Path("calibration", split, "rail").mkdir(parents=True)
+            for photo in sorted(source.iterdir())[:64]:
+                shutil.copy(photo, Path("calibration", split, "rail"))
+        Path(YOLO("yolo11n-cls.yaml").export(imgsz=128, **_KINDS[kind])).rename(path)
+    return path
 
 
 def main() -> None:
-    export_format, folder = sys.argv[1:]
-    exported = Path({"onnx": "yolo11n-cls.onnx", "openvino": "yolo11n-cls_openvino_model"}[export_format])
-    if not exported.exists():
-        YOLO("yolo11n-cls.yaml").export(format=export_format, imgsz=128)
-    results = YOLO(exported, task="classify").predict(folder, imgsz=128, stream=True, verbose=False)
-    times = [time.perf_counter() for result in results if result.probs.top1 is not None][_WARM_UP:]
-    print((len(times) - 1) / (times[-1] - times[0]))
+    kind, source = sys.argv[1], Path(sys.argv[2])
+    model, batch = YOLO(exported(kind, source), task="classify"), _KINDS[kind].get("batch", 1)
+    results = model.predict(source, imgsz=128, stream=True, verbose=False, batch=batch)
+    times = [time.perf_counter() for result in results if result.probs.top1 is not None][::batch]
+    warm = times[len(times) // 6 :]
+    print(batch * (len(warm) - 1) / max(warm[-1] - warm[0], 1e-9))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from edge.commands.shell import DONE, run_command, table
 
@@ -47,34 +47,33 @@ def _compare(arguments: argparse.Namespace) -> int:
                 **{"head": run.about.get("head", "forest"), "epochs": run.about["epochs"]},
                 **{"accuracy": scores["accuracy"], "macro_f1": scores["macro_f1"]},
                 "worst_recall": min(each["recall"] for each in scores["per_class"].values() if each["support"]),
-                **cost(run.trunk, spec, run.head, run.vote),
+                **{"mb": megabytes(run.trunk, run.head), "gflop": run.about["gflop"], "fps": fps(run.trunk, spec)},
             }
         )
     if len(held_out) > 1:
         log.warning("These runs were scored on different photos. For a fair comparison, give them one val folder.")
     cells = [[form.format(row[key]) for key, form in _COLUMNS.items()] for row in rows]
     print(json.dumps(rows) if arguments.json else table([list(_COLUMNS), *cells]))
-    log.info("Size and FPS are of the float trunk with its head, a tile at a time on one core of this CPU.")
+    log.info("Size is of the float trunk and its head. FPS is of that trunk, a tile at a time on one core of this CPU.")
     return DONE
 
 
-def cost(trunk: "Trunk", spec: "InputSpec", head: "treelite.Model | Layers", vote: str) -> dict[str, Any]:
+def megabytes(trunk: "Trunk", head: "treelite.Model | Layers") -> float:
+    from training.forest_tables import tables_from_treelite
+
+    arrays = head if isinstance(head, dict) else tables_from_treelite(head).arrays()
+    return (4 * sum(each.numel() for each in trunk.parameters()) + sum(each.nbytes for each in arrays.values())) / 1e6
+
+
+def fps(trunk: "Trunk", spec: "InputSpec") -> float:
     import numpy as np
 
-    from edge.forest.predictors import load_forest
-    from edge.forest.tables import ForestTables
     from engines.onnx_runtime import OnnxRuntimeEngine
     from export.from_run import to_onnx
-    from training.heads import deployed
-    from training.trunks import gflop
 
-    graph, ready = to_onnx(trunk, spec).SerializeToString(), deployed(head, vote)
-    arrays: Any = ready.arrays() if isinstance(ready, ForestTables) else head
-    predictor = load_forest(ready) if isinstance(ready, ForestTables) else ready
-    engine, tile = OnnxRuntimeEngine(graph, spec, "fp32"), np.full((1, *spec.tile_shape), 128, np.uint8)
-    times = [time.perf_counter()]
+    engine = OnnxRuntimeEngine(to_onnx(trunk, spec).SerializeToString(), spec, "fp32")
+    tile, times = np.full((1, *spec.tile_shape), 128, np.uint8), [time.perf_counter()]
     while len(times) <= _LEAST_ROUNDS or times[-1] - times[0] < _TIMED_S:
-        predictor.predict(engine.features(tile))
+        engine.features(tile)
         times.append(time.perf_counter())
-    size = len(graph) + sum(array.nbytes for array in arrays.values())
-    return {"mb": size / 1e6, "gflop": gflop(trunk, spec), "fps": float(1 / np.median(np.diff(times)))}
+    return float(1 / np.median(np.diff(times)))

@@ -7,7 +7,6 @@ from sklearn.ensemble import RandomForestClassifier
 from torch import nn
 
 from edge.forest.predictors import NumpyForest
-from edge.forest.tables import ForestTables
 from edge.model.dense import DenseHead
 from training.forest_tables import tables_from_treelite
 from training.recipes import DENSE, Recipe
@@ -59,13 +58,8 @@ def fit_forest(features: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: i
     return treelite.sklearn.import_model(forest.fit(features, labels))
 
 
-def deployed(head: treelite.Model | Layers, vote: str) -> ForestTables | DenseHead:
-    """As a bundle would hold it."""
-    if isinstance(head, dict):
-        return DenseHead(head, len(head["weights0"]))
-    return tables_from_treelite(head).voting(vote)
-
-
 def predict(head: treelite.Model | Layers, vote: str, features: np.ndarray) -> np.ndarray:
-    ready = deployed(head, vote)
-    return (ready if isinstance(ready, DenseHead) else NumpyForest(ready)).predict(features)
+    """As a bundle would."""
+    if isinstance(head, dict):
+        return DenseHead(head, features.shape[1]).predict(features)
+    return NumpyForest(tables_from_treelite(head).voting(vote)).predict(features)

@@ -1,0 +1,40 @@
+"""Every speed, memory and accuracy target, each beside its peer or its floor. Exits with 1 if one is missed."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from benchmarks import accuracy, endurance, gpu_path, photos, tools, video
+from benchmarks.bench import Bench
+from edge.commands.shell import table
+
+_USUAL = (
+    *(photos.start, photos.tiles, photos.cores, photos.api, photos.python36, photos.large_photos, gpu_path.gpu_path),
+    *(video.video, video.live, tools.report, tools.forest, tools.training, accuracy.robustness, accuracy.findings),
+)
+_LONG = (endurance.scale, endurance.soak)
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (*_USUAL, *_LONG)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path, help="the folder that holds data/ and tools/")
+    parser.add_argument("--peers", type=Path, required=True, help="a Python that has requirements.txt installed")
+    parser.add_argument("--only", nargs="+", choices=parts, help="default: all but scale and soak")
+    parser.add_argument("--rounds", type=int, default=3, help="each time is the median of so many")
+    arguments = parser.parse_args()
+    missed = False
+    with tempfile.TemporaryDirectory() as work:
+        bench = Bench(arguments.shared, arguments.peers.absolute(), Path(work), arguments.rounds)
+        for name in arguments.only or [part.__name__ for part in _USUAL]:
+            figures = list(parts[name](bench))
+            print(f"\n{name}\n{table([figure.row() for figure in figures])}", flush=True)
+            missed |= any(figure.missed for figure in figures)
+    return missed
+
+
+sys.exit(main())

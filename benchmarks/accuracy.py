@@ -1,0 +1,66 @@
+"""The starter on the held-out tiles as other cameras might take them, on other things, and on videos."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.bench import Bench, Figure, command, output_of, timed
+
+Change = Callable[[np.ndarray], np.ndarray]
+_CHANGES: dict[str, Change] = {
+    "half the exposure": lambda pixels: cv2.convertScaleAbs(pixels, alpha=0.5),
+    "double the exposure": lambda pixels: cv2.convertScaleAbs(pixels, alpha=2),
+    "7 pixels of blur along the rail": lambda pixels: cv2.blur(pixels, (1, 7)),
+    "7 pixels of blur across it": lambda pixels: cv2.blur(pixels, (7, 1)),
+    "JPEG quality 40": lambda pixels: np.asarray(
+        cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 40])[1], 1)
+    ),
+}
+
+
+def _changed(bench: Bench, folder: Path, change: Change) -> Path:
+    target = bench.fresh()
+    for path in folder.rglob("*.jpg"):
+        copy = target / path.relative_to(folder).with_suffix(".png")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(copy), change(np.asarray(cv2.imread(str(path)))))
+    return target
+
+
+def _abstaining(folder: Path) -> float:
+    lines = output_of(*command("edge-infer", folder, "--json")).splitlines()
+    return float(np.mean([json.loads(line)["outcome"] in ("uncertain", "unusable") for line in lines]))
+
+
+def robustness(bench: Bench) -> Iterator[Figure]:
+    val, others = bench.shared / "data/rail-tiles/val", bench.shared / "data/track-colour"
+    plain = json.loads(output_of(*command("edge-eval", val, "--json")))
+    yield Figure("macro-F1", plain["macro_f1"], at_least=0.92)
+    yield Figure("worst recall", min(each["recall"] for each in plain["per_class"].values()), at_least=0.85)
+    yield Figure("healthy tiles called a defect", plain["healthy_called_defect"], at_most=0.02)
+    for name, change in _CHANGES.items():
+        scored = json.loads(output_of(*command("edge-eval", _changed(bench, val, change), "--json")))
+        yield Figure(f"macro-F1 lost to {name}", plain["macro_f1"] - scored["macro_f1"], at_most=0.05)
+    tinted = _changed(bench, val, lambda pixels: cv2.transform(pixels, np.diag([0.7, 0.95, 1.25])))
+    yield Figure("abstains on real tiles", _abstaining(val), at_most=0.05)
+    yield Figure("the same with a tint", _abstaining(tinted), at_most=0.05)
+    yield Figure("abstains on other things", _abstaining(others), at_least=0.95)
+    greyed = _changed(bench, others, lambda pixels: cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY))
+    yield Figure("the same in grey", _abstaining(greyed), at_least=0.95)
+
+
+def findings(bench: Bench) -> Iterator[Figure]:
+    for step, sway in ((128, 150), (256, 0), (512, 150)):
+        video, survey, found = bench.run_video("--step", step, "--sway", sway), bench.fresh(), bench.fresh(".csv")
+        timed("edge-infer", video, "--out", survey)
+        timed("edge-report", survey, "--csv", found)
+        scored = output_of(sys.executable, bench.shared / "tools/score_run.py", video.with_name("truth.json"), found)
+        for name, scores in json.loads(scored).items():
+            for key, target in (("recall", 0.9), ("precision", 0.85)):
+                yield Figure(
+                    f"step {step}, sway {sway}: {name} {key}", scores[key], target if name == "damage" else None
+                )
