@@ -8,7 +8,7 @@ NVRTC = 'nvidia-cuda-nvrtc-cu11; sys_platform == "linux" and platform_machine ==
 
 setup(
     name="railedge",
-    version="0.1.0",
+    version="0.2.0",
     description="Railway-track defect inspection on a Jetson or a laptop",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -28,10 +28,10 @@ class Cutter:
     def cut(self, picture: Picture, sample: Sample) -> tuple[tuple[Tile, ...], tuple[Window, ...]]:
         if sample.label is not None:
             rect, turned = training_tile(picture, self._tiling)
-            pieces = [self._one(picture, rect, turned, sample.label)]
+            pieces = [self._one(picture, rect, turned, sample.label, 1.0)]
         elif self._tiling.mode == WHOLE:
             regions = whole_and_boxes(sample.boxes, picture, self._classes)
-            pieces = [self._one(picture, rect, False, label) for rect, label in regions]
+            pieces = [self._one(picture, rect, False, label, 1 / len(regions)) for rect, label in regions]
         else:
             view = rail_view(picture, self._tiling)
             pieces = [self._along(picture, view, rail, sample.boxes) for rail in view.rails]
@@ -43,10 +43,10 @@ class Cutter:
     def _put(self, picture: Picture, rect: Rect, turned: bool, width: int, height: int) -> int:
         return self._shelf.put(cut_tiles(picture, [rect], self._spec._replace(width=width, height=height), turned)[0])
 
-    def _one(self, picture: Picture, rect: Rect, turned: bool, name: str) -> Piece:
+    def _one(self, picture: Picture, rect: Rect, turned: bool, name: str, weight: float) -> Piece:
         width, height, label = self._spec.width, self._spec.height, self._label(name)
         tile, sheet = (self._put(picture, rect, turned, scale * width, scale * height) for scale in (1, 2))
-        return [Tile(tile, label)], [Window(sheet, width, height, label)]
+        return [Tile(tile, label)], [Window(sheet, width, height, label, weight)]
 
     def _along(self, picture: Picture, view: View, rail: Rail, boxes: Sequence[Box]) -> Piece:
         spec, side, order = self._spec, rail.tiles[0].width, -1 if view.turned else 1

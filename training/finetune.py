@@ -62,7 +62,7 @@ class FineTuning:
         decay = 0.0 if recipe.on_plateau else _WEIGHT_DECAY
         self._optimiser = torch.optim.AdamW(learning, plan.rate, weight_decay=decay, fused=True)
         self._augmenter = Augmenter(train, plan.input, recipe.augmentation)
-        self._steps = math.ceil(len(train) / BATCH)
+        self._steps = math.ceil(train.epoch / BATCH)
 
         labels, weights = np.array([(window.label, window.weight) for window in train.windows]).T
         sizes = np.bincount(labels.astype(int), weights)

@@ -51,6 +51,11 @@ class Photos:
         """The number of tiles."""
         return len(self.labels)
 
+    @property
+    def epoch(self) -> int:
+        """How many windows make an epoch: one for each photo, or on a length of rail for each tile."""
+        return sum(1 if photo.windows[0].reach is None else len(photo.tiles) for photo in self.each)
+
     def only(self, chosen: Iterable[bool]) -> "Photos":
         return Photos((photo for photo, keep in zip(self.each, chosen) if keep), self.shelf)
 

@@ -47,6 +47,8 @@ def read_coco(root: str, files: List[str]) -> Splits:
 
 def _samples(data: Dict[str, Any], path: str, split: str, photos: Dict[str, List[str]]) -> Iterator[Sample]:
     names = {str(each["id"]): str(each["name"]).strip() for each in data["categories"]}
+    if any(each["name"] in (None, "") for each in data["categories"]):
+        raise ValueError("a category has no name")
     marks: Dict[str, list] = collections.defaultdict(list)
     for each in data["annotations"]:
         marks[str(each["image_id"])].append(each)

@@ -55,7 +55,7 @@ def _settings(path: str) -> Dict[str, Any]:
 
     try:
         # This loader keeps every value as text, so that a class `no` stays one.
-        settings = yaml.load(read_text(path, _MAX_YAML_BYTES).expandtabs(2), yaml.BaseLoader)
+        settings = yaml.load(read_text(path, _MAX_YAML_BYTES).expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise RailedgeError(f"{path} is not valid YAML ({brief(error)}). Correct it.") from error
     return {key.lower(): value for key, value in settings.items()} if isinstance(settings, dict) else {}
