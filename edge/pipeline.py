@@ -4,7 +4,7 @@ import contextlib
 import queue
 import threading
 import time
-from typing import Any, Dict, Generator, Iterable, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, Generator, Iterable, List, NamedTuple, Optional, Sequence, Union
 
 from edge.inspector import Inspector, StageTimes
 from edge.position.fix import Fix
@@ -18,7 +18,7 @@ from engines.picture import Rect
 HANG_S = 20.0
 _HANG_FACTOR, _LAST_WAIT_S, _POLL_S = 10, 3.0, 0.1
 _WAITING_PER_WORKER = 4
-_JOB_PHOTOS, _JOB_BYTES, _HEAVY_S = 16, 400_000, 0.5
+_JOB_ITEMS, _JOB_BYTES, _COMPRESSION, _HEAVY_S = 16, 3_500_000, 8, 0.5
 
 
 class WorkerError(RailedgeError):
@@ -60,7 +60,7 @@ class _Tiled(NamedTuple):
 
 
 class _Job:
-    """A video's frame, or a few small photos, whose tiles go through the trunk together."""
+    """A few frames or photos, whose tiles go through the trunk together."""
 
     def __init__(self) -> None:
         self.results: List[Result] = []  # stays empty at the end of the input
@@ -91,7 +91,7 @@ class Pipeline:
         self._taking = threading.Lock()
         self._room = threading.Semaphore(_WAITING_PER_WORKER * inspector.engine.workers)
         self._in_order: queue.Queue[_Job] = queue.Queue()
-        self._most_photos, self._latest_s, self._slowest_s = 1, 0.0, 0.0
+        self._most_items, self._latest_s, self._slowest_s = 1, 0.0, 0.0
         self._ended = False
         self.complete = False  # every frame was delivered
 
@@ -143,11 +143,9 @@ class Pipeline:
             try:
                 with self._taking:
                     self._in_order.put(job)
-                    photos, last = self._take()
+                    taken = self._take()
                 job.taken, start = True, time.perf_counter()
-                frames = [photo.read() for photo in photos]
-                tiled = [self._tile(frame, self._inspector.tiler(frame.regions or self._rois)) for frame in frames]
-                job.results = self._inspect(tiled + last)
+                job.results = self._inspect([self._decoded(t) if isinstance(t, PhotoFile) else t for t in taken])
                 self._latest_s = time.perf_counter() - start
                 self._slowest_s = max(self._slowest_s, self._latest_s)
             except BaseException as error:  # raised again where the results are read
@@ -156,22 +154,27 @@ class Pipeline:
             if not job.results:
                 return
 
-    def _take(self) -> Tuple[List[PhotoFile], List[_Tiled]]:
-        """Photos to decode, and then at most one frame, which has to be tiled in its turn."""
-        photos: List[PhotoFile] = []
+    def _take(self) -> List[Union[PhotoFile, _Tiled]]:
+        """A video's frames have to be tiled in their turn. Photos are decoded later, side by side."""
+        taken: List[Union[PhotoFile, _Tiled]] = []
         size = 0
-        while len(photos) < self._most_photos and size < _JOB_BYTES and not (self._ended or self._stop.is_set()):
+        while len(taken) < self._most_items and size < _JOB_BYTES and not (self._ended or self._stop.is_set()):
             item = next(self._items, None)
             if item is None:
                 self._ended, self.complete = True, not self._stop.is_set()
             elif isinstance(item, Frame):
-                return photos, [self._tile(item, self.tiler)]
+                taken.append(self._tile(item, self.tiler))
+                size += item.picture.pixels.nbytes if item.picture else 0
             else:
-                photos.append(item)
-                size += item.size
-        # It starts small for an early first verdict, and stays small for a heavy trunk.
-        self._most_photos = min(2 * self._most_photos, _JOB_PHOTOS) if self._latest_s < _HEAVY_S else 1
-        return photos, []
+                taken.append(item)
+                size += _COMPRESSION * item.size
+        # It starts small for an early first verdict, and stays small for a camera or a heavy trunk.
+        self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)
+        return taken
+
+    def _decoded(self, photo: PhotoFile) -> _Tiled:
+        frame = photo.read()
+        return self._tile(frame, self._inspector.tiler(frame.regions or self._rois))
 
     def _tile(self, frame: Frame, tiler: Tiler) -> _Tiled:
         start = time.perf_counter()

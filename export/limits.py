@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _FAMILIAR_TRAINING_PERCENT, _FAMILIAR_HELD_OUT_PERCENT = 99.5, 95
 # Where outsiders are told apart, distance need not do it, and an unusual defect still gets its verdict.
 _MARGIN, _WIDE_MARGIN = 1.1, 1.5
-_MOST_ROWS = 10_000
+_MOST_ROWS, _MOST_LOGITS = 10_000, 3.0
 
 
 def fit_novelty(evidence: Evidence, held_out: np.ndarray) -> tuple[Novelty, float]:
@@ -37,7 +37,12 @@ def fit_novelty(evidence: Evidence, held_out: np.ndarray) -> tuple[Novelty, floa
     line = LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
     line.fit(np.concatenate([training, outsiders]) / scale, sides)
     weights = line.coef_[0] / scale
-    bias = min(line.intercept_[0], -np.percentile(held_out @ weights, _FAMILIAR_HELD_OUT_PERCENT + 2) - 1e-3)
+    # Real things lie nearer to rail than made-up ones do, so the line moves towards the rail while that leaves it clear.
+    bias = -1e-3 + min(
+        line.intercept_[0] + _MOST_LOGITS,
+        -np.percentile(training @ weights, _FAMILIAR_TRAINING_PERCENT),
+        -np.percentile(held_out @ weights, _FAMILIAR_HELD_OUT_PERCENT + 2),
+    )
     return novelty._replace(outsider=np.append(weights, bias).astype(np.float32)), _WIDE_MARGIN * float(familiar)
 
 

@@ -25,6 +25,10 @@ def repository(tmp_path_factory):
     return copy
 
 
+def test_the_readmes_first_command_works_in_a_fresh_checkout(repository):
+    assert "finding: damage" in call(repository / "scripts/demo", cwd=repository).stdout
+
+
 def test_a_wheel_and_a_git_url_run_elsewhere_without_pytorch(repository, tmp_path):
     call(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     call(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=repository)
@@ -33,6 +37,8 @@ def test_a_wheel_and_a_git_url_run_elsewhere_without_pytorch(repository, tmp_pat
     for source in (wheel, f"git+{repository.as_uri()}"):
         call(tools / "pip", "install", "--no-compile", source, cwd=tmp_path)
         done = call(tools / "edge-infer", "--demo", cwd=tmp_path)
+        call(tools / "edge-infer", "--demo", "--surveys", "surveys", cwd=tmp_path)
+        call(tools / "edge-report", max(tmp_path.glob("surveys/*")), "--html", "report.html", cwd=tmp_path)
         assert "int8 trunk" in done.stderr and "finding: damage" in done.stdout
         done = call(tools / "edge-train", ".", "--out", "run", cwd=tmp_path, check=False)
         assert done.returncode == 1 and "pip install '.[train]'" in done.stderr and "Traceback" not in done.stderr

@@ -46,11 +46,14 @@ def as_layers(head: nn.Sequential, classes: int) -> Layers:
 
 def fit_forest(features: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: int) -> treelite.Model:
     # A very rare class must still be able to fill a leaf of its own.
-    leaf = int(np.clip(np.bincount(labels).min() // 4, 1, recipe.forest_leaf))
+    counts = np.bincount(labels)
+    leaf = int(np.clip(counts.min() // 4, 1, recipe.forest_leaf))
+    # Full balance would nearly double the false alarms.
+    balance = 1.0 if recipe.weighs_rare_classes else 0.5 if recipe.draws_rare_classes else 0.0
     forest = RandomForestClassifier(
         _TREES,
         min_samples_leaf=leaf,
-        class_weight="balanced" if recipe.draws_rare_classes or recipe.weighs_rare_classes else None,
+        class_weight=dict(enumerate((counts.mean() / counts) ** balance)),
         max_samples=_MOST_ROWS_A_TREE if len(labels) > _MOST_ROWS_A_TREE else None,
         random_state=seed,
         n_jobs=-1,

@@ -8,7 +8,7 @@ from edge.model.novelty import Novelty
 from edge.sources.encode import fitted, lightened
 from engines.picture import Picture
 
-_SIDE = 192
+_SIDE = 128
 _OPACITY = 0.6
 _COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], cv2.COLORMAP_AUTUMN)[0]
 

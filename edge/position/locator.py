@@ -32,6 +32,7 @@ class PositionOptions(NamedTuple):
 class Where(NamedTuple):
     fix: Optional[Fix] = None
     utc: Optional[float] = None
+    video_start: Optional[float] = None  # in UTC, for a survey to resume with
 
 
 def iso_time(seconds: float) -> str:
@@ -50,7 +51,7 @@ class Locator:
         self._subtitles: Optional[Track] = None  # in the video's own time
         self._subtitles_given = False
         self._video: Optional[str] = None
-        self.video_start: Optional[float] = None
+        self._video_start: Optional[float] = None
         self.known_starts: Dict[str, Optional[float]] = {}  # from a survey that is being resumed
         self._last_s, self._period_s = 0.0, 0.0
         self._created: Optional[float] = None
@@ -107,15 +108,17 @@ class Locator:
         if path != self._video:
             self._begin_video(path)
         self._period_s, self._last_s = max(time_s - self._last_s, 0.0), time_s
-        utc = None if self.video_start is None else self.video_start + time_s + self._offset
+        utc = None if self._video_start is None else self._video_start + time_s + self._offset
         if self._subtitles:
-            return Where(self._subtitles.at(time_s + self._offset), utc)
-        return Where(self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None, utc)
+            return Where(self._subtitles.at(time_s + self._offset), utc, self._video_start)
+        return Where(
+            self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None, utc, self._video_start
+        )
 
     def _begin_video(self, path: str) -> None:
         created = creation_time(path) if self._log else None
         start = self.known_starts.get(os.path.abspath(path)) or self._start_of(path, created)
-        self._video, self.video_start, self._last_s = path, start, 0.0
+        self._video, self._video_start, self._last_s = path, start, 0.0
         self._created, self._time_was_lost = created, self._time_was_lost and start is None
         if self._log is None and not self._subtitles_given:
             self._subtitles = self._subtitles_beside(path)
@@ -128,8 +131,8 @@ class Locator:
             if self._log:
                 self._complain(path, "a part before it is broken", "Inspect it by itself, with its --start-time")
             return None
-        if is_next_part and self.video_start is not None:
-            return self.video_start + self._last_s + self._period_s
+        if is_next_part and self._video_start is not None:
+            return self._video_start + self._last_s + self._period_s
         if self._log is None:
             return given if isinstance(given, float) else None
         start = self._log.times[0] if given == WITH_THE_LOG else given or created

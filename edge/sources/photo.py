@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from edge.position.photo import PhotoTags
 
 _LOOK_FIRST_BYTES = 50_000_000
-_JPEG_METADATA = re.compile(b"\xff\xe1")  # the marker of EXIF and XMP
+_METADATA, _PIXELS = 0xE1, 0xDA  # JPEG's markers of EXIF and XMP, and of the scan
 _JPEG_DAMAGE = re.compile("premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 
 
@@ -39,7 +39,7 @@ def _read(path: str, grey: bool) -> Tuple[Picture, "Optional[PhotoTags]"]:
     content = _read_bytes(path)
     try:
         pixels = _decode_jpeg(content, grey) if content.startswith(b"\xff\xd8") else None
-        if pixels is not None and not _JPEG_METADATA.search(content):
+        if pixels is not None and not _may_have_metadata(content):
             return Picture(pixels), None
         from edge.sources import pillow  # a plain JPEG is spared the time that this takes to load
 
@@ -64,6 +64,15 @@ def _read_bytes(path: str) -> bytes:
             return file.readall()
     except OSError as error:
         raise UnreadableError(cannot_read(error)) from error
+
+
+def _may_have_metadata(jpeg: bytes) -> bool:
+    at = 2
+    while at + 4 <= len(jpeg) and jpeg[at] == 0xFF and jpeg[at + 1] not in (_METADATA, 0xFF):
+        if jpeg[at + 1] == _PIXELS:
+            return False
+        at += 2 + (jpeg[at + 2] << 8 | jpeg[at + 3])
+    return True
 
 
 def _decode_jpeg(content: bytes, grey: bool) -> Optional[np.ndarray]:

@@ -81,7 +81,8 @@ class Pictures:
             self._write(name, mark.picture)
             heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
             if heat:
-                self._write(heat_map_of(name), heat)
+                # Not synced: it can be made again, and a damaged one is passed over.
+                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _QUALITY))
         except OSError as error:
             with contextlib.suppress(OSError):
                 (self._folder / ".partial").unlink()

@@ -1,8 +1,6 @@
 """Judged frames in, a survey out. It saves once a second, with the point from which it could go on."""
 
-import logging
 import os
-import sqlite3
 import time
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
@@ -17,9 +15,8 @@ from edge.survey.sampler import Sampler
 from edge.survey.severity import Rule
 from edge.survey.store import Store
 from edge.survey.trip import Line, Trip
+from edge.survey.writer import Writer
 from edge.verdict import UNUSABLE
-
-log = logging.getLogger(__name__)
 
 _COMMIT_S = 1.0
 _TRAIL_S = 1.0
@@ -62,19 +59,19 @@ class Recorder:
         view_m: Optional[float],
         on_saved: Callable[[int, Mark, str], None],
     ) -> None:
-        self._store, self._line, self._view_m, self._on_saved = store, line, view_m, on_saved
+        self._store, self._line, self._view_m = store, line, view_m
+        self._writer = Writer(store, lambda number, mark: on_saved(number, mark, store.path_of(mark.best.source)))
         self._odometer, self._evidence, self._gaps = Odometer(), Evidence(rules), Gaps()
         self._sampler = Sampler(store.count(SAMPLE))
         self._pending: List[Mark] = []
         self._trail: List[Place] = []
-        self._paths: Dict[int, str] = {}
-        self._source: Tuple[str, int] = ("", 0)
+        self._source: Tuple[str, str, int] = ("", "", 0)  # as given, as stored, and its number
         self._trailed: Optional[Place] = None
         self._before: Optional[Place] = None
         self._now: Optional[Checkpoint] = None
         self._trip, self._rails, self._counts = Trip(), Rails(), Counts()
         self._rail_names: Dict[int, Tuple[Rails, Trip]] = {}  # for each leg, what its rails are named from
-        self._committed, self._disk_is_full = time.monotonic(), False
+        self._committed = time.monotonic()
         self.resume_at: Optional[Checkpoint] = None
         # The frames up to `until` are read again only for the cells that were still open then.
         self._replay: Optional[Tuple[Tuple[int, int], Set[Key]]] = None
@@ -84,7 +81,7 @@ class Recorder:
             self._replay = tuple(resume["until"]), {(rail, index) for rail, index in resume["cells"]}
             self._trip, self._rails, self._counts = self.resume_at.trip, self.resume_at.rails, self.resume_at.counts
 
-    def add(self, result: Result, where: Where, video_start: Optional[float]) -> None:
+    def add(self, result: Result, where: Where) -> None:
         frame, tiles = result.frame, result.verdict.tiles
         source = self._source_number(frame.source)
         seen = any(tile.outcome != UNUSABLE for tile in tiles)
@@ -101,7 +98,9 @@ class Recorder:
             self._count(result, source)
         latitude, longitude, quality = where.fix[1:] if where.fix else (None, None, None)
         place = Place(source, frame.number, frame.time_s, where.utc, latitude, longitude, quality, self._trip.chainage)
-        self._now = Checkpoint(self._paths[source], place, reading, self._trip, self._rails, self._counts, video_start)
+        self._now = Checkpoint(
+            self._source[1], place, reading, self._trip, self._rails, self._counts, where.video_start
+        )
         if self._replay and place[:2] > self._replay[0]:
             self._replay = None
 
@@ -120,22 +119,11 @@ class Recorder:
         interrupted = frame.error and frame.time_s is not None  # the next frame may be long in coming
         if interrupted or frame.time_s is None or (not seen and self._waited_long(place)):
             self._keep(self._evidence.settle_all())
-        is_urgent = (interrupted or len(self._pending) >= _MOST_PENDING) and not self._disk_is_full
-        if is_urgent or time.monotonic() - self._committed >= _COMMIT_S:
-            self._commit_or_hold()
-
-    def _commit_or_hold(self) -> None:
-        try:
+        is_idle = self._writer.settle(wait=False)
+        is_urgent = (interrupted or len(self._pending) >= _MOST_PENDING) and not self._writer.is_holding
+        if is_urgent or (is_idle and time.monotonic() - self._committed >= _COMMIT_S):
             self._commit({"resume": self._resume_point()})
-        except sqlite3.OperationalError as error:
-            if not self._store.is_disk_full():
-                raise
-            if not self._disk_is_full:
-                log.warning("The disk is full (%s). Findings wait in memory until you free some space.", error)
-            self._disk_is_full = True
-            self._pending = [mark._replace(picture=None) for mark in self._pending if mark.kind != SAMPLE]
-        else:
-            self._disk_is_full = False
+            self._writer.settle(wait=bool(interrupted))
 
     def _waited_long(self, place: Place) -> bool:
         origins = self._evidence.unsettled().values()
@@ -145,9 +133,8 @@ class Recorder:
         if source != self._source[0]:
             is_file = os.path.lexists(source)
             path = os.path.abspath(source) if is_file else source
-            self._source = source, self._store.source_number(path, size_of(path))
-            self._paths[self._source[1]] = path
-        return self._source[1]
+            self._source = source, path, self._store.source_number(path, size_of(path))
+        return self._source[2]
 
     def _count(self, result: Result, source: int) -> None:
         frame, before, counts = result.frame, self._now and self._now.place, self._counts
@@ -193,20 +180,18 @@ class Recorder:
             meta.update(reached=now.place)
         given = self._store.meta["names"]["rail"]
         legs = {leg: rails.names(way.rising_way(self._line), given) for leg, (rails, way) in self._rail_names.items()}
-        self._committed = time.monotonic()
-        saved = self._store.commit(self._pending, self._trail, legs, meta)
-        self._pending, self._trail, self._rail_names = [], [], {}
-        for number, mark in saved:
-            self._on_saved(number, mark, self._paths.get(mark.best.source, ""))
-        if len(self._paths) > _MOST_PENDING:
-            self._paths = {number: self._paths[number] for number in sorted(self._paths)[-_RECENT:]}
-            self._source = ("", 0)
+        self._writer.start(self._pending, self._trail, legs, meta)
+        self._pending, self._trail, self._rail_names, self._committed = [], [], {}, time.monotonic()
 
     def finish(self, complete: bool) -> None:
         resume = None if complete else self._resume_point()
         self._keep(self._evidence.settle_all())
         self._trail += [self._now.place] if self._now else []
         self._commit({"resume": resume, "complete": complete})
+        self._writer.settle(wait=True, may_hold=False)
+
+    def close(self) -> None:
+        self._writer.close()
 
 
 def size_of(path: str) -> Optional[int]:

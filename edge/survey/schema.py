@@ -46,7 +46,9 @@ def connect(folder: Path) -> sqlite3.Connection:
         cause = f"it holds no {DATABASE}" if folder.exists() else "it does not exist"
         raise SurveyError(f"{folder} is not a survey: {cause}. Give the folder that edge-infer --out wrote.")
     try:
-        database = sqlite3.connect((folder / DATABASE).absolute().as_uri(), timeout=30, uri=True)
+        database = sqlite3.connect(
+            (folder / DATABASE).absolute().as_uri(), timeout=30, uri=True, check_same_thread=False
+        )
         application, version = (
             database.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version")
         )

@@ -130,12 +130,12 @@ class Session:
 
     def add(self, result: Result, where: Where) -> None:
         with self._explained():
-            (self._recorder or self._create()).add(result, where, self._locator.video_start)
+            (self._recorder or self._create()).add(result, where)
 
     def close(self, complete: bool) -> bool:
         """Returns whether there is a survey."""
         if self._recorder and self._store:
-            with contextlib.closing(self._store):
+            with contextlib.closing(self._store), contextlib.closing(self._recorder):
                 if not self._half_written:  # if it is, the last commit is the one to resume from
                     with self._explained():
                         self._recorder.finish(complete)
@@ -146,8 +146,7 @@ class Session:
         self._half_written = True
         try:
             yield
-        except BrokenPipeError:  # from telling of a finding, once it was saved
-            self._half_written = False
+        except BrokenPipeError:  # from telling of a finding: not the survey's fault
             raise
         except (OSError, sqlite3.Error) as error:
             remedy = "Check its disk and permissions; what was reported as saved is safe"

@@ -9,7 +9,7 @@ import sqlite3
 import time
 import uuid
 from pathlib import Path
-from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from edge.survey import schema
 from edge.survey.mark import FINDING, Mark, Place
@@ -50,10 +50,20 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
             sync_folder(each.parent)
 
 
+class Batch(NamedTuple):
+    sources: Dict[str, Tuple[int, Optional[int]]]  # each path's number and size
+    marks: List[Mark]
+    trail: List[Place]
+    rail_names: Dict[int, Dict[int, str]]
+    meta: Dict[str, Any]
+
+
 class Store:
+    """One thread may commit while another looks up sources."""
+
     def __init__(self, folder: Path, heat_map: HeatMapper) -> None:
         self.folder = folder
-        self._database = schema.connect(folder)
+        self._database, self._reading = schema.connect(folder), schema.connect(folder)
         lock = schema.take_lock(folder)
         if lock is None:
             raise SurveyError(f"Another process is writing the survey {folder}. Wait for it, or choose another --out.")
@@ -61,7 +71,7 @@ class Store:
         self.meta = schema.read_meta(self._database)
         self._pictures = Pictures(folder, heat_map)
         self._writing = False
-        self._new_sources: Dict[str, Tuple[int, Optional[int]]] = {}
+        self.new_sources: Dict[str, Tuple[int, Optional[int]]] = {}
         self._sources = self._database.execute("SELECT max(id) FROM sources").fetchone()[0] or 0
 
     def _begin(self) -> None:
@@ -73,31 +83,33 @@ class Store:
 
     def find_source(self, path: str) -> Optional[Tuple[int, Optional[int]]]:
         """Its number, and its size when it was inspected."""
-        row = self._database.execute("SELECT id, bytes FROM sources WHERE path = ?", [schema.storable(path)]).fetchone()
+        row = self._reading.execute("SELECT id, bytes FROM sources WHERE path = ?", [schema.storable(path)]).fetchone()
         return None if row is None else (row[0], row[1])
 
+    def path_of(self, source: int) -> str:
+        return self._reading.execute("SELECT path FROM sources WHERE id = ?", [source]).fetchall()[0][0]
+
     def paths_before(self, source: int) -> Set[str]:
-        return {path for (path,) in self._database.execute("SELECT path FROM sources WHERE id < ?", [source])}
+        return {path for (path,) in self._reading.execute("SELECT path FROM sources WHERE id < ?", [source])}
 
     def source_number(self, path: str, size: Optional[int]) -> int:
         """A new one is written with the next commit."""
-        found = self._new_sources.get(path) or self.find_source(path)
+        found = self.new_sources.get(path) or self.find_source(path)
         if not found:
             self._sources += 1
-            found = self._new_sources[path] = self._sources, size
+            found = self.new_sources[path] = self._sources, size
         return found[0]
 
-    def commit(
-        self, marks: Iterable[Mark], trail: Iterable[Place], rail_names: Dict[int, Dict[int, str]], meta: Dict[str, Any]
-    ) -> List[Tuple[int, Mark]]:
+    def commit(self, batch: Batch) -> List[Tuple[int, Mark]]:
         """Returns the findings that are new, with their ids."""
+        new_sources, marks, trail, rail_names, meta = batch
         if not (self.folder / DATABASE).exists():
             raise SurveyError(f"The survey {self.folder} has vanished. Check its disk, then start again.")
         self._pictures.make_room()
         self._begin()
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")  # a reviewer may be writing too
-            sources = [(number, schema.storable(path), size) for path, (number, size) in self._new_sources.items()]
+            sources = [(number, schema.storable(path), size) for path, (number, size) in new_sources.items()]
             self._database.executemany("INSERT INTO sources VALUES (?, ?, ?)", sources)
             new = [saved for saved in map(self._save, marks) if saved]
             self._database.executemany(f"INSERT OR IGNORE INTO trail VALUES ({_blanks(len(Place._fields))})", trail)
@@ -105,7 +117,6 @@ class Store:
             self._database.executemany("INSERT OR REPLACE INTO legs VALUES (?, ?)", legs)
             schema.write_meta(self._database, meta)
             self._pictures.sync()
-        self._new_sources = {}
         return new
 
     def _save(self, mark: Mark) -> Optional[Tuple[int, Mark]]:
@@ -148,6 +159,7 @@ class Store:
         return self._database.execute("SELECT max(id) FROM marks WHERE kind = ?", [kind]).fetchone()[0] or 0
 
     def close(self) -> None:
+        self._reading.close()
         self._database.rollback()
         if self._writing:
             with contextlib.suppress(sqlite3.Error):  # back to one file, which opens from read-only media too

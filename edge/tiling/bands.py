@@ -34,8 +34,11 @@ def cross_sections(picture: Picture, turned: bool) -> np.ndarray:
     chroma = None if picture.chroma is None else picture.chroma[:0]  # grey needs only to know that there is some
     sampled = picture._replace(pixels=lines, chroma=chroma)
     grey = sampled.grey(sampled.whole)
-    size = grey.shape[1] // max(1, -(-grey.shape[1] // _SAMPLES)), len(grey)
-    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32) + _BLACK_LEVEL
+    shrink = max(1, -(-grey.shape[1] // _SAMPLES))
+    method = cv2.INTER_LINEAR if shrink == 2 else cv2.INTER_AREA  # for a half it is the same, and faster
+    return (
+        cv2.resize(grey, (grey.shape[1] // shrink, len(grey)), interpolation=method).astype(np.float32) + _BLACK_LEVEL
+    )
 
 
 def fills_the_picture(lines: np.ndarray) -> bool:

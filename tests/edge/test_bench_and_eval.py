@@ -41,6 +41,8 @@ def test_eval_agrees_with_infer_and_with_the_model_card(inspector):
     lines = json_lines(run("edge-infer", shared("data/rail-tiles/val"), "--json"))
     assert report["accuracy"] == sum(line["source"].split("/")[-2] == line["label"] for line in lines) / 147
     assert report["per_class"]["joint"]["support"] == 7
+    assert report["abstentions"] == sum(line["outcome"] in ("uncertain", "unusable") for line in lines)
+    assert report["abstentions_as_misses"]["accuracy"] < report["accuracy"]
     assert report["macro_f1"] == pytest.approx(inspector.bundle.manifest.about["scores"]["int8"]["macro_f1"], abs=0.02)
 
 

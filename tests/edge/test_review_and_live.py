@@ -28,7 +28,7 @@ def survey(recorded, tmp_path):
 
 def test_a_heat_map_is_hottest_on_the_defect(recorded):
     for finding in Survey(recorded).findings:
-        heat = cv2.imread(str(recorded / finding["heat_map"])).astype(np.float32)
+        heat = cv2.resize(cv2.imread(str(recorded / finding["heat_map"])), (192, 192)).astype(np.float32)
         picture = cv2.resize(cv2.imread(str(recorded / finding["picture"]), 0), heat.shape[1::-1])
         pit = (
             60 + cv2.blur(picture, (15, 15))[:, 60:-60].min(axis=0).argmin(),

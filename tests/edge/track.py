@@ -13,15 +13,16 @@ from tests.helpers import run
 WIDTH, HEIGHT, FPS = 1024, 768, 30
 METRES_PER_PIXEL = 0.002
 METRES_PER_DEGREE = 111_190
+_MARKS = {"D": "damage", "S": "scratch", "J": "joint", ".": ""}
 
 
 @functools.lru_cache(maxsize=None)
 def rail(marks):
-    """A tile for each letter: D is damage, and a dot is sound rail."""
-    tiles = [render_tile("damage" if mark == "D" else "", 100 + seed) for seed, mark in enumerate(marks)]
+    """A tile for each letter: D is damage, S a scratch, J a joint, and a dot is sound rail."""
+    tiles = [render_tile(_MARKS[mark], 100 + seed) for seed, mark in enumerate(marks)]
     strip = np.vstack(tiles).astype(np.float32)
     # Each tile has streaks of its own, which would show as a joint where two meet.
-    sound = np.mean([tile.mean(axis=0) for tile, mark in zip(tiles, marks) if mark != "D"], axis=0)
+    sound = np.mean([tile.mean(axis=0) for tile, mark in zip(tiles, marks) if mark == "."], axis=0)
     for index, tile in enumerate(tiles):
         strip[index * SIDE : (index + 1) * SIDE] *= sound / np.median(tile, axis=0)
     return np.clip(strip, 0, 255).astype(np.uint8)

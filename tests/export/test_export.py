@@ -19,6 +19,7 @@ from export import precisions
 from export.from_run import model_from_run
 from export.write_bundle import write_bundle
 from tests.edge.test_forest import FOREST_MAIN
+from tests.edge.test_stored import FORMATS, unpacked
 from tests.helpers import errors, json_lines, program, run
 from training.heads import fit_forest
 from training.recipes import PRESETS
@@ -164,3 +165,14 @@ def test_runs_are_compared(trained_run):
     (row,) = json.loads(run("edge-compare", trained_run, "--json").stdout)
     assert row["arch"] == "rail-s" and row["macro_f1"] > 0.9 and 1 < row["mb"] < 3 and row["fps"] > 0
     assert row["gflop"] == pytest.approx(0.028, abs=0.005)
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_stored_run_exports_as_it_did_and_can_be_refitted(number, tmp_path, rendered_classes):
+    stored = unpacked(number, tmp_path)
+    write_bundle(model_from_run(stored / "run", {}), stored, "again", rendered_reference=True)
+    np.testing.assert_allclose(
+        Bundle(stored).reference.features, Bundle(stored / "bundle").reference.features, atol=0.05
+    )
+    run("edge-train", rendered_classes, "--refit", stored / "run", "--out", tmp_path / "refitted")
+    assert Run.load(tmp_path / "refitted").about["scores"]["macro_f1"] > 0.9
