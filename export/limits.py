@@ -37,7 +37,7 @@ def fit_novelty(evidence: Evidence, held_out: np.ndarray) -> tuple[Novelty, floa
     line = LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
     line.fit(np.concatenate([training, outsiders]) / scale, sides)
     weights = line.coef_[0] / scale
-    # Real things lie nearer to rail than made-up ones do, so the line moves towards the rail while that leaves it clear.
+    # Real things lie nearer to rail than made-up ones do, so the line moves as near to the rail as it can.
     bias = -1e-3 + min(
         line.intercept_[0] + _MOST_LOGITS,
         -np.percentile(training @ weights, _FAMILIAR_TRAINING_PERCENT),

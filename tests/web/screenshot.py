@@ -25,6 +25,6 @@ with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
     page = browser.new_page(viewport={"width": 1140, "height": 1310})
     page.goto(report.as_uri())
-    page.wait_for_selector("#strip .point")
+    page.wait_for_selector("#strip .point", state="attached")
     page.screenshot(path=sys.argv[1])
 Image.open(sys.argv[1]).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(sys.argv[1], optimize=True)
