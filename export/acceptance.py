@@ -11,6 +11,7 @@ from edge.dataset.sample import class_indexes, class_key
 from edge.inspector import Inspector
 from edge.model.bundle import BundleError
 from edge.tiling.tiler import Rail, View
+from edge.verdict import UNCERTAIN
 from engines.errors import RailedgeError
 from engines.preprocess import tile_picture
 from export.model import Model
@@ -21,20 +22,21 @@ _NO_WORSE = 0.02  # of macro-F1: less is within what another seed would change
 _OVERALL = ("accuracy", "macro_f1")
 
 
-def held_out_scores(inspector: Inspector, model: Model) -> Scores:
+def held_out_scores(inspector: Inspector, model: Model, uncertain_is_a_miss: bool = False) -> Scores:
     """As it would run, with its thresholds, on `model`'s held-out tiles."""
     index_of = {class_key(each.name): index for index, each in enumerate(model.classes)}
     called = []
     for tile in model.evidence.held_out_tiles:
         picture = tile_picture(tile, model.input)
-        label = inspector.judge(picture, View((Rail(0, (picture.whole,)),))).verdict.label
+        verdict = inspector.judge(picture, View((Rail(0, (picture.whole,)),))).verdict
+        label = None if uncertain_is_a_miss and verdict.outcome == UNCERTAIN else verdict.label
         called.append(index_of.get(class_key(label or ""), NO_LABEL))
     return Scores.of(model.evidence.held_out_labels, np.array(called), len(model.classes))
 
 
 def check_requirements(new: Inspector, model: Model, requirements: Sequence[tuple[str | None, str, float]]) -> None:
     names = [each.name for each in model.classes]
-    report = held_out_scores(new, model).report(names) if requirements else {}
+    report = held_out_scores(new, model, uncertain_is_a_miss=True).report(names) if requirements else {}
     failures = []
     for name, score, least in requirements:
         if score in _OVERALL:

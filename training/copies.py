@@ -43,5 +43,4 @@ def copies(photos: Sequence[Photo], others: Sequence[Photo]) -> Iterator[tuple[i
 
 
 def _origins(photo: Photo) -> list[object]:
-    original, is_roboflows, _ = photo.name.partition(".rf.")
-    return [photo.digest, *([original] if is_roboflows else [])]
+    return [photo.digest, photo.original] if photo.original else [photo.digest]

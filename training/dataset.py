@@ -10,7 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.commands.data_options import EVERY
-from edge.dataset.layouts import read_splits
+from edge.dataset.layouts import is_survey, read_sets
+from edge.dataset.regions import scorable
 from edge.dataset.roles import usual_role
 from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, class_key, labels_of
 from edge.model.manifest import HEALTHY, RAIL, Tiling, TrackClass
@@ -38,7 +39,7 @@ class Dataset:
     """A `test` split is left for edge-eval."""
 
     def __init__(self, roots: Sequence[str], new_names: Mapping[str, str], every: int = EVERY) -> None:
-        self._sets, self._every = [read_splits(root, new_names) for root in roots], every
+        self._roots, self._sets, self._every = roots, read_sets(roots, new_names), every
         for root, splits in zip(roots, self._sets):
             splits[TRAIN] = splits.get(TRAIN, []) + splits.pop(UNSPLIT, [])
             if not splits[TRAIN]:
@@ -84,16 +85,21 @@ class Dataset:
         shelf = Shelf()
         cutter, names = Cutter(spec, tiling, classes, shelf), [each.name for each in classes]
         train, held_out, tests = [], [], []
-        for splits in self._sets:
+        # Sets may share runs, so they are split as one. Surveys apart, or a whole review might go unlearned.
+        unsplit: dict[bool, list[Photo]] = {False: [], True: []}
+        for root, splits in zip(self._roots, self._sets):
+            splits = {key: scorable(samples, classes) for key, samples in splits.items()}
             class_indexes([name for key in (TRAIN, VAL) for s in splits.get(key, ()) for name in labels_of(s)], names)
             own, given = (self._read(splits.get(key, []), spec.grey, cutter) for key in (TRAIN, VAL))
             tests += self._read(splits.get(TEST, []), spec.grey, None)
             given = _without_copies(given, own, "It is not scored")
-            chosen = np.zeros(len(own), bool) if given or not own else hold_out(own, len(classes), seed)
-            train += [photo for photo, is_held in zip(own, chosen) if not is_held]
-            held_out += given + [photo for photo, is_held in zip(own, chosen) if is_held]
+            held_out += given
+            (train if given else unsplit[is_survey(root)]).extend(own)
+        for photos in filter(None, unsplit.values()):
+            for photo, is_held in zip(photos, hold_out(photos, names, seed)):
+                (held_out if is_held else train).append(photo)
         if len(self._sets) > 1:
-            held_out = _without_copies(held_out, train, "It is not scored")
+            held_out = _without_copies(held_out, train, "It is not scored") or held_out
         _without_copies(tests, train, "edge-eval's score will flatter the model")
         return Photos(_without_duplicates(train), shelf), Photos(held_out, shelf)
 
@@ -124,7 +130,8 @@ def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:
         return f"{source}: {error}"
     digest = int.from_bytes(hashlib.sha256(np.ascontiguousarray(frame.picture.pixels).data).digest()[:7], "big")
     name = sample.name if frame.time_s is None else f"{sample.name}/{frame.number:09d}"
-    return Photo(source, name, sample.recording, digest, sketch_of(frame.picture), tiles, windows)
+    original = f"{sample.label}/{sample.name.partition('.rf.')[0]}" if ".rf." in sample.name else ""
+    return Photo(source, name, sample.recording, original, digest, sketch_of(frame.picture), tiles, windows)
 
 
 def _without_copies(photos: list[Photo], train: list[Photo], consequence: str) -> list[Photo]:
@@ -160,3 +167,5 @@ def check_enough(classes: Sequence[TrackClass], train: np.ndarray, held_out: np.
             raise RailedgeError(f"The class {each.name} has no readable photo to train on. Add some, or --ignore it.")
     if not len(held_out):
         raise RailedgeError("No photo is left to test on. Give each class at least two different photos.")
+    for name in (each.name for index, each in enumerate(classes) if index not in held_out):
+        log.warning("No photo of %s is held out, so the scores and the gates say nothing of it.", name)

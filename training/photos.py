@@ -35,6 +35,7 @@ class Photo:
     source: str  # for people
     name: str  # neighbours in this order were taken together
     recording: str
+    original: str  # the same for the copies that Roboflow made of one photo; else empty
     digest: int
     sketch: np.ndarray  # alike for near-copies
     tiles: tuple[Tile, ...]

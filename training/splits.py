@@ -16,31 +16,46 @@ log = logging.getLogger(__name__)
 HELD_OUT_SHARE = 0.2
 _FAIR, _BEARABLE = (0.08, 0.35), (1e-9, 0.6)
 _FEW = 5  # a class with fewer tiles has no say
+_MOST = 0.8
 _STRETCHES = 5
 _SEARCH = 3000
 
 
-def hold_out(photos: Sequence[Photo], classes: int, seed: int) -> np.ndarray:
-    """Names that start alike were taken together. This takes the coarsest such grouping that splits every class."""
-    counts = np.array([np.bincount([tile.label for tile in photo.tiles], minlength=classes) for photo in photos])
-    counts = counts[:, counts.any(axis=0)]
-    random, pairs = np.random.default_rng(seed), list(copies(photos, photos))
+def hold_out(photos: Sequence[Photo], names: Sequence[str], seed: int) -> np.ndarray:
+    counts = np.array([np.bincount([tile.label for tile in photo.tiles], minlength=len(names)) for photo in photos])
+    random = np.random.default_rng(seed)
+    chosen = _split(photos, counts, random)
+    for index, name in enumerate(names):
+        members = np.flatnonzero(counts[:, index])
+        if len(members) >= _FEW and not chosen[members].any():
+            log.warning("Too few runs show %s to hold out a whole one. Its scores will flatter the model.", name)
+            chosen[members] = _split([photos[member] for member in members], counts[members][:, [index]], random)
+    return chosen
 
-    def split(keys: Sequence[str]) -> np.ndarray:
-        return _best_split(_joined(keys, pairs), counts, random)
+
+def _split(photos: Sequence[Photo], counts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Names that start alike were taken together. This takes the coarsest such grouping that splits fairly."""
+    counts, pairs = counts[:, counts.any(axis=0)], list(copies(photos, photos))
+    totals = counts.sum(axis=0)
 
     def is_within(chosen: np.ndarray, limits: tuple[float, float]) -> bool:
-        shares = (counts[chosen].sum(axis=0) / counts.sum(axis=0))[counts.sum(axis=0) >= _FEW]
-        return bool(chosen.any() and ((limits[0] <= shares) & (shares <= limits[1])).all())
+        """A rare class does not break up the runs of all the others."""
+        shares, has_say = counts[chosen].sum(axis=0) / totals, totals >= _FEW
+        fits = ((limits[0] <= shares) & (shares <= limits[1])) | ~has_say
+        return bool(
+            chosen.any() and (shares[has_say] <= _BEARABLE[1]).all() and totals[fits].sum() >= _MOST * totals.sum()
+        )
 
     for keys in _groupings(photos):
-        chosen = split(keys)
+        chosen = _best_split(_joined(keys, pairs), counts, random)
         if is_within(chosen, _FAIR):
             return chosen
-    if is_within(chosen, _BEARABLE) or not any(photo.recording for photo in photos):
+    if is_within(chosen, _BEARABLE) or (totals < _FEW).all():
         return chosen
-    log.warning("There are too few videos to hold out whole ones, so stretches are. Scores will flatter the model.")
-    return split(_stretches(photos))
+    cause = "too few videos" if any(photo.recording for photo in photos) else "too many near-copies"
+    log.warning("There are %s to keep each on one side. Scores will flatter the model.", cause)
+    identical = [(one, other) for one, other in pairs if photos[one].digest == photos[other].digest]
+    return _best_split(_joined(_stretches(photos), identical), counts, random)
 
 
 def _groupings(photos: Sequence[Photo]) -> Iterator[list[str]]:

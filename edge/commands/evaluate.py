@@ -24,18 +24,21 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from edge.dataset.layouts import read_splits
+    from edge.dataset.layouts import read_sets
     from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL
     from edge.evaluation.answers import Answers
     from edge.evaluation.figures import figures
 
-    splits = read_splits(arguments.data, data_options.new_names(arguments))
+    (splits,) = read_sets([arguments.data], data_options.new_names(arguments))
     split = arguments.split or next(name for name in (TEST, VAL, TRAIN, UNSPLIT) if name in splits)
     if split not in splits:
         raise RailedgeError(f"{arguments.data} has no {split} split. Leave out --split.")
     with options.open_inspector(arguments) as inspector:
         log.info("%s", inspector.describe())
         log.info("Scoring %d files%s.", len(splits[split]), "" if split == UNSPLIT else f" of the {split} split")
+        learned = str(inspector.bundle.manifest.about.get("data")).split(", ")
+        if split in (TRAIN, UNSPLIT) and Path(arguments.data).resolve().name in learned:
+            log.warning("The model was trained on a set of this name. Photos that it has learned will flatter it.")
         answers = Answers(inspector, splits[split], arguments.every)
     if not answers.scored:
         raise RailedgeError(f"Nothing in {arguments.data} has a clear class. Check --ignore and the labels.")

@@ -1,11 +1,14 @@
 """From boxes to the class of a piece of a picture. Training and evaluation share these rules."""
 
+import logging
 import math
 from typing import List, Optional, Sequence, Tuple
 
-from edge.dataset.sample import IGNORED, Box, class_key
+from edge.dataset.sample import IGNORED, Box, Sample, class_key
 from edge.model.manifest import HEALTHY, ROLES, TrackClass
 from engines.picture import Picture, Rect
+
+log = logging.getLogger(__name__)
 
 _ENOUGH_OF_A_BOX = 0.6
 _MARGIN = 0.1
@@ -16,6 +19,16 @@ Region = Tuple[Rect, str]
 def sound_class(classes: Sequence[TrackClass]) -> str:
     """What track without a box is called."""
     return next((each.name for each in classes if each.role == HEALTHY), HEALTHY)
+
+
+def scorable(samples: Sequence[Sample], classes: Sequence[TrackClass]) -> List[Sample]:
+    """A picture with no box is healthy, which a model without that class can never get right."""
+    if any(each.role == HEALTHY for each in classes):
+        return list(samples)
+    kept = [sample for sample in samples if sample.label or sample.boxes]
+    if len(kept) < len(samples):
+        log.warning("No class is healthy, so %d photos with no box are left out.", len(samples) - len(kept))
+    return kept
 
 
 def box_in_tile(boxes: Sequence[Box], tile: Rect, size: Tuple[int, int]) -> Tuple[bool, Optional[Box]]:

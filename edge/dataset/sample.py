@@ -9,7 +9,9 @@ from engines.errors import RailedgeError
 
 TRAIN, VAL, TEST, UNSPLIT = "train", "val", "test", "all"
 IGNORED = ""  # the label of a box that is neither learned nor scored
-_SPLIT = re.compile(r"(train|val|dev|test)(?:ing|id|idation)?(?:set|data|dataset|images|split)?(?:20\d\d)?")
+_SPLIT = re.compile(
+    r"(train|val|dev|eval|test)(?:ing|id|idation|uation|val)?(?:set|data|dataset|images|split)?(?:20\d\d)?"
+)
 
 
 class Box(NamedTuple):
@@ -40,7 +42,7 @@ def class_key(name: str) -> str:
 
 def split_named(name: str) -> Optional[str]:
     match = _SPLIT.fullmatch(class_key(name))
-    return match and match.group(1).replace("dev", VAL)
+    return match and {"dev": VAL, "eval": VAL}.get(match.group(1), match.group(1))
 
 
 def split_among(names: Iterable[str]) -> str:

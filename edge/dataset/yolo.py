@@ -7,7 +7,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from edge.dataset.folders import entries, pictures_below
 from edge.dataset.sample import Box, Sample, Splits, split_among, split_named
-from edge.sources.files import VIDEO_SUFFIXES, suffix
+from edge.sources.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, suffix
 from edge.text import read_text
 from engines.errors import RailedgeError, brief
 
@@ -25,8 +25,8 @@ def find_description(root: str) -> Optional[str]:
         path = os.path.join(root, name)
         if name.lower().startswith("data") or re.search(r"(?im)^names\s*:", read_text(path, _MAX_YAML_BYTES)):
             return path
-    lists = (os.path.join(root, folder, name) for folder in ("", "labels") for name in _NAME_LISTS)
-    has_labels = any(name.lower() == "labels" or suffix(name) == ".jpg" for name in entries(root))
+    lists = (os.path.join(root, folder, name) for folder in ("", "labels", "labels/train") for name in _NAME_LISTS)
+    has_labels = any(name.lower() == "labels" or suffix(name) in PHOTO_SUFFIXES for name in entries(root))
     return next(filter(os.path.isfile, lists), None) if has_labels or "obj.data" in entries(root) else None
 
 
@@ -37,17 +37,21 @@ def read_yolo(root: str, description: str) -> Splits:
         settings = {"names": read_text(description).strip().splitlines()}
     names = _names(settings, description)
     splits: Splits = {}
-    unlabelled = []
+    labelled, unlabelled = set(), []
     for split, path in list(_listed(root, settings, description)) or _found(root):
         labels = _labels_of(path)
-        unlabelled += [] if labels else [path]
+        labelled |= {split} if labels else set()
+        unlabelled += [] if labels else [(split, path)]
         boxes = tuple(_boxes(labels, names, "kpt_shape" in settings)) if labels else ()
         splits.setdefault(split, []).append(Sample(path, os.path.basename(path), None, boxes))
-    if len(unlabelled) == sum(map(len, splits.values())):
+    if not labelled:
         raise RailedgeError(f"No photo of {description} has labels. Put labels/NAME.txt beside images/NAME.jpg.")
-    if unlabelled:
-        log.warning("%d photos have no label file, and count as sound track: %s, ...", len(unlabelled), unlabelled[0])
-    return splits
+    for split in splits.keys() - labelled:
+        log.warning("The %s split is left out: it has no labels.", split)
+    sound = [path for split, path in unlabelled if split in labelled]
+    if sound:
+        log.warning("%d photos have no label file, and count as sound track: %s, ...", len(sound), sound[0])
+    return {split: samples for split, samples in splits.items() if split in labelled}
 
 
 def _settings(path: str) -> Dict[str, Any]:

@@ -6,7 +6,7 @@ import logging
 import threading
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
-from edge.dataset.regions import box_in_tile, sound_class, whole_and_boxes
+from edge.dataset.regions import box_in_tile, scorable, sound_class, whole_and_boxes
 from edge.dataset.sample import Sample, class_indexes, class_key, labels_of
 from edge.inspector import Inspector
 from edge.model.manifest import WHOLE, Manifest
@@ -34,6 +34,7 @@ class Answers:
 
     def __init__(self, inspector: Inspector, samples: Sequence[Sample], every: int) -> None:
         self._manifest = manifest = inspector.bundle.manifest
+        samples = scorable(samples, manifest.classes)
         class_indexes([label for sample in samples for label in labels_of(sample)], manifest.class_names)
         self._spelling = {class_key(name): name for name in manifest.class_names}
         self.scored: List[Answer] = []

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.dataset.layouts import read_splits
+from edge.dataset.layouts import read_sets
 from edge.dataset.regions import box_in_tile
 from edge.dataset.sample import Box
 from engines.errors import RailedgeError
@@ -19,6 +19,10 @@ COCO = {
     "categories": [{"id": 3, "name": "no"}],
     "annotations": [{"image_id": 7, "category_id": 3, "bbox": [144, 48, 96, 96]}],
 }
+
+
+def read_splits(root, new_names):
+    return read_sets([root], new_names)[0]
 
 
 def write(path, text):
@@ -118,7 +122,17 @@ def test_damaged_descriptions_never_crash_a_reader(tmp_path, name):
     assert 50 < refused < 300
 
 
-@pytest.mark.parametrize("path", ["Training Set/Crack/run 1/a.JPG", "top/train/Crack/a.jpg", "Crack/train/a.jpg"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "Training Set/Crack/run 1/a.JPG",
+        "top/train/Crack/a.jpg",
+        "Crack/train/a.jpg",
+        "seg_train/Crack/a.jpg",
+        "train/train/Crack/a.jpg",
+        "train/images/Crack/a.jpg",
+    ],
+)
 def test_class_folders_in_their_usual_layouts(tmp_path, path):
     write_tile(tmp_path / path)
     write_tile(tmp_path / path.replace("Crack", "healthy"))
@@ -147,3 +161,17 @@ def test_eval_scores_tiles_along_a_rail_by_its_boxes(tmp_path):
     report = json.loads(run("edge-eval", tmp_path, "--rename", "pit=damage", "--json").stdout)
     assert [report["per_class"][name]["support"] for name in ("damage", "healthy")] == [1, 1]
     assert report["accuracy"] == 1
+
+
+def test_a_flat_yolo_set_and_a_split_without_labels(tmp_path):
+    write_tile(tmp_path / "a.png")
+    write_tile(tmp_path / "test/b.png")
+    write(tmp_path / "a.txt", "1 0.5 0.25 0.25 0.25")
+    write(tmp_path / "classes.txt", "crack\nno\n")
+    assert {name: each[0].boxes for name, each in read_splits(str(tmp_path), {}).items()} == {"all": (BOX,)}
+
+
+def test_class_folders_beside_a_test_split_are_kept(tmp_path):
+    for name in ("crack", "healthy", "test/crack"):
+        write_tile(tmp_path / name / "a.jpg")
+    assert {name: len(each) for name, each in read_splits(str(tmp_path), {}).items()} == {"all": 2, "test": 1}

@@ -15,8 +15,8 @@ from training.trunks import input_spec
 WHOLE = Tiling()
 
 
-def load(folder, seed=0, tiling=WHOLE, every=5):
-    dataset = Dataset([str(folder)], {}, every)
+def load(*folders, seed=0, tiling=WHOLE, every=5):
+    dataset = Dataset(list(map(str, folders)), {}, every)
     classes = with_roles(dataset.class_names(tiling), {})
     train, held_out = dataset.load(input_spec("rail-s", (32, 32), True), tiling, classes, seed)
     check_enough(classes, train.labels, held_out.labels)
@@ -55,7 +55,7 @@ def test_runs_and_copies_stay_on_one_side(tmp_path, pattern, seed):
         for number in range(30):
             path = tmp_path / label / pattern.format(run=number // 3 * 7, label=label, n=ord(label) * 100 + number)
             runs[str(write_tile(path, seed=ord(label) * 100 + number))] = number // 3
-    train, held_out = ({runs[photo.source] for photo in side.each} for side in load(tmp_path, seed))
+    train, held_out = ({runs[photo.source] for photo in side.each} for side in load(tmp_path, seed=seed))
     assert 1 <= len(held_out) <= 3 and not train & held_out
 
 
@@ -102,3 +102,25 @@ def test_boxes_on_a_rail_give_windows_of_their_class_and_healthy_ones(tmp_path, 
             round(window.y) - 32 : round(window.y) + 32, round(window.x) - 4 : round(window.x) + 4
         ]
         assert middle.shape[:2] == (64, 8) and (middle.mean(axis=1).min() < 40) == (window.label == 1)
+
+
+def test_a_rare_class_from_one_run_breaks_up_no_other_runs_even_across_sets(tmp_path, warnings):
+    for number in range(80):
+        write_tile(tmp_path / "xy"[number % 2] / "ab"[number // 2 % 2] / f"run{number // 8}_{number}.jpg", seed=number)
+    for number in range(6):
+        write_tile(tmp_path / "x" / "rare" / f"run3_{100 + number}.jpg", seed=100 + number)
+    sides = load(tmp_path / "x", tmp_path / "y")
+    train, held_out = ({photo.name[:4] for photo in side.each if "rare" not in photo.source[-20:]} for side in sides)
+    assert (
+        held_out
+        and not train & held_out
+        and set(sides[1].labels) == {0, 1, 2}
+        and "Too few runs show rare" in warnings()
+    )
+
+
+def test_a_fixed_cameras_pictures_are_split_all_the_same(tmp_path, warnings):
+    for number in range(20):
+        path = write_tile(tmp_path / "ab"[number % 2] / f"{number}.png", "damage")
+        cv2.imwrite(str(path), cv2.imread(str(path)) * (1 + number / 50))
+    assert set(load(tmp_path)[1].labels) == {0, 1} and "too many near-copies" in warnings()
