@@ -1,6 +1,7 @@
 """What the parts share: figures with their targets, timed commands, and inputs."""
 
 import functools
+import json
 import os
 import shutil
 import statistics
@@ -59,6 +60,14 @@ def timed(name: str | Path, *arguments: object, cores: int | None = None) -> Pas
     if process.returncode:
         raise SystemExit(f"{' '.join(words)} failed")
     return Pass(first - start, time.perf_counter() - start, int(tail.split()[-1]) * 1024 / 1e6)
+
+
+def judged(*arguments: object) -> Figure:
+    """A picture with no rail would be quick, and prove nothing."""
+    lines = output_of(*command("edge-infer", *arguments, "--json")).splitlines()
+    return Figure(
+        "  share of them with a verdict", statistics.mean(bool(json.loads(line)["label"]) for line in lines), 0.9
+    )
 
 
 class Bench:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import subprocess
+import tarfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ import psutil
 from benchmarks.bench import Bench, Figure, Pass, command, timed
 from edge.sources.demo import MARKS, render_tile
 
+_FIXTURE = Path(__file__).parent.parent / "tests/fixtures/format-2.tar.xz"  # a small trunk, so that it takes minutes
 _FRAMES, _CLIP_FRAMES = 1_000_000, 2000
 
 
@@ -67,7 +69,10 @@ def soak(bench: Bench) -> Iterator[Figure]:
     for top in range(0, 24 * _CLIP_FRAMES, 24):
         writer.write(strip[top : top + 96].clip(0, 255).astype(np.uint8))
     writer.release()
-    words = command("edge-infer", bench.looped(clip, _FRAMES // _CLIP_FRAMES), "--out", bench.fresh())
+    with tarfile.open(_FIXTURE) as archive:
+        archive.extractall(bench.work, filter="data")
+    model = bench.work / "bundle"
+    words = command("edge-infer", bench.looped(clip, _FRAMES // _CLIP_FRAMES), "--out", bench.fresh(), "--model", model)
     readings = []
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         watched = psutil.Process(process.pid)

@@ -12,7 +12,7 @@ os.environ.update(CI="true", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO
 
 from ultralytics import YOLO
 
-_BATCH = 16
+_BATCH, _CLASSES = 16, 5
 _KINDS: dict[str, dict[str, Any]] = {
     "onnx": {"format": "onnx"},
     "openvino": {"format": "openvino"},
@@ -29,7 +29,10 @@ def exported(kind: str, source: Path) -> Path:
             Path("calibration", split, "rail").mkdir(parents=True)
             for photo in sorted(source.iterdir())[:64]:
                 shutil.copy(photo, Path("calibration", split, "rail"))
-        Path(YOLO("yolo11n-cls.yaml").export(imgsz=128, **_KINDS[kind])).rename(path)
+        model = YOLO("yolo11n-cls.yaml")
+        type(model.model).reshape_outputs(model.model, _CLASSES)
+        model.model.names = {number: str(number) for number in range(_CLASSES)}
+        Path(model.export(imgsz=128, **_KINDS[kind])).rename(path)
     return path
 
 

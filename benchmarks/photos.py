@@ -8,8 +8,9 @@ from typing import Any
 
 import cv2
 import numpy as np
+import simplejpeg
 
-from benchmarks.bench import Bench, Figure, timed
+from benchmarks.bench import Bench, Figure, judged, timed
 from edge.inspector import Inspector
 from edge.sources.photo import read_photo
 from engines.base import usable_cores
@@ -42,7 +43,7 @@ def start(bench: Bench) -> Iterator[Figure]:
     bench.peer("ultralytics", "onnx", bench.tiles[0])  # exports its model
     began = time.perf_counter()
     bench.peer("ultralytics", "onnx", bench.tiles[0])
-    yield Figure("YOLO11n-cls on one photo, s", time.perf_counter() - began)
+    yield Figure("YOLO11n-cls on one photo, to its exit, s", time.perf_counter() - began)
     for name in ("edge-infer", "edge-report", "edge-train"):
         yield Figure(f"{name} --help, s", median(name, "--help"), at_most=0.15)
 
@@ -69,13 +70,15 @@ def tiles(bench: Bench) -> Iterator[Figure]:
     yield Figure("the same bundle the usual way, once warm", usual)
     yield Figure("times the faster of ONNX and OpenVINO", ours / max(onnx, openvino), at_least=3)
     yield Figure("times the usual way", ours / usual, at_least=8)
-    yield Figure("peak MB", timed("edge-infer", fewer, "--json").peak_mb, at_most=200)
+    yield judged(fewer)
+    yield Figure("peak MB", timed("edge-infer", folder, "--json").peak_mb, at_most=200)
 
 
 def cores(bench: Bench) -> Iterator[Figure]:
     folder, inspector = bench.folder(_TILES // 2), Inspector(backend="cpu")
     engine, paths = inspector.engine, list(map(str, bench.tiles))
     assert isinstance(engine, OnnxRuntimeEngine)
+    contents = [path.read_bytes() for path in bench.tiles]
     pictures = [read_photo(path, grey=True) for path in paths[:64]]
     cut = np.concatenate([cut_tiles(each, [each.whole], inspector.bundle.manifest.input) for each in pictures])
 
@@ -89,13 +92,13 @@ def cores(bench: Bench) -> Iterator[Figure]:
     one, every, decode, trunk = bench.medians(
         warm_s(1),
         warm_s(usable_cores()),
-        lambda: _seconds_each(lambda path: read_photo(path, grey=True), paths),
+        lambda: _seconds_each(lambda content: simplejpeg.decode_jpeg(content, "GRAY", fastdct=False), contents),
         lambda: _seconds_each(engine.features, [cut] * 16) / len(cut),
     )
     yield Figure("a tile on one core, microseconds", 1e6 * one)
-    yield Figure("floor: reading and decoding", 1e6 * decode)
+    yield Figure("floor: decoding", 1e6 * decode)
     yield Figure("floor: the trunk", 1e6 * trunk)
-    yield Figure("all else, with resizing, the forest and JSON", 1e6 * (one - decode - trunk), at_most=100)
+    yield Figure("all else, with reading, resizing, the forest and JSON", 1e6 * (one - decode - trunk), at_most=100)
     yield Figure(f"speed-up on {usable_cores()} cores", one / every, at_least=0.9 * usable_cores())
 
 
@@ -109,6 +112,9 @@ def api(bench: Bench) -> Iterator[Figure]:
 
 def python36(bench: Bench) -> Iterator[Figure]:
     """After scripts/test-python36 has made its environment."""
+    if not _PYTHON36.exists():
+        yield Figure("not measured: run scripts/test-python36 first", 0, at_least=1)
+        return
     folder = bench.folder(3000)
     old, new = bench.medians(_rate(folder, 3000, _PYTHON36), _rate(folder, 3000))
     yield Figure("Python 3.6 with the Nano's library versions, tiles/s", old)
@@ -127,6 +133,7 @@ def large_photos(bench: Bench) -> Iterator[Figure]:
         lambda: float(bench.peer("ultralytics", "openvino", fewer)),
     )
     yield Figure("edge-infer on 12 megapixels, photos/s", ours)
-    yield Figure("OpenCV's imread alone", bare)
+    yield judged(fewer)
+    yield Figure("OpenCV's imread alone, in colour on one core", bare)
     yield Figure("YOLO11n-cls, OpenVINO", peer)
     yield Figure("times YOLO11n-cls", ours / peer, at_least=3)

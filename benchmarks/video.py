@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import threading
 import time
@@ -11,18 +12,20 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.bench import Bench, Figure, command, output_of, timed
+from benchmarks.bench import Bench, Figure, command, judged, output_of, timed
 from edge.live.app import REFRESH_S
+from edge.sources.opencv import open_video_file
 
 _H264 = ("-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p")
 _LIVE_FPS = 120
 
 
-def _bare_decode(path: Path) -> tuple[int, float]:
-    start, capture, frames = time.perf_counter(), cv2.VideoCapture(str(path)), 0
+def _decode_s(path: Path, colour: bool = True) -> float:
+    start, capture = time.perf_counter(), open_video_file(str(path))
+    capture.set(cv2.CAP_PROP_CONVERT_RGB, colour)
     while capture.read()[0]:
-        frames += 1
-    return frames, time.perf_counter() - start
+        pass
+    return time.perf_counter() - start
 
 
 def video(bench: Bench) -> Iterator[Figure]:
@@ -35,18 +38,33 @@ def video(bench: Bench) -> Iterator[Figure]:
     ):
         scaled = bench.encoded("-i", run, "-frames:v", frames, "-vf", f"scale={size}", *_H264, "-b:v", rate)
         yield from _one_video(bench, f"{name} H.264", bench.looped(scaled, loops), target)
+    yield from _own_work(run)
     peer = float(bench.peer("ultralytics", "openvino", run))
     yield Figure("YOLO11n-cls on the first, one verdict a frame, frames/s", peer)
 
 
+def _own_work(run: Path) -> Iterator[Figure]:
+    stages = json.loads(
+        output_of("taskset", "-c", min(os.sched_getaffinity(0)), *command("edge-bench", run, "--json", "--seconds", 2))
+    )["stages_ms"]
+    yield Figure(
+        "first video: finding the rail and judging its tiles, microseconds",
+        1e3 * (stages["tiling"] + stages["forest"]),
+        at_most=100,
+    )
+
+
 def _one_video(bench: Bench, name: str, path: Path, target: float | None) -> Iterator[Figure]:
     frames = int(cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FRAME_COUNT))
-    bare, plain, surveyed = bench.medians(
-        lambda: _bare_decode(path)[1],
+    bare, grey, plain, surveyed = bench.medians(
+        lambda: _decode_s(path),
+        lambda: _decode_s(path, colour=False),
         lambda: timed("edge-infer", path).seconds,
         lambda: timed("edge-infer", path, "--out", bench.fresh()).seconds,
     )
     yield Figure(f"{name}: bare decode, frames/s", frames / bare)
+    yield Figure("  the same, brightness only", frames / grey)
+    yield judged(path, "--frames", 60)
     yield Figure("  edge-infer", frames / plain)
     yield Figure("  with a survey", frames / surveyed)
     yield Figure("  that, as a share of the bare decode", bare / surveyed, at_least=target)
@@ -55,7 +73,7 @@ def _one_video(bench: Bench, name: str, path: Path, target: float | None) -> Ite
 def live(bench: Bench) -> Iterator[Figure]:
     fast = bench.encoded("-r", _LIVE_FPS, "-i", bench.run_video(), "-vf", "crop=1280:720", "-c:v", "mpeg4", "-q:v", 4)
     report = json.loads(output_of(*command("edge-bench", "--camera", bench.looped(fast, 5), "--json", "--seconds", 10)))
-    yield Figure(f"720p replayed at {_LIVE_FPS} frames/s: frames/s", report["fps"])
+    yield Figure(f"720p replayed at {_LIVE_FPS} frames/s: frames/s", report["fps"], at_least=0.99 * _LIVE_FPS)
     yield Figure("dropped", report["dropped"], at_most=0)
     yield Figure("capture to verdict, p99, ms", report["latency_ms"]["p99"], at_most=round(1000 / _LIVE_FPS, 1))
     path = bench.looped(bench.run_video(), 12)
@@ -66,6 +84,7 @@ def live(bench: Bench) -> Iterator[Figure]:
 def _served_s(path: Path, watched: bool) -> float:
     """The viewer asks as the page does."""
     words, done = command("edge-infer", path, "--listen", 0), threading.Event()
+    views: list[float] = []
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
         url, start = next(line for line in process.stderr if "http://" in line).split()[-1], time.perf_counter()
@@ -74,8 +93,11 @@ def _served_s(path: Path, watched: bool) -> float:
             with contextlib.suppress(OSError):  # the video has ended
                 while watched and not done.wait(REFRESH_S):
                     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "state").read()
+                    views.append(time.perf_counter())
 
         threading.Thread(target=watch).start()
         process.stderr.read()
     done.set()
+    if process.returncode or (watched and len(views) < time.perf_counter() - start):
+        raise SystemExit("edge-infer or its viewer failed")
     return time.perf_counter() - start

@@ -2,10 +2,13 @@
 
 import csv
 import io
+import logging
 import re
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Sequence
 
 from engines.errors import RailedgeError, brief
+
+log = logging.getLogger(__name__)
 
 MAX_TABLE_BYTES = 50_000_000
 _HEADER_WITHIN = 30
@@ -48,13 +51,15 @@ def read_text(path: str, limit: int = MAX_TABLE_BYTES) -> str:
 
 def read_table(path: str, text: str, columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> Iterator[Row]:
     """The rows under the first line that names the `needed` columns. `columns` gives each one's usual headings."""
-    name_of = {heading: name for name, headings in columns.items() for heading in headings}
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         try:
             for cells in reader:
-                names = [name_of.get(re.sub(r"[\W_]", "", cell.lower()), "") for cell in cells]
+                names = _names(cells, columns)
                 if set(needed) <= set(names):
+                    unread = [cell for cell, name in zip(cells, names) if cell.strip() and not name]
+                    for missing in columns.keys() - set(names) if unread else ():
+                        log.warning("%s has no column `%s`. These are not read: %s.", path, missing, ", ".join(unread))
                     yield from _rows(path, reader, names, cells)
                     return
                 if reader.line_num > _HEADER_WITHIN:
@@ -62,6 +67,13 @@ def read_table(path: str, text: str, columns: Mapping[str, Sequence[str]], neede
         except csv.Error as error:
             raise RailedgeError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from error
     raise RailedgeError(f"{path} has no header row with the columns {' and '.join(needed)}. Add one.")
+
+
+def _names(cells: List[str], columns: Mapping[str, Sequence[str]]) -> List[str]:
+    """A unit in brackets is dropped. A column's own name goes before its other headings."""
+    headings = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()) for cell in cells]
+    name_of = {each: name for name, others in columns.items() for each in ([name] if name in headings else others)}
+    return [name_of.get(heading, "") for heading in headings]
 
 
 def _rows(path: str, reader: Any, names: List[str], header: List[str]) -> Iterator[Row]:

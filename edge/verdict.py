@@ -13,6 +13,7 @@ from engines.base import Extraction
 from engines.picture import Rect
 
 HEALTHY, UNUSABLE, UNCERTAIN, FINDING = OUTCOMES = ("healthy", "unusable", "uncertain", "finding")  # ever more serious
+UNFAMILIAR, LOW_CONFIDENCE = "unfamiliar", "low confidence"  # why a tile is uncertain
 
 
 class TileVerdict(NamedTuple):
@@ -95,9 +96,9 @@ class Judge:
         # Several defect classes can outweigh `healthy` together while each loses to it alone.
         outweighed = not is_defect and sum(map(probabilities.__getitem__, self._defects)) >= 0.5
         if novelty > self._thresholds.novelty:
-            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "unfamiliar")
+            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, UNFAMILIAR)
         if outweighed or confidence < least:
-            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, "low confidence")
+            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, LOW_CONFIDENCE)
         return TileVerdict(rect, FINDING if is_defect else HEALTHY, label, confidence, probabilities)
 
     def _seriousness(self, tile: TileVerdict) -> Tuple[int, bool, bool, float]:

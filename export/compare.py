@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge.commands.shell import DONE, run_command, table
+from edge.commands.shell import DONE, run_command
+from edge.commands.terminal import table
 
 if TYPE_CHECKING:
     import treelite

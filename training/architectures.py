@@ -9,7 +9,7 @@ Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 @dataclass(frozen=True)
-class Rail:
+class SmallResNet:
     """A ResNet18, cut down. Plain convolutions suit the Nano's GPU; depthwise ones do not."""
 
     blocks_per_stage: int
@@ -28,7 +28,7 @@ class Vgg:
 @dataclass(frozen=True)
 class Architecture:
     weights: str  # timm's name, or for ShuffleNetV2, which timm lacks, torchvision's
-    shape: Rail | Vgg | None = None  # None: as published
+    shape: SmallResNet | Vgg | None = None  # None: as published
     size: int = 224
     peak_rate: float = 1e-3
     epochs: int = 30
@@ -44,9 +44,9 @@ def _vgg(shape: Vgg | None, head: str, vote: str = "average") -> Architecture:
 
 _RESNET18, SHUFFLENET = "resnet18.a1_in1k", "shufflenet_v2_x1_0"
 ARCHITECTURES = {
-    "rail-s": Architecture(_RESNET18, Rail(1, (32, 64, 128)), 96, 5e-3, 60),
-    "rail-m": Architecture(_RESNET18, Rail(1, (64, 128, 256)), 96, 5e-3, 60),
-    "rail-l": Architecture(_RESNET18, Rail(2, (64, 128, 256)), 128, 5e-3, 60),
+    "rail-s": Architecture(_RESNET18, SmallResNet(1, (32, 64, 128)), 96, 5e-3, 60),
+    "rail-m": Architecture(_RESNET18, SmallResNet(1, (64, 128, 256)), 96, 5e-3, 60),
+    "rail-l": Architecture(_RESNET18, SmallResNet(2, (64, 128, 256)), 128, 5e-3, 60),
     "resnet18": Architecture(_RESNET18, size=128, peak_rate=2e-3, epochs=8),
     "vgg16-fc": _vgg(Vgg(fully_connected=True), SOFTMAX),
     "vgg16-dsc": _vgg(Vgg(separable=True, fully_connected=True), SOFTMAX),

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge.commands import data_options
-from edge.commands.shell import DONE, FAILED, at_least, run_command
+from edge.commands.argument_types import at_least
+from edge.commands.shell import DONE, FAILED, run_command
 from training import options
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.output import whole_folder

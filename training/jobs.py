@@ -13,7 +13,7 @@ import torch
 from calibration.scores import Scores
 from edge.commands.data_options import new_names
 from edge.commands.evaluate import score_table
-from edge.commands.shell import table
+from edge.commands.terminal import table
 from edge.dataset.roles import with_roles
 from edge.model.manifest import RAIL, TrackClass
 from engines.errors import RailedgeError

@@ -4,7 +4,7 @@ import argparse
 import signal
 from pathlib import Path
 
-from edge.commands.shell import size_in_pixels
+from edge.commands.argument_types import size_in_pixels
 
 _ROLES = ("defect", "harmless", "healthy")
 VOTES = ("average", "majority")

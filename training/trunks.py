@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
-from training.architectures import ARCHITECTURES, SHUFFLENET, Rail, Vgg
+from training.architectures import ARCHITECTURES, SHUFFLENET, SmallResNet, Vgg
 from training.pruning import keep_strongest_channels
 from training.vgg import vgg_layers
 
@@ -82,7 +82,7 @@ def input_spec(arch: str, size: tuple[int, int] | None, grey: bool) -> InputSpec
     size = size or (architecture.size, architecture.size)
     if min(size) < architecture.least_size:
         raise RailedgeError(f"{arch} needs at least {architecture.least_size} pixels a side. Give a larger --size.")
-    if not isinstance(architecture.shape, Rail):
+    if not isinstance(architecture.shape, SmallResNet):
         return InputSpec(*size, "rgb", *architecture.normalisation)
     depth = 1 if grey else 3
     return InputSpec(*size, "grey" if grey else "rgb", (0.0,) * depth, (1.0,) * depth)  # it evens them out itself
@@ -94,7 +94,7 @@ def build_trunk(arch: str, spec: InputSpec, pretrained: bool, lengthwise: bool =
     if architecture.weights == SHUFFLENET:
         return _shufflenet(pretrained)
     network, shape = _from_timm(architecture.weights, spec.depth, pretrained), architecture.shape
-    if isinstance(shape, Rail):
+    if isinstance(shape, SmallResNet):
         stages = [getattr(network, f"layer{n + 1}")[: shape.blocks_per_stage] for n in range(len(shape.widths))]
         if shape.blocks_per_stage == 1:
             keep_strongest_channels(network, [stage[0] for stage in stages], shape.widths)

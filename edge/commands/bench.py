@@ -11,8 +11,10 @@ import time
 from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Sequence, Tuple
 
 from edge.commands import options
-from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals, table
+from edge.commands.argument_types import at_least
+from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals
 from edge.commands.survey_options import add_view_length
+from edge.commands.terminal import table
 from engines.errors import RailedgeError
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Dict, Tuple
 
-from edge.commands.shell import at_least
+from edge.commands.argument_types import at_least
 
 DATA_HELP = "class folders of photos or videos, a YOLO or COCO set, or a reviewed survey"
 EVERY = 5

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Sequence
 
 from edge.commands import options
-from edge.commands.shell import DONE, FAILED, printable, run_command
+from edge.commands.shell import DONE, FAILED, run_command
+from edge.commands.terminal import printable
 from edge.doctor import hardware, software
 from edge.doctor.check import FAIL, OK, Check
 from engines.errors import RailedgeError, brief

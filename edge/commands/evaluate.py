@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Dict, Optional, Sequence
 
 from edge.commands import data_options, options
-from edge.commands.shell import DONE, FAILED, run_command, table, write_file
+from edge.commands.shell import DONE, FAILED, run_command, write_file
+from edge.commands.terminal import table
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)

@@ -2,13 +2,15 @@
 
 import argparse
 import contextlib
+import errno
 import json
 import logging
 import sys
 from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Sequence, Tuple
 
 from edge.commands import options, survey_options, watchers
-from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals
+from edge.commands.argument_types import at_least
+from edge.commands.shell import DONE, FAILED, discard_stdout, run_command, stop_on_signals
 
 if TYPE_CHECKING:
     from edge.inspector import Inspector
@@ -53,7 +55,7 @@ class _Inspection:
         self._summary = LiveSummary(quiet=arguments.json, rules=plan and plan.rules)
         self._session = None
         self._unread: Optional[Tuple[str, Optional[str]]] = None  # the latest source with an error
-        self._limited = False
+        self._limited = self._lost_output = False
         self._stop = stop_on_signals()
         self._watchers = None
         if watchers.wants_watchers(arguments):
@@ -66,9 +68,22 @@ class _Inspection:
             log.info("Nothing is saved. To keep a survey, give --out SURVEY.")
 
     def _saved(self, number: int, mark: "Mark", source: str) -> None:
-        self._summary.saved(number, mark, source)
+        with self._despite_a_full_disk():
+            self._summary.saved(number, mark, source)
         if self._watchers:
             self._watchers.status.saved(number, mark)
+
+    @contextlib.contextmanager
+    def _despite_a_full_disk(self) -> Iterator[None]:
+        """A survey goes on when the file that stdout leads to cannot grow."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno != errno.ENOSPC or not self._plan:
+                raise
+            log.error("The disk that stdout leads to is full. The survey goes on without it.")
+            discard_stdout()
+            self._lost_output = True
 
     def run(self) -> int:
         try:
@@ -94,7 +109,10 @@ class _Inspection:
             print(f"\n{summary_text(Survey(self._plan.folder).summary())}")
         if not finished:
             log.error("Stopped early: the rest of the input was not inspected.")
-        return DONE if finished and not self._unread and not self._locator.failed else FAILED
+        if session and session.had_unread_input:
+            log.error("Some input went unread before this survey was resumed. edge-report --coverage lists it.")
+        has_fault = self._unread or self._locator.failed or self._lost_output or (session and session.had_unread_input)
+        return DONE if finished and not has_fault else FAILED
 
     def _inspect(self) -> bool:
         """Returns whether it reached the end."""
@@ -116,7 +134,9 @@ class _Inspection:
             for results in batches:
                 places = [self._locator.locate(result.frame) for result in results]
                 if arguments.json:
-                    sys.stdout.write("".join([_JSON(r.to_json(where.fix)) + "\n" for r, where in zip(results, places)]))
+                    lines = [_JSON(result.to_json(where.fix)) + "\n" for result, where in zip(results, places)]
+                    with self._despite_a_full_disk():
+                        sys.stdout.write("".join(lines))
                 for result, where in zip(results, places):
                     self._summary.add(result)
                     if self._watchers:

@@ -4,7 +4,7 @@ import argparse
 import threading
 from typing import TYPE_CHECKING, Callable, Iterator, Optional, Tuple
 
-from edge.commands.shell import at_least, size_in_pixels
+from edge.commands.argument_types import at_least, size_in_pixels
 
 if TYPE_CHECKING:
     from edge.camera.choose import CameraChoice

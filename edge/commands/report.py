@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Dict, Optional, Sequence
 
 from edge.commands import network_options
-from edge.commands.shell import DONE, FAILED, at_least, run_command, stop_on_signals, write_file
+from edge.commands.argument_types import at_least
+from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals, write_file
 
 if TYPE_CHECKING:
     from edge.report.compare import Comparison
@@ -40,6 +41,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser.add_argument("--json", action="store_true", help="write the summary as JSON")
     parser.add_argument("--settings", metavar="FILE", help="take the broker and the token from this file")
     network_options.add_network_options(parser, "the page for reviewing and labelling")
+    parser.add_argument("--resend", action="store_true", help="with --mqtt: also what the broker has acknowledged")
     return run_command(parser, _report, argv)
 
 
@@ -64,8 +66,11 @@ def _report(arguments: argparse.Namespace) -> int:
     print(json.dumps(summary) if arguments.json else "\n\n".join(texts))
     publisher = None
     if broker:
+        from edge.fleet.outbox import Outbox
         from edge.fleet.publisher import Publisher
 
+        if arguments.resend:
+            Outbox(arguments.survey, str(broker)).forget_deliveries()
         publisher = Publisher(broker, [arguments.survey])
     if network_options.wants_server(arguments):
         _review(arguments)

@@ -1,25 +1,24 @@
-"""What every command shares: exit codes, one-line errors, signals and safe text."""
+"""What every command shares: exit codes, one-line errors, signals and output."""
 
 import argparse
 import contextlib
+import errno
 import io
 import logging
-import math
 import os
-import re
 import signal
 import sys
 import threading
 from pathlib import Path
-from typing import Callable, Optional, Sequence, Tuple, TypeVar
+from typing import Callable, Optional, Sequence
 
 from edge.commands.settings import parse_with_settings
+from edge.commands.terminal import clear_status_line, printable
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
 
 DONE, FAILED = 0, 1
-_CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
 _PACKAGES = ("engines", "calibration", "edge", "training", "export")
 _TRAINING_LIBRARIES = (
     "torch",
@@ -33,18 +32,6 @@ _TRAINING_LIBRARIES = (
     "tqdm",
     "scipy",
 )
-Number = TypeVar("Number", int, float)
-
-
-def printable(text: str) -> str:
-    """File and class names must not steer the terminal, or start a line of their own."""
-    return _CONTROL_CHARACTERS.sub(lambda match: repr(match.group())[1:-1], text)
-
-
-def clear_status_line() -> None:
-    if sys.stderr.isatty():
-        sys.stderr.write("\r\x1b[K")
-        sys.stderr.flush()
 
 
 class _OneLine(logging.Handler):
@@ -76,15 +63,21 @@ def run_command(
     except MemoryError:
         log.error("Out of memory. Close other programs, or use smaller pictures.")
     except BrokenPipeError:
-        # The reader has gone. Without this, Python complains again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_stdout()  # the reader has gone
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            discard_stdout()
         log.error("%s: %s. Check the path, its permissions and the free space.", error.filename or "I/O", brief(error))
     except ModuleNotFoundError as error:
         if str(error.name).split(".")[0] not in _TRAINING_LIBRARIES:
             raise
         log.error("%s needs %s. In the railedge folder, run: pip install '.[train]'", parser.prog, error.name)
     return FAILED
+
+
+def discard_stdout() -> None:
+    """Or Python would fail again as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _set_up_output() -> None:
@@ -132,29 +125,3 @@ def stop_on_signals() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handle)
     return stop
-
-
-def at_least(minimum: Number) -> Callable[[str], Number]:
-    """An argparse type for finite numbers of the kind of `minimum`."""
-
-    def number(text: str) -> Number:
-        value = type(minimum)(text)
-        if not minimum <= value < math.inf:
-            raise argparse.ArgumentTypeError(f"{text} is not a number of {minimum} or more")
-        return value
-
-    return number
-
-
-def size_in_pixels(text: str) -> Tuple[int, int]:
-    """An argparse type: `WIDTHxHEIGHT`, or one number for a square."""
-    width, _, height = text.lower().partition("x")
-    return at_least(32)(width), at_least(32)(height or width)
-
-
-def table(rows: Sequence[Sequence[object]]) -> str:
-    """The first column to the left, the others to the right."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells)
-    return "\n".join(line.rstrip() for line in lines)

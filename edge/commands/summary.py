@@ -7,7 +7,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Counter, Mapping, Optional, Tuple
 
-from edge.commands.shell import clear_status_line, printable, table
+from edge.commands.terminal import clear_status_line, printable, table
 from edge.pipeline import Result
 from edge.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE
 
@@ -78,7 +78,7 @@ class LiveSummary:
     def _speed(self) -> str:
         seconds = max(time.monotonic() - self._start, 1e-3)
         frames = "1 frame" if self._judged == 1 else f"{self._judged} frames"
-        return f"{frames} in {seconds:.1f} s, {self._judged / seconds:.0f} FPS"
+        return f"{frames} in {seconds:.{1 if seconds >= 1 else 2}f} s, {self._judged / seconds:.0f} FPS"
 
     def _show_status(self) -> None:
         now = time.monotonic()

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Optional, Union
 
-from edge.commands.shell import at_least
+from edge.commands.argument_types import at_least
 
 if TYPE_CHECKING:
     from edge.model.manifest import Manifest

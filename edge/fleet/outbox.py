@@ -29,6 +29,10 @@ class Outbox:
             (last,) = database.execute(query, [after, _BATCH]).fetchone()
             return last and (last, list(_messages(Rows(database, self.folder), after + 1, last)))
 
+    def forget_deliveries(self) -> None:
+        with contextlib.closing(schema.connect(self.folder)) as database, database:
+            database.execute("DELETE FROM deliveries WHERE broker = ?", [self._broker])
+
     def delivered(self, number: int) -> None:
         self._delivered = number
         with contextlib.closing(schema.connect(self.folder)) as database, database:
@@ -40,6 +44,7 @@ def _messages(rows: Rows, first: int, last: int) -> Iterator[Message]:
         merged = {"merged_into": row["merged_into"]}
         if rows.is_finding(row):
             finding = rows.finding(row, mark, [])
+            del finding["merged_ids"]  # each of those says `merged_into` itself
             yield f"findings/{finding['uid']}", {**finding, **merged}
         elif mark.kind != GAP and row["picture"] and (mark.kind, row["id"]) in rows.ever_reviewed:
             # A reviewer may have taken back a finding that was added here. An empty message withdraws it.

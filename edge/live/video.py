@@ -29,8 +29,10 @@ class VideoFile:
 
     def __init__(self, path: Path, status: Status, live: bool) -> None:
         codec = _CODECS.get(path.suffix.lower())
-        if codec is None or path.exists() or not path.absolute().parent.is_dir():
-            raise RailedgeError(f"--save-video needs a new file ending in {', '.join(_CODECS)}, not {path}.")
+        if path.exists():
+            raise RailedgeError(f"{path} exists. --save-video needs a new file, also when a survey is resumed.")
+        if codec is None or not path.absolute().parent.is_dir():
+            raise RailedgeError(f"--save-video needs a file ending in {', '.join(_CODECS)}, in a folder that exists.")
         self._path, self._status, self._live, self.failed = path, status, live, False
         size = _SIZE[0], _SIZE[1] + CAPTION_HEIGHT
         name = os.fsencode(str(path.absolute())).decode("utf-8", "replace")
@@ -66,6 +68,8 @@ class VideoFile:
         self._waiting.put(None)
         self._thread.join()
         self._writer.release()
-        if not self.failed and self._status.latest and not open_video_file(str(self._path)).grab():
+        if self._status.latest is None:
+            self._path.unlink()
+        elif not self.failed and not open_video_file(str(self._path)).grab():
             self.failed = True  # OpenCV does not report a write that fails
             log.error("The video %s is not whole. Check the free space.", self._path)

@@ -16,7 +16,19 @@ _NEARBY = 32
 _COLUMNS = {
     "latitude": ("latitude", "lat", "latitudedeg", "latdeg"),
     "longitude": ("longitude", "lon", "long", "lng", "longitudedeg", "londeg"),
-    "chainage": ("chainage", "chainagem", "chainagekm", "km", "m", "kilometre", "kilometer", "kp", "post", "station"),
+    "chainage": (
+        "chainage",
+        "chainagem",
+        "chainagekm",
+        "km",
+        "m",
+        "kilometre",
+        "kilometer",
+        "kilometrage",
+        "kp",
+        "post",
+        "station",
+    ),
 }
 Point = Tuple[float, float]
 

@@ -9,8 +9,8 @@ from typing import Dict, NamedTuple, Optional, Sequence
 from edge.position.files import read_positions
 from edge.position.fix import MAX_GAP_S, Fix, PositionError, Track
 from edge.position.live import LiveReceiver, is_live
-from edge.position.movie import creation_time
 from edge.position.srt import without_repeats
+from edge.sources.container import creation_time
 from edge.sources.files import VIDEO_SUFFIXES, suffix
 from edge.sources.frame import CUT_SHORT, UNREADABLE, Frame
 from engines.errors import RailedgeError

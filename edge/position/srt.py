@@ -7,8 +7,9 @@ from edge.position.fix import Fix, Report, checked
 
 CUE = re.compile(r"\s*(\d+):(\d\d):(\d\d)[,.](\d{1,3})\s*-->")
 _NUMBER = r"([-+]?\d+(?:\.\d+)?)"
+_EITHER = r"([-+]?\d+(?:[.,]\d+)?)"  # with a decimal point or comma
 # The closing marks matter: without them, a cue that is cut off would give half a number.
-_NAMED = re.compile(rf"latitude\s*:\s*{_NUMBER}[\s,\]\[]+longt?itude\s*:\s*{_NUMBER}\s*[,\]]", re.IGNORECASE)
+_NAMED = re.compile(rf"latitude\s*:\s*{_EITHER}[\s,\]\[]+longt?itude\s*:\s*{_EITHER}\s*(?:\]|,\D)", re.IGNORECASE)
 _PAIR = re.compile(rf"(?:GPS|RTK)\s*\(\s*{_NUMBER}\s*,\s*{_NUMBER}\s*(?:,\s*[-+\d.]*(M?)\s*)?\)", re.IGNORECASE)
 _HELD_S = 1.0
 
@@ -32,7 +33,7 @@ def read_srt(lines: Iterable[str]) -> Iterator[Report]:
 def _position(time: float, line: str) -> Report:
     named = _NAMED.search(line)
     if named:
-        return checked(time, *map(float, named.groups()))  # type: ignore[arg-type]
+        return checked(time, *(float(each.replace(",", ".")) for each in named.groups()))  # type: ignore[arg-type]
     pair = _PAIR.search(line)
     if not pair:
         return None

@@ -146,4 +146,5 @@ def _common_shift(options: List[Tuple[complex, int, int]]) -> Optional[complex]:
     votes = [int((np.abs(shifts - shift) <= _CLOSE_M / 3).sum()) for shift in tried]
     if not votes or max(votes) < max(_LEAST_AGREEING, 0.6 * candidates):
         return None
-    return tried[votes.index(max(votes))]
+    agreeing = shifts[np.abs(shifts - tried[votes.index(max(votes))]) <= _CLOSE_M / 3]
+    return complex(np.median(agreeing.real), np.median(agreeing.imag))

@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 from edge.report.rows import FINDING_COLUMNS, STRETCH_COLUMNS, Row, standing_class
 from edge.report.survey import Survey
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# In much of Europe, a spreadsheet starts a new cell at each semicolon.
+_FORMULA = re.compile(r"""(^|[;\n])(?=[\s"]*[=+\-@]|[\t\r])""")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # KML's order is opacity, blue, green, red.
 _COLOURS = {
@@ -32,7 +33,7 @@ def csv_table(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(columns)
     for row in rows:
-        writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row.values())
+        writer.writerow(_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row.values())
     # Excel needs the byte-order mark to read anything but ASCII; other readers are better off without it.
     return text.getvalue().encode("utf-8-sig" if re.search(r"[^\x00-\x7f]", text.getvalue()) else "ascii")
 

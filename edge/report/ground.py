@@ -44,7 +44,11 @@ class Ground:
         self.points: List[complex] = []  # a metre apart, or less
         self.rising: List[complex] = []  # at each, the step towards rising chainage
         self._along: List[float] = []
-        trail = [(place, point) for place, point in zip(survey.trail, map(project, survey.trail)) if point is not None]
+        trail = [
+            (place, point)
+            for place, point in zip(self._route.trail, map(project, self._route.trail))
+            if point is not None
+        ]
         for (place, point), (later, later_point) in zip(trail, trail[1:] + trail[-1:]):
             is_filmed = place.source == later.source and abs(later_point - point) < _LONGEST_STEP_M
             self._add(place, point, *((later, later_point) if is_filmed else (place, point)))
@@ -71,7 +75,7 @@ class Ground:
         low, high = self._along[index] - margin_m, self._along[index] + margin_m
         if rail not in self._unseen:
             stretches = (each for each in self._survey.stretches if same_rail(rail, each["rail"]))
-            self._unseen[rail] = union(map(self._route.span, stretches))
+            self._unseen[rail] = union([*map(self._route.span, stretches), *self._route.unlocated()])
         unseen = self._unseen[rail]
         before = bisect.bisect_right(unseen, (high, float("inf")))
         is_filmed = any(start <= low and high <= end for start, end in self._route.filmed)

@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Optional
@@ -39,10 +40,6 @@ def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
     with ThreadPoolExecutor(usable_cores()) as pool:
         findings = list(pool.map(entry, survey.findings))
     stretches = _stretches(survey, route)
-    located = route.located[:: 1 + len(route.located) // _TRAIL_POINTS] + route.located[-1:]
-    trail: List[Any] = []
-    for place, before in zip(located, located[:1] + located):
-        trail += [point_of(place)] if place.source == before.source else [(None, None), point_of(place)]
     counts = collections.Counter(each["severity"] for each in survey.standing)
     times = sorted(place.utc for place in survey.trail if place.utc is not None)
     return render(
@@ -56,10 +53,20 @@ def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
         start=times[0] if times else None,
         comparison=comparison and comparison.summary(),
         data={
-            **{"findings": findings, "stretches": stretches, "trail": trail},
+            **{"findings": findings, "stretches": stretches, "trail": _trail(route)},
             **{"unit": route.unit, "extent": route.extent, "filmed": route.filmed},
         },
     ).encode()
+
+
+def _trail(route: Route) -> List[Any]:
+    """Thinned, and broken between recordings and wherever the position was lost."""
+    points: List[Any] = []
+    step = 1 + len(route.located) // _TRAIL_POINTS
+    for (_, is_located), part in itertools.groupby(route.trail, lambda p: (p.source, p.latitude is not None)):
+        places = list(part)
+        points += [*map(point_of, places[:-1:step] + places[-1:]), (None, None)] if is_located else []
+    return points
 
 
 def _where(row: Row) -> str:
@@ -72,7 +79,12 @@ def _stretches(survey: Survey, route: Route) -> List[Dict[str, Any]]:
     stretches = []
     for row in survey.stretches:
         mark, (start, end) = survey.marks[row["id"]], route.span(row)
-        between = route.located[bisect.bisect(keys, key_of(mark.first)) : bisect.bisect(keys, key_of(mark.last))]
+        # An end with no position, as in a tunnel, is drawn from the nearest place that has one.
+        first = max(0, bisect.bisect(keys, key_of(mark.first)) - (mark.first.latitude is None))
+        last = bisect.bisect(keys, key_of(mark.last)) + (mark.last.latitude is None)
+        between = [
+            place for place in route.located[first:last] if mark.first.source <= place.source <= mark.last.source
+        ]
         way = [point_of(place) for place in (mark.first, *between, mark.last) if place.latitude is not None]
         shown = {key: row[key] for key in ("kind", "reason", "rail")}
         stretches.append({**shown, "from": start, "to": end, "way": way, "where": _where(row)})

@@ -16,13 +16,15 @@ Span = Tuple[float, float]
 _STEP_M = 3.0  # a standing receiver wanders, and that is no distance
 _ADJOINING_M = 2.0  # the parts of a split recording
 _ENOUGH = 0.5
+_LEAP_M, _LEAP_S, _FASTEST_M_S = 20.0, 3.5, 60.0
 
 
 class Route:
     """Measured in chainage; failing that in metres travelled, in seconds, or in photos."""
 
     def __init__(self, survey: Survey) -> None:
-        self._survey, trail = survey, survey.trail
+        self._survey = survey
+        self.trail = trail = _without_glitches(survey.trail)
         charted = [place for place in trail if place.chainage is not None]
         self.located = [place for place in trail if place.latitude is not None]
         if charted and len(charted) >= _ENOUGH * len(trail):
@@ -54,6 +56,13 @@ class Route:
         # An uncertain stretch is measured on the rail, and may be shorter than the camera's way past it.
         half = (stretch["length_m"] or 0) / 2 if mark.leg > 0 and self.unit in (CHAINAGE, METRES) else None
         return (middle - half, middle + half) if half else (min(values), max(values))
+
+    def unlocated(self) -> List[Span]:
+        """Where findings have no place."""
+        is_known = [(place.latitude if self.located else place.chainage) is not None for place in self.trail]
+        pairs = zip(self.trail, self.trail[1:], is_known, is_known[1:])
+        ends = ((self.at(first), self.at(second)) for first, second, *known in pairs if not all(known))
+        return [(min(pair), max(pair)) for pair in ends]
 
     def between_recordings(self) -> List[Span]:
         return [(before[1], after[0]) for before, after in zip(self.filmed, self.filmed[1:])]
@@ -100,6 +109,29 @@ def travelled(places: Sequence[Place]) -> List[float]:
         if distance >= _STEP_M:
             anchor, anchor_m = point, values[-1]
     return values
+
+
+def _without_glitches(trail: Sequence[Place]) -> List[Place]:
+    """A position that leaps away and back, or that no vehicle could reach, is none."""
+    kept: List[Place] = []
+    last: Optional[Place] = None
+    for place, later in zip(trail, [*trail[1:], *trail[-1:]]):
+        if last and place.latitude is not None and place.source == last.source:
+            away, seconds = _apart_m(last, place), (place.time_s or 0) - (last.time_s or 0)
+            comes_back = (
+                later.latitude is not None
+                and later.source == place.source
+                and away > _LEAP_M + 2 * _apart_m(last, later)
+            )
+            if away > _LEAP_M + _FASTEST_M_S * seconds or (comes_back and seconds < _LEAP_S):
+                place = place._replace(latitude=None, longitude=None, chainage=None)
+        last = place if place.latitude is not None else last
+        kept.append(place)
+    return kept
+
+
+def _apart_m(first: Place, second: Place) -> float:
+    return math.hypot(*offset_m(point_of(first), point_of(second)))
 
 
 def _elapsed(places: Sequence[Place]) -> List[float]:

@@ -17,6 +17,7 @@ from edge.survey.pictures import is_stored
 from edge.survey.reviews import REJECTED, Review, latest_reviews
 from edge.survey.severity import NO_ALARM, Rule, rules_for
 from edge.tiling.scale import ESTIMATED, GIVEN, MEASURED
+from edge.verdict import LOW_CONFIDENCE
 
 Row = Dict[str, Any]
 NOT_INSPECTED, ADDED = "not inspected", "added"
@@ -32,7 +33,7 @@ STRETCH_COLUMNS = (
 )
 # The fringe of a finding is no separate doubt.
 _MARKS = f"""
-SELECT * FROM %s WHERE NOT (mark.kind = '{UNCERTAIN}' AND what = 'low confidence' AND finish - start <= 1
+SELECT * FROM %s WHERE NOT (mark.kind = '{UNCERTAIN}' AND what = '{LOW_CONFIDENCE}' AND finish - start <= 1
 AND EXISTS (
     SELECT 1 FROM marks WHERE leg = mark.leg AND kind = '{FINDING}' AND what IN (%s) AND rail = mark.rail
     AND finish BETWEEN mark.start AND mark.finish + 20 AND start <= mark.finish

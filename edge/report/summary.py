@@ -1,6 +1,6 @@
 """A survey in a few lines."""
 
-from edge.commands.shell import printable, table
+from edge.commands.terminal import printable, table
 from edge.report.rows import Row
 from edge.report.survey import COMPLETE, CUT_SHORT
 from edge.survey.severity import NO_ALARM, SEVERITIES

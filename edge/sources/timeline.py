@@ -41,9 +41,11 @@ class Timeline:
         return self._time_s + self.period_s
 
     def frames(self, decoded: Decoded) -> Iterator[Frame]:
-        """A frame after a short pause waits for the next, which tells lost frames from a slower rate."""
+        """A frame after a sudden pause waits for the next, which tells lost frames from a slower rate."""
         yield from self.flush(decoded.stamp_s)
-        if self._steady >= _STEADY_FRAMES and decoded.stamp_s - self._time_s > self._skip * self._interval_s:
+        pause_s = decoded.stamp_s - self._time_s
+        is_long = self.number > 0 and pause_s > max(_HOLE_S, _HOLE_INTERVALS * self._interval_s)
+        if is_long or (self._steady >= _STEADY_FRAMES and pause_s > self._skip * self._interval_s):
             self._held = decoded
         else:
             yield from self._numbered(decoded, False)
@@ -58,8 +60,7 @@ class Timeline:
         time_s = stamp_s if stamp_s > self._time_s else self.end_s
         interval_s = time_s - self._time_s
         self._steady = self._steady + 1 if abs(interval_s - self._interval_s) < 0.2 * self._interval_s else 0
-        # A variable frame rate is no hole, so by itself it takes a long and sudden pause.
-        if after_hole or (self.number and interval_s > max(_HOLE_S, _HOLE_INTERVALS * self._interval_s)):
+        if after_hole:
             failed = max(failed, round(interval_s / self._interval_s) - 1)
         else:
             self._interval_s = max(interval_s, self.period_s)

@@ -7,14 +7,16 @@ from typing import Generator, Iterator, Optional
 
 import cv2
 
-from edge.sources.frame import Frame, cannot_read
+from edge.sources.container import ends_properly, shown_s
+from edge.sources.frame import CUT_SHORT, Frame, cannot_read
 from edge.sources.luma import luma_picture, luma_range
 from edge.sources.opencv import open_video_file
 from edge.sources.timeline import INDEXED_SUFFIXES, SOUND_OVERHANG_S, Decoded, Timeline
 from engines.picture import Picture, YuvColour
 
 MAX_VIDEO_SIDE = 8192
-_FAILED_READS_AT_END = 300  # a read also fails at a damaged packet, with good frames after it
+_LEAST_TRIES, _MOST_TRIES = 300, 20_000  # a read fails at a damaged packet too, with good frames after it
+_WHOLE_OVERHANG_S = 1.0  # of sound, in a file that is all there
 _STAMPS_NEXT_FRAME = cv2.__version__ == "4.1.1"  # the Nano's gives the time of the frame to come
 _NO_VIDEO = (
     "it is damaged, or not a video that OpenCV reads. Copy it again, or convert it. "
@@ -45,8 +47,24 @@ def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Ge
 
 def _decode(path: str, capture: cv2.VideoCapture, luma: Optional[YuvColour]) -> Iterator[Frame]:
     fps, promised = capture.get(cv2.CAP_PROP_FPS), int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
-    timeline, failures = Timeline(path, 1 / fps if math.isfinite(fps) and fps > 0 else None), 0
-    while capture.isOpened() and failures < _FAILED_READS_AT_END:
+    timeline = Timeline(path, 1 / fps if math.isfinite(fps) and fps > 0 else None)
+    last = None  # each frame waits for the next: if the file is cut short, its last may be half painted in
+    for frame in _frames(capture, luma, timeline, promised):
+        if last:
+            yield last
+        last = frame
+    if last is None:
+        yield Frame.unseen(path, _NO_VIDEO)
+    elif _is_cut_short(path, timeline, promised):
+        yield last._replace(reason=CUT_SHORT)
+        yield timeline.cut_short()
+    else:
+        yield last
+
+
+def _frames(capture: cv2.VideoCapture, luma: Optional[YuvColour], timeline: Timeline, promised: int) -> Iterator[Frame]:
+    failures = 0
+    while capture.isOpened() and failures < min(max(promised - timeline.number, _LEAST_TRIES), _MOST_TRIES):
         start = time.perf_counter()
         delivered, pixels = capture.read()
         if delivered:
@@ -56,22 +74,15 @@ def _decode(path: str, capture: cv2.VideoCapture, luma: Optional[YuvColour]) -> 
             yield from timeline.frames(Decoded(picture, stamp_s, start, failures, stands_alone))
         failures = 0 if delivered else failures + 1
     yield from timeline.flush()
-    if timeline.number == 0:
-        yield Frame.unseen(path, _NO_VIDEO)
-    elif timeline.number < promised and _is_cut_short(path, promised, promised * timeline.period_s - timeline.end_s):
-        yield timeline.cut_short()
 
 
-def _is_cut_short(path: str, promised: int, missing_s: float) -> bool:
-    if os.path.splitext(path)[1].lower() not in INDEXED_SUFFIXES:
-        return missing_s > SOUND_OVERHANG_S
-    # A clip trimmed without re-encoding holds every packet that it promises, but does not show them all.
-    capture = open_video_file(path)
-    try:
-        packets = 0
-        if capture.set(cv2.CAP_PROP_FORMAT, -1):
-            while capture.grab():
-                packets += 1
-        return packets < promised and missing_s > 0
-    finally:
-        capture.release()
+def _is_cut_short(path: str, timeline: Timeline, promised: int) -> bool:
+    stated_s, is_short = promised * timeline.period_s, timeline.number < promised
+    if os.path.splitext(path)[1].lower() in INDEXED_SUFFIXES:
+        shown = shown_s(path) or stated_s
+        is_trimmed = shown < stated_s - timeline.period_s  # its ends then lie between frames
+        return is_short and min(shown, stated_s) - timeline.end_s > (3 if is_trimmed else 0.5) * timeline.period_s
+    is_whole = ends_properly(path)
+    return is_whole is False or (
+        is_short and stated_s - timeline.end_s > (_WHOLE_OVERHANG_S if is_whole else SOUND_OVERHANG_S)
+    )

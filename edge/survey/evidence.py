@@ -8,11 +8,11 @@ from edge.pipeline import Result
 from edge.survey.mark import FINDING, GAP, UNCERTAIN, Mark, Place
 from edge.survey.odometer import Reading
 from edge.survey.severity import NO_ALARM, SERIOUS, Rule
+from edge.verdict import LOW_CONFIDENCE, UNFAMILIAR
 from engines.picture import Picture, Rect
 
 CELLS_PER_TILE = 4
 SURE_ALONE = 0.8  # a serious class at this confidence stands in the middle of its tile, whatever other tiles say
-WEAK, UNFAMILIAR = "low confidence", "unfamiliar"
 _PATIENCE_S = 2.0  # at a standstill, no cell ever leaves the view
 Key = Tuple[int, int]  # rail, cell
 
@@ -76,12 +76,13 @@ class Evidence:
                 start, side = view.span(tile.rect)
                 centre = (reading.position + (start - edge) / side + 0.5) * CELLS_PER_TILE
                 crop = _Crop(picture, tile.rect, view.turned)
+                doubt = sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
                 first = math.floor(centre + 0.5) - CELLS_PER_TILE // 2
                 for index in range(first, first + CELLS_PER_TILE):
                     if only is None or (rail.number, index) in only:
                         # A tile says most about its middle.
                         weight = 1.05 - abs(index + 0.5 - centre) / (CELLS_PER_TILE / 2)
-                        self._sight(self._cell((rail.number, index), place, origin), tile, weight, is_rail, crop)
+                        self._sight(self._cell((rail.number, index), place, origin), tile, weight, doubt, is_rail, crop)
         low = reading.position * CELLS_PER_TILE - 1
         high = (reading.position + result.view.tiles_long) * CELLS_PER_TILE
         for key, cell in sorted(self._cells.items()):
@@ -97,7 +98,9 @@ class Evidence:
         cell.last = place
         return cell
 
-    def _sight(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: _Crop) -> None:
+    def _sight(
+        self, cell: _Cell, tile: verdict.TileVerdict, weight: float, doubt: float, is_rail: bool, crop: _Crop
+    ) -> None:
         if tile.outcome == verdict.UNUSABLE:
             cell.flaw, cell.flawed = tile.reason or "", cell.flawed + weight
             return
@@ -114,10 +117,9 @@ class Evidence:
                 cell.offer(name, probability, cell.last, crop)
                 if probability >= SURE_ALONE and weight > 0.5 and rule.severity in SERIOUS:
                     cell.sure.add(name)
-        doubt = sum(tile.probabilities[name] for name in self._alarming)
-        if doubt >= 0.5 or tile.reason == WEAK:
-            cell.offer(WEAK, doubt, cell.last, crop)
-            cell.sums[WEAK] = cell.sums.get(WEAK, 0.0) + weight
+        if doubt >= 0.5 or tile.reason == LOW_CONFIDENCE:
+            cell.offer(LOW_CONFIDENCE, doubt, cell.last, crop)
+            cell.sums[LOW_CONFIDENCE] = cell.sums.get(LOW_CONFIDENCE, 0.0) + weight
 
     def unsettled(self) -> Dict[Key, Any]:
         """Each cell that is still open, with its origin."""
@@ -153,5 +155,5 @@ class Evidence:
                 yield UNCERTAIN, UNFAMILIAR, 0.0
             elif cell.flawed > cell.weight:  # the few tiles that passed may have passed narrowly
                 yield UNCERTAIN, cell.flaw, 0.0
-            elif means.get(WEAK, 0.0) > 0.5:
-                yield UNCERTAIN, WEAK, sum(means[name] for name in self._alarming)
+            elif means.get(LOW_CONFIDENCE, 0.0) > 0.5:
+                yield UNCERTAIN, LOW_CONFIDENCE, sum(means[name] for name in self._alarming)

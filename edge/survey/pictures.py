@@ -14,13 +14,14 @@ from edge.sources.encode import jpeg, preview
 from edge.survey.mark import FINDING, UNCERTAIN, Mark
 from edge.survey.schema import PICTURES, heat_map_of
 from engines.durable import sync_folder, write_synced
-from engines.errors import brief
+from engines.errors import EngineError, brief
 from engines.picture import Picture
 
 log = logging.getLogger(__name__)
 
 MAX_UNCERTAIN_PICTURES = 200
 WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
+_BLOCK = 4096
 _LONGEST, _QUALITY = 1920, 90
 _NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat)?\.jpg")
 HeatMapper = Callable[[Picture, str, bool], Optional[Picture]]
@@ -65,9 +66,10 @@ class Pictures:
             return
         for pattern in ("sample-*", "*-heat.jpg", "uncertain-*", "finding-*"):
             for path in sorted(self._folder.glob(pattern), reverse=True):
+                before, size = self.free(), path.stat().st_size
                 path.unlink()
                 log.warning("The disk is full. Deleted %s to make room for findings.", path.name)
-                if self.free() >= LAST_BYTES:
+                if self.free() >= LAST_BYTES or (size > _BLOCK and self.free() <= before):  # or else it is no use
                     return
 
     def save(self, mark: Mark, number: int) -> Optional[str]:
@@ -79,10 +81,6 @@ class Pictures:
             if self.free() < RESERVE_BYTES:
                 raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
             self._write(name, mark.picture)
-            heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
-            if heat:
-                # Not synced: it can be made again, and a damaged one is passed over.
-                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _QUALITY))
         except OSError as error:
             with contextlib.suppress(OSError):
                 (self._folder / ".partial").unlink()
@@ -90,6 +88,10 @@ class Pictures:
                 log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
             self._stopped = True
             return None
+        with contextlib.suppress(OSError, EngineError):  # the finding stands without it, so it is not synced either
+            heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
+            if heat:
+                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _QUALITY))
         return name
 
     def _write(self, name: str, picture: Picture) -> None:

@@ -31,7 +31,7 @@ class Counts(NamedTuple):
     video_s: float = 0.0
 
 
-class Checkpoint(NamedTuple):
+class ResumePoint(NamedTuple):
     """How things stood at one frame. To resume, that frame is read again and everything goes on from here."""
 
     path: str
@@ -43,7 +43,7 @@ class Checkpoint(NamedTuple):
     video_start: Optional[float]
 
     @classmethod
-    def from_json(cls, data: List[Any]) -> "Checkpoint":
+    def from_json(cls, data: List[Any]) -> "ResumePoint":
         path, place, reading, trip, rails, counts, video_start = data
         return cls(
             path, Place(*place), reading and Reading(*reading), Trip(*trip), Rails(*rails), Counts(*counts), video_start
@@ -68,16 +68,16 @@ class Recorder:
         self._source: Tuple[str, str, int] = ("", "", 0)  # as given, as stored, and its number
         self._trailed: Optional[Place] = None
         self._before: Optional[Place] = None
-        self._now: Optional[Checkpoint] = None
+        self._now: Optional[ResumePoint] = None
         self._trip, self._rails, self._counts = Trip(), Rails(), Counts()
         self._rail_names: Dict[int, Tuple[Rails, Trip]] = {}  # for each leg, what its rails are named from
         self._committed = time.monotonic()
-        self.resume_at: Optional[Checkpoint] = None
+        self.resume_at: Optional[ResumePoint] = None
         # The frames up to `until` are read again only for the cells that were still open then.
         self._replay: Optional[Tuple[Tuple[int, int], Set[Key]]] = None
         resume = store.meta.get("resume")
         if resume:
-            self.resume_at = Checkpoint.from_json(resume["from"])
+            self.resume_at = ResumePoint.from_json(resume["from"])
             self._replay = tuple(resume["until"]), {(rail, index) for rail, index in resume["cells"]}
             self._trip, self._rails, self._counts = self.resume_at.trip, self.resume_at.rails, self.resume_at.counts
 
@@ -98,7 +98,7 @@ class Recorder:
             self._count(result, source)
         latitude, longitude, quality = where.fix[1:] if where.fix else (None, None, None)
         place = Place(source, frame.number, frame.time_s, where.utc, latitude, longitude, quality, self._trip.chainage)
-        self._now = Checkpoint(
+        self._now = ResumePoint(
             self._source[1], place, reading, self._trip, self._rails, self._counts, where.video_start
         )
         if self._replay and place[:2] > self._replay[0]:
@@ -114,7 +114,7 @@ class Recorder:
             self._keep(self._gaps.unseen(place, result.verdict.reason or UNUSABLE, bool(frame.error)))
         if not self._replay:
             self._keep(self._sampler.consider(result, place))
-        self._rail_names[-source] = self._rails, self._trip
+        self._rail_names[-source] = self._rails, self._trip  # the leg of gaps and samples
         self._extend_trail(place)
         interrupted = frame.error and frame.time_s is not None  # the next frame may be long in coming
         if interrupted or frame.time_s is None or (not seen and self._waited_long(place)):

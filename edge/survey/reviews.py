@@ -72,7 +72,8 @@ def _judged(database: sqlite3.Connection, key: Key, what: str, verdict: str, lab
     classes = [TrackClass(*each) for each in schema.read_meta(database)["model"]["classes"]]
     sound, called = sound_class(classes), "" if key[0] == UNCERTAIN else what
     label = {CONFIRMED: called, REJECTED: sound, RELABELLED: " ".join(label.split())}.get(verdict, "")
-    if not class_key(_text(label, MAX_CLASS_LETTERS, "class")):
+    label = _text(label, MAX_CLASS_LETTERS, "class") if verdict == RELABELLED else label
+    if not class_key(label):
         raise ReviewError("The model gave this picture no class to confirm. Choose one.")
     used = [each.name for each in classes] + [
         row[0] for row in database.execute("SELECT class FROM reviews WHERE NOT undone")

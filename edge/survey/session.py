@@ -13,7 +13,7 @@ from typing import Any, Callable, Dict, Iterable, Iterator, NamedTuple, Optional
 from edge.model.manifest import RAIL, Manifest
 from edge.pipeline import Result
 from edge.position.locator import Locator, Where
-from edge.sources.frame import Frame, Item
+from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, UNREADABLE, Frame, Item
 from edge.survey import store
 from edge.survey.mark import Mark
 from edge.survey.pictures import HeatMapper
@@ -61,6 +61,7 @@ class Session:
         self._done: Set[str] = set()
         self._half_written = False
         self.already_complete = False
+        self.had_unread_input = False  # before it was cut short
         with self._explained():
             if not store.is_free(plan.folder):
                 self._take_up()
@@ -98,6 +99,7 @@ class Session:
             opened.close()
             self.already_complete = True
             return
+        self.had_unread_input = opened.has_gap((UNREADABLE, DAMAGED_VIDEO, CUT_SHORT))
         resume_at = self._record(opened).resume_at
         if resume_at:
             log.info("Resuming the survey in %s at frame %d of %s.", folder, resume_at.place.frame, resume_at.path)

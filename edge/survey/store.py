@@ -5,21 +5,22 @@ import functools
 import itertools
 import json
 import os
+import shutil
 import sqlite3
 import time
 import uuid
 from pathlib import Path
-from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from edge.survey import schema
-from edge.survey.mark import FINDING, Mark, Place
+from edge.survey.mark import FINDING, GAP, Mark, Place
 from edge.survey.pictures import LAST_BYTES, HeatMapper, Pictures
 from edge.survey.schema import DATABASE, MARK_COLUMNS, SurveyError
 from engines.durable import sync_folder
 
 
 def is_free(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(n != f".{DATABASE}" for n in os.listdir(str(folder))))
+    return not folder.exists() or (folder.is_dir() and set(os.listdir(str(folder))) <= {f".{DATABASE}", schema.LOCK})
 
 
 def next_survey_in(parent: Path) -> Path:
@@ -35,6 +36,27 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
     building = folder if folder.exists() else folder.with_name(f".{folder.name}.partial-{os.getpid()}")
     made = list(itertools.takewhile(lambda parent: not parent.exists(), folder.parents))
     building.mkdir(parents=True, exist_ok=True)
+    with contextlib.closing(_locked(building)):
+        if (building / DATABASE).exists():
+            raise SurveyError(f"Another process has just made the survey {folder}. Choose another --out.")
+        _create_database(building, meta)
+    if building != folder:
+        try:
+            building.rename(folder)
+        finally:
+            shutil.rmtree(str(building), ignore_errors=True)
+        for each in (folder, *made):
+            sync_folder(each.parent)
+
+
+def _locked(folder: Path) -> sqlite3.Connection:
+    lock = schema.take_lock(folder)
+    if lock is None:
+        raise SurveyError(f"Another process is writing the survey {folder}. Wait for it, or choose another --out.")
+    return lock
+
+
+def _create_database(building: Path, meta: Dict[str, Any]) -> None:
     partial = building / f".{DATABASE}"
     partial.write_bytes(b"")
     with contextlib.closing(sqlite3.connect(partial.as_uri(), uri=True)) as database:
@@ -44,10 +66,6 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
         schema.upgrade(database)
     partial.rename(building / DATABASE)
     sync_folder(building)
-    if building != folder:
-        building.rename(folder)
-        for each in (folder, *made):
-            sync_folder(each.parent)
 
 
 class Batch(NamedTuple):
@@ -64,10 +82,7 @@ class Store:
     def __init__(self, folder: Path, heat_map: HeatMapper) -> None:
         self.folder = folder
         self._database, self._reading = schema.connect(folder), schema.connect(folder)
-        lock = schema.take_lock(folder)
-        if lock is None:
-            raise SurveyError(f"Another process is writing the survey {folder}. Wait for it, or choose another --out.")
-        self._lock = lock
+        self._lock = _locked(folder)
         self.meta = schema.read_meta(self._database)
         self._pictures = Pictures(folder, heat_map)
         self._writing = False
@@ -127,6 +142,11 @@ class Store:
         )
         with contextlib.closing(following):
             touching = list(itertools.takewhile(lambda row: schema.mark_from_row(row).touches(mark), following))
+        # What a reviewer has judged stays as it was. Track beyond it makes a mark of its own.
+        reviewed = [row for row in touching if self._is_reviewed(row)]
+        if any(row["start"] <= mark.start and mark.end <= row["finish"] for row in reviewed):
+            return None
+        touching = [row for row in touching if row not in reviewed]
         if touching:
             self._extend(sorted(touching, key=lambda row: row["id"]), mark)
             return None
@@ -137,6 +157,14 @@ class Store:
         )
         schema.note_change(self._database, mark.kind, number)
         return (number, mark) if mark.kind == FINDING else None
+
+    def _is_reviewed(self, row: sqlite3.Row) -> bool:
+        query = "SELECT 1 FROM reviews WHERE kind = ? AND id = ? AND NOT undone"
+        return bool(self._database.execute(query, [row["kind"], row["id"]]).fetchall())
+
+    def has_gap(self, reasons: Sequence[str]) -> bool:
+        query = f"SELECT 1 FROM marks WHERE kind = ? AND what IN ({_blanks(len(reasons))}) LIMIT 1"
+        return bool(self._reading.execute(query, [GAP, *reasons]).fetchall())
 
     def _extend(self, rows: List[sqlite3.Row], mark: Mark) -> None:
         """The oldest row takes in the mark, and any others that the mark joins to it. Their rows stay."""

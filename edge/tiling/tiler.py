@@ -71,7 +71,10 @@ class Tiler:
 
     def view(self, picture: Picture) -> View:
         if not self._rois and (self._tiling.mode == WHOLE or self._is_a_tile(*picture.size)):
-            return View((Rail(0, (picture.whole,)),), along_rail=self._tiling.mode != WHOLE)
+            along_rail = self._tiling.mode != WHOLE
+            if along_rail and min(picture.size) < self._narrowest:
+                return View(problem=TOO_NARROW)
+            return View((Rail(0, (picture.whole,)),), along_rail=along_rail)
         for roi in self._rois:
             if not picture.holds(roi):
                 raise RegionError("the region {},{},{},{} is not inside the {}x{} picture".format(*roi, *picture.size))
@@ -88,15 +91,13 @@ class Tiler:
     def _is_a_tile(self, width: int, height: int) -> bool:
         """The usual photo, which needs no search."""
         short, long = (width, height) if width < height else (height, width)
-        return self._narrowest <= short and long <= min(_SQUARE * short, self._tiling.tile_pixels * _SAME_SCALE)
+        return long <= min(_SQUARE * short, self._tiling.tile_pixels * _SAME_SCALE)
 
     def _is_all_rail(self, picture: Picture) -> bool:
-        """It is a tile already, or a strip of them."""
+        """It is a large tile, or a strip of them."""
         short, long = sorted(picture.size)
         near_scale = self._tiling.tile_pixels * _SAME_SCALE
         square, strip = long <= _SQUARE * short, long >= 2 * short
-        if square and long <= near_scale:
-            return True
         if square or long <= near_scale:
             return fills_the_picture(cross_sections(picture, turned=False))
         if not strip or short > near_scale:

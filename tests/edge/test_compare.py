@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from edge.report.route import Route
+from edge.report.survey import Survey
 from tests.edge.track import tops, view, write_run
 from tests.helpers import errors, run
 
@@ -60,3 +62,23 @@ def test_a_changed_model_is_flagged(old, tmp_path, bundle_copy):
     new = survey(tmp_path / "new", BEFORE, tops(BEFORE, 256)[:5], "--model", bundle_copy)
     assert "model has changed" in run("edge-report", new, "--compare", old, "--changes", tmp_path / "c.csv").stdout
     assert (tmp_path / "c.csv").read_text().startswith("change,class,")
+
+
+def with_subtitles_changed(folder, change):
+    rows = tops(BEFORE, 64)
+    video = write_run(folder.with_suffix(".avi"), [view([BEFORE], top) for top in rows], rows)
+    cues = video.with_suffix(".SRT").read_text().split("\n\n")
+    video.with_suffix(".SRT").write_text("\n\n".join(change(number, cue) for number, cue in enumerate(cues)))
+    run("edge-infer", video, "--out", folder)
+    return folder
+
+
+def test_what_was_passed_without_a_position_was_not_inspected_again(old, tmp_path):
+    new = with_subtitles_changed(tmp_path / "new", lambda n, cue: cue.partition("[")[0] if 70 < n < 110 else cue)
+    assert {change for change, _ in changes(new, old)} == {"still present", "new", "not re-inspected"}
+
+
+def test_a_glitch_in_the_position_is_no_inspected_track(tmp_path):
+    new = with_subtitles_changed(tmp_path / "s", lambda n, cue: cue.replace("11.0]", "11,002]") if 50 < n < 80 else cue)
+    assert max(place.longitude for place in Survey(new).trail) == 11.002
+    assert Route(Survey(new)).coverage()["inspected"] == pytest.approx(23, abs=1)

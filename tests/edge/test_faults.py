@@ -163,3 +163,16 @@ def test_a_huge_forest_is_refused_unread(bundle_copy):
     with (bundle_copy / "forest.npz").open("wb") as file:
         file.truncate(10**9)
     assert "past the limit" in errors(run("edge-infer", "--demo", "--model", bundle_copy, code=1))[0]
+
+
+def test_a_survey_goes_on_when_stdout_is_full(recording, tmp_path):
+    with open("/dev/full", "w") as full:
+        words = command_line("edge-infer", recording, "--out", tmp_path / "s", "--json")
+        done = finish(subprocess.Popen(words, stdout=full, stderr=subprocess.PIPE, encoding="utf-8"), code=1)
+    assert len(errors(done)) == 1 and len(Survey(tmp_path / "s").findings) == 10
+
+
+def test_a_resumed_survey_remembers_what_went_unread(recording, tmp_path):
+    arguments = tmp_path / "gone.jpg", recording, "--out", tmp_path / "s"
+    run("edge-infer", *arguments, "--frames", 20, code=1)
+    assert "went unread" in errors(run("edge-infer", *arguments, code=1))[0]

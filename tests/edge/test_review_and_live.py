@@ -1,3 +1,4 @@
+import contextlib
 import json
 import shutil
 
@@ -6,6 +7,8 @@ import numpy as np
 import pytest
 
 from edge.report.survey import Survey
+from edge.survey.reviews import save_review
+from edge.survey.store import Batch, Store
 from tests.edge.test_survey import film
 from tests.edge.track import report, tops
 from tests.helpers import fetch, run, serving, wait_until
@@ -44,7 +47,7 @@ def test_reviews_stand_beside_the_models_verdict_and_can_be_undone(survey):
         def review(kind, number, **change):
             return fetch(url + "review", {"kind": kind, "number": number, **change})[0]
 
-        assert review("finding", 1, verdict="rejected") == review("finding", 1, note="=1+1") == 200
+        assert review("finding", 1, verdict="rejected") == review("finding", 1, note="=1+1;=2") == 200
         assert review("finding", 2, verdict="relabelled", label="Scratch") == 200
         assert review("sample", 1, verdict="relabelled", label="squats") == 200
         assert review("finding", 2, verdict="confirmed") == fetch(url + "undo", {})[0] == 200
@@ -52,7 +55,7 @@ def test_reviews_stand_beside_the_models_verdict_and_can_be_undone(survey):
         assert review("finding", "1") == review("finding", 1, note="a" * 3000) == 400
     findings, _, summary = report(survey)
     assert [[row[key] for key in ("class", "review", "reviewed_class", "severity", "note")] for row in findings] == [
-        ["damage", "rejected", "healthy", "none", "'=1+1"],
+        ["damage", "rejected", "healthy", "none", "'=1+1;'=2"],
         ["damage", "relabelled", "scratch", "medium", ""],
         ["healthy", "added", "squats", "high", ""],
     ]
@@ -107,3 +110,14 @@ def test_a_saved_video_marks_each_finding_and_replaces_nothing(video, tmp_path):
         not capture.read()[0]
         and "needs a new file" in run("edge-infer", "--demo", "--save-video", video, code=1).stderr
     )
+
+
+def test_a_reviewed_finding_stays_as_it_was_judged(survey):
+    save_review(survey, ("finding", 1), "rejected")
+    save_review(survey, ("finding", 2), "confirmed")
+    before = Survey(survey)
+    first, second = (before.marks[row["uid"]] for row in before.findings)
+    with contextlib.closing(Store(survey, lambda *_: None)) as store:
+        store.commit(Batch({}, [first._replace(end=second.start, confidence=1), second], [], {}, {}))
+    after = Survey(survey).findings
+    assert after[:2] == before.findings and [row["review"] for row in after[2:]] == ["unreviewed"]

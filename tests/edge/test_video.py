@@ -34,6 +34,7 @@ def test_a_cut_off_video_says_what_is_missing(video, tmp_path, name, options):
     *seen, last = json_lines(done)
     assert 5 < len(seen) < 20
     assert (last["outcome"], last["reason"]) == ("unusable", "video cut short")
+    assert seen[-1]["outcome"] != "healthy"
     assert "breaks off" in errors(done)[-1]
 
 
@@ -75,11 +76,10 @@ def test_a_survey_keeps_a_videos_colour(video, tmp_path):
 
 def test_sound_that_outlasts_the_picture_is_no_fault(video, tmp_path):
     for name in ("a.mp4", "a.mkv"):
-        ffmpeg("-i", video, "-f", "lavfi", "-i", "sine=d=1.1", "-c:v", "copy", tmp_path / name)
+        ffmpeg("-i", video, "-f", "lavfi", "-i", "sine=d=1.6", "-c:v", "copy", tmp_path / name)
         assert len(inspect(tmp_path / name)) == 30
 
 
-@pytest.mark.skipif(cv2.__version__.startswith("4.1."), reason="this OpenCV cannot count packets")
 def test_a_clip_trimmed_without_encoding_is_no_fault(tmp_path):
     ffmpeg("-ss", 0.5, "-i", write_video(tmp_path / "long.mp4", 45), "-c", "copy", tmp_path / "trimmed.mp4")
     assert len(inspect(tmp_path / "trimmed.mp4")) == 30
@@ -156,3 +156,20 @@ def test_a_drones_card_is_inspected_once(video, tmp_path):
         (card / name).write_bytes(photo)
     sources = [line["source"].rpartition("/")[2] for line in inspect(tmp_path)]
     assert sources == ["DJI_0001.MP4"] * 30 + ["DJI_0002.JPG"]
+
+
+@pytest.mark.parametrize("zeroed", [True, False])
+@pytest.mark.parametrize("name", ["a.mov", "a.avi", "a.ts", "a.mkv"])
+def test_a_copy_that_was_never_finished_is_cut_short(video, tmp_path, name, zeroed):
+    path = tmp_path / name
+    codec = ["-c:v", "mjpeg"] if name in ("a.mov", "a.avi") else ["-c", "copy"]
+    ffmpeg("-i", video, *codec, "-movflags", "+faststart", path)
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) * 5 // 8 + 1].ljust(len(content) * zeroed, b"\0"))
+    *_, last, end = video_frames(str(path))
+    assert (last.reason, end.reason, end.picture) == ("video cut short", "video cut short", None)
+
+
+def test_a_rate_that_falls_sharply_is_no_damage(video, tmp_path):
+    ffmpeg("-i", video, "-vf", "setpts='(N+max(0,N-10)*9)/30/TB'", "-vsync", "vfr", tmp_path / "slow.mp4")
+    assert [frame.reason for frame in video_frames(str(tmp_path / "slow.mp4"))] == [""] * 30

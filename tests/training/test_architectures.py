@@ -12,7 +12,7 @@ from engines.preprocess import normalise
 from export.from_run import to_onnx
 from export.tensorrt_rules import tensorrt_problems
 from tests.helpers import json_lines, run
-from training.architectures import ARCHITECTURES, SHUFFLENET, Rail
+from training.architectures import ARCHITECTURES, SHUFFLENET, SmallResNet
 from training.trunks import build_trunk, gflop, input_spec
 from training.vgg import Cbam, _separable
 
@@ -37,7 +37,7 @@ def test_every_trunk_exports_for_the_nano_and_keeps_its_features(arch):
 
 def test_each_has_the_normalisation_of_its_weights():
     for own in ARCHITECTURES.values():
-        if own.weights != SHUFFLENET and not isinstance(own.shape, Rail):
+        if own.weights != SHUFFLENET and not isinstance(own.shape, SmallResNet):
             published = timm.get_pretrained_cfg(own.weights)
             assert own.normalisation == (published.mean, published.std)
 

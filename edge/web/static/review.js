@@ -4,12 +4,12 @@ const FILM = 9;
 const items = Object.keys(QUEUES).flatMap((kind) => data.items.filter((item) => item.kind === kind));
 const classes = [...new Set([...data.classes, ...items.map((item) => item.reviewed_class).filter(Boolean)])];
 const isOpen = (item) => item.review === "unreviewed";
-let at = Math.max(0, items.findIndex(isOpen)), withHeat = false, failure = "";
+let at = Math.max(0, items.findIndex(isOpen)), withHeat = false, failure = "", unsavedNote = null;
 let turn = Promise.resolve();
 
 // Keys take effect in order, each after the last is saved, however fast they come.
 function inTurn(action) {
-  turn = turn.then(() => { failure = ""; return action(); }).catch((error) => { failure = error.message; }).then(draw);
+  turn = turn.then(() => { failure = ""; return saveNote(); }).then(action).catch((error) => { failure = error.message; }).then(draw);
 }
 
 async function send(path, content) {
@@ -25,6 +25,12 @@ async function send(path, content) {
 
 const move = (to) => { at = Math.min(Math.max(to, 0), items.length - 1); };
 const save = (item, change) => send("review", { kind: item.kind, number: item.number, ...change });
+
+// Until it is saved, the note stays in its field and nothing else happens.
+async function saveNote() {
+  if (unsavedNote !== null && unsavedNote !== items[at].note) await save(items[at], { note: unsavedNote });
+  unsavedNote = null;
+}
 
 async function judge(verdict, label) {
   await save(items[at], { verdict, label });
@@ -69,7 +75,7 @@ function draw() {
   byId("verdict-card").className = `card ${item.review}`;
   const file = (item.source ?? "").split(/[\\/]/).pop();
   byId("place").textContent = [item.chainage, item.rail, file, item.time_s != null && `frame ${item.frame}`].filter(Boolean).join(" · ");
-  if (document.activeElement !== byId("note")) byId("note").value = item.note;
+  if (document.activeElement !== byId("note")) byId("note").value = unsavedNote ?? item.note;
   drawChoices(item);
 }
 
@@ -96,7 +102,7 @@ history.replaceState(null, "", location.pathname);  // the token is in a cookie 
 if (items.length) {
   addEventListener("keydown", onKey);
   for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => inTurn(ACTIONS[button.dataset.key]);
-  byId("note").onblur = ({ target: { value: note } }) => inTurn(() => note !== items[at].note && save(items[at], { note }));
+  byId("note").onblur = ({ target: { value } }) => { unsavedNote = value; inTurn(() => {}); };
   draw();
 } else {
   document.querySelector("main").replaceChildren(element("p", {}, "This survey has no pictures to review."));
