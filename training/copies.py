@@ -16,7 +16,8 @@ _BLOCK = 512
 
 def sketch_of(picture: Picture) -> np.ndarray:
     """The picture's fine layout. Stripes and lighting, which all pictures of rail share, are taken out."""
-    levels = np.log(resize(picture.grey(picture.whole), _SIDE, _SIDE).astype(np.float32) + 8)
+    small = resize(picture.grey(picture.whole), 6 * _SIDE, 6 * _SIDE).astype(np.float32)  # rounding would drown it
+    levels = np.log(resize(small, _SIDE, _SIDE) + 8)
     levels -= cv2.blur(levels, (3, 1))
     levels -= cv2.blur(levels, (1, 3))
     return levels / max(float(np.linalg.norm(levels)), 1e-3)

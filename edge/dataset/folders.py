@@ -43,7 +43,7 @@ def read_folders(root: str) -> Splits:
 
 def _class_folders(root: str) -> Iterator[Tuple[Optional[str], str, str]]:
     """Each with the split that lies around it, and its class."""
-    split_of = {name: _split_folder(root, name) for name in subfolders(root)}
+    split_of = {name: split_folder(root, name) for name in subfolders(root)}
     for name, split in split_of.items():
         folder = os.path.join(root, name)
         if split:
@@ -58,7 +58,7 @@ def _class_folders(root: str) -> Iterator[Tuple[Optional[str], str, str]]:
             log.warning("%s is left out: it lies beside the split folders, and is named like none of them.", folder)
 
 
-def _split_folder(root: str, name: str) -> Optional[str]:
+def split_folder(root: str, name: str) -> Optional[str]:
     """`seg_train` is a split only if it holds folders, since `test_weld` may be a class."""
     in_words = split_among(re.split(r"[\W_]", name))
     return split_named(name) or (in_words if in_words != UNSPLIT and subfolders(os.path.join(root, name)) else None)

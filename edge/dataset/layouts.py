@@ -5,9 +5,9 @@ import os
 from typing import List, Mapping, Sequence
 
 from edge.dataset.coco import find_annotations, read_coco
-from edge.dataset.folders import read_folders, subfolders
+from edge.dataset.folders import read_folders, split_folder, subfolders
 from edge.dataset.reviewed import read_reviewed
-from edge.dataset.sample import IGNORED, Splits, class_key, labels_of, renamed, split_named
+from edge.dataset.sample import IGNORED, Splits, class_key, labels_of, renamed
 from edge.dataset.yolo import find_description, read_yolo
 from edge.sources.files import suffix
 from edge.survey.schema import DATABASE
@@ -66,6 +66,6 @@ def _read(data: str) -> Splits:
     if annotations:
         return read_coco(data, annotations)
     inside = subfolders(data)
-    if len(inside) == 1 and not split_named(inside[0]) and subfolders(os.path.join(data, inside[0])):
+    if len(inside) == 1 and not split_folder(data, inside[0]) and subfolders(os.path.join(data, inside[0])):
         return _read(os.path.join(data, inside[0]))  # an archive's own top folder
     return read_folders(data)

@@ -64,7 +64,9 @@ def test_copies_across_given_splits_are_named_and_not_scored(tmp_path, warnings)
     write_classes(tmp_path / "val", 2, first_seed=50)
     shutil.copy(tmp_path / "train/damage/0.jpg", tmp_path / "val/damage/same.jpg")
     mirrored = cv2.imread(str(tmp_path / "train/healthy/1.jpg"))[:, ::-1]
-    cv2.imwrite(str(tmp_path / "val/healthy/near.png"), cv2.resize(mirrored, (300, 300)) * 1.3)
+    cv2.imwrite(
+        str(tmp_path / "val/healthy/near.png"), cv2.convertScaleAbs(cv2.resize(mirrored, (300, 300)), alpha=1.3)
+    )
     assert len(load(tmp_path)[1]) == 6
     assert "same.jpg is a duplicate of" in warnings() and "near.png is a near-copy of" in warnings()
 
@@ -86,7 +88,7 @@ def test_videos_are_sampled_and_kept_whole_if_there_are_enough(tmp_path, videos,
 def test_boxes_on_a_rail_give_windows_of_their_class_and_healthy_ones(tmp_path, turned):
     (tmp_path / "data.yaml").write_text("names: [pit]")
     for number in range(6):
-        frame = view([".D" + "." * number], SIDE + number)
+        frame = view([".D.." + "." * number], SIDE + number)
         box = [(512 / WIDTH, 0.15), ((192 - number) / HEIGHT, 0.06)][:: -1 if turned else 1]
         noisy = cv2.add(
             frame,
@@ -122,5 +124,5 @@ def test_a_rare_class_from_one_run_breaks_up_no_other_runs_even_across_sets(tmp_
 def test_a_fixed_cameras_pictures_are_split_all_the_same(tmp_path, warnings):
     for number in range(20):
         path = write_tile(tmp_path / "ab"[number % 2] / f"{number}.png", "damage")
-        cv2.imwrite(str(path), cv2.imread(str(path)) * (1 + number / 50))
+        cv2.imwrite(str(path), cv2.imread(str(path)) + np.uint8(number))
     assert set(load(tmp_path)[1].labels) == {0, 1} and "too many near-copies" in warnings()
