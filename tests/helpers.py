@@ -15,6 +15,7 @@ import cv2
 import pytest
 
 from edge.sources.demo import render_tile
+from tests import forked
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -56,6 +57,8 @@ def finish(process, code=0, timeout=600):
 
 
 def run(name, *arguments, code=0, **options):
+    if name in forked.COMMANDS and not options and sys.platform == "linux":
+        return finish(forked.Command(name, arguments), code)
     return finish(start(name, *arguments, **options), code)
 
 

@@ -61,13 +61,15 @@ class Cutter:
         sheet = self._put(picture, area, view.turned, width, height)
 
         clear: dict[Box | None, list[Rect]] = collections.defaultdict(list)
-        for rect in _slid(rail.tiles):
+        slid = list(_slid(rail.tiles))
+        first = min(_WINDOWS_A_TILE // 2, len(slid) // 8)
+        for rect in slid:
             is_clear, shown = box_in_tile(boxes, rect, picture.size)
             clear[shown] += [rect] * is_clear
         tiles, windows = [], []
         for shown, rects in clear.items():
             label = self._label(shown.label) if shown and shown.label else sound
-            plain = rects[len(rects) // 2 :][:1] if shown else rects[_WINDOWS_A_TILE // 2 :: _WINDOWS_A_TILE]
+            plain = rects[len(rects) // 2 :][:1] if shown else rects[first::_WINDOWS_A_TILE]
             tiles += [Tile(self._put(picture, rect, view.turned, spec.width, spec.height), label) for rect in plain]
             corners = (shown[1:3], shown[3:]) if shown else ()
             ends = [on_sheet(across * picture.size[0], down * picture.size[1])[1] for across, down in corners]

@@ -107,16 +107,13 @@ class Dataset:
         def read(sample: Sample) -> list[Photo | str]:
             return [_photo(frame, sample, cutter) for frame in self._frames(sample, grey)]
 
-        photos = []
         with ThreadPoolExecutor(usable_cores()) as pool:
-            for found in tqdm(pool.map(read, samples), "reading", len(samples), unit="file", disable=not samples):
-                for each in found:
-                    if isinstance(each, str):
-                        log.error("%s", each)
-                        self.unreadable += 1
-                    elif each.tiles or not cutter:
-                        photos.append(each)
-        return photos
+            progress = tqdm(pool.map(read, samples), "reading", len(samples), unit="file", disable=not samples)
+            found = [each for of_one_file in progress for each in of_one_file]
+        for failure in (each for each in found if isinstance(each, str)):
+            log.error("%s", failure)
+            self.unreadable += 1
+        return [each for each in found if isinstance(each, Photo) and (each.tiles or not cutter)]
 
 
 def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:

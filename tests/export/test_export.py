@@ -14,6 +14,7 @@ from edge.inspector import Inspector
 from edge.model.bundle import Bundle
 from edge.report.survey import Survey
 from edge.sources.photo import read_photo
+from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import InputSpec, cut_tiles, normalise
 from export import precisions
 from export.from_run import model_from_run
@@ -170,9 +171,9 @@ def test_runs_are_compared(trained_run):
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_stored_run_exports_as_it_did_and_can_be_refitted(number, tmp_path, rendered_classes):
     stored = unpacked(number, tmp_path)
-    write_bundle(model_from_run(stored / "run", {}), stored, "again", rendered_reference=True)
-    np.testing.assert_allclose(
-        Bundle(stored).reference.features, Bundle(stored / "bundle").reference.features, atol=0.05
-    )
+    model, reference = model_from_run(stored / "run", {}), Bundle(stored / "bundle").reference
+    features = OnnxRuntimeEngine(model.graph.SerializeToString(), model.input, "fp32").features(reference.tiles)
+    np.testing.assert_allclose(features, reference.features, atol=1e-3)
+    write_bundle(model, stored, "again")
     run("edge-train", rendered_classes, "--refit", stored / "run", "--out", tmp_path / "refitted")
     assert Run.load(tmp_path / "refitted").about["scores"]["macro_f1"] > 0.9
