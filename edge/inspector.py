@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 
+import cv2
 import numpy as np
 
 from edge.backends import open_engine
@@ -83,11 +84,14 @@ class Inspector:
 
     def heat_map(self, tile: Picture, label: str, turned: bool = False) -> Optional[Picture]:
         """The tile, coloured where it speaks for `label`. None if the trunk has no feature map."""
-        feature_map = self.engine.feature_map(tile, turned)
-        if feature_map is None or feature_map.ndim != 3 or len(feature_map) != self.bundle.manifest.features:
+        manifest = self.bundle.manifest
+        tile = Picture(tile.grey(tile.whole) if manifest.input.grey else tile.bgr(tile.whole))
+        # A trunk's strides shift its map by up to half a cell. Turned round, the shift is the other way.
+        plain, inverted = (self.engine.feature_map(each, turned) for each in (tile, Picture(cv2.flip(tile.pixels, -1))))
+        if plain is None or inverted is None or plain.ndim != 3 or len(plain) != manifest.features:
             return None
-        self._heat_maps = self._heat_maps or HeatMaps(self.bundle.manifest, self.bundle.novelty)
-        heat = self._heat_maps.heat(feature_map, label)
+        self._heat_maps = self._heat_maps or HeatMaps(manifest, self.bundle.novelty)
+        heat = self._heat_maps.heat(plain + inverted[:, ::-1, ::-1], label)
         return overlaid(tile, np.ascontiguousarray(heat.T) if turned else heat)
 
     def describe(self) -> str:
