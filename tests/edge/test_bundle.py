@@ -40,7 +40,7 @@ def test_each_missing_or_cut_file_is_named(bundle_copy, name, fault):
 @pytest.mark.parametrize(
     "edit, cause",
     [
-        (lambda m: m.update(format=2), "Upgrade railedge"),
+        (lambda m: m.update(format=99), "Upgrade railedge"),
         (lambda m: m.pop("classes"), "'classes' is missing"),
         (lambda m: m["classes"].pop(), "disagree"),
         (lambda m: m["classes"][0].update(role="fine"), "role"),
@@ -48,7 +48,7 @@ def test_each_missing_or_cut_file_is_named(bundle_copy, name, fault):
         (lambda m: m["trunks"].update(fp32="/etc/hosts"), "no hash"),
         (lambda m: m["thresholds"].update(novelty=float("nan")), "finite"),
         (lambda m: m["input"].update(std=[0]), "positive"),
-        (lambda m: m["input"].update(mean=[0.9]), "features are off"),
+        (lambda m: m["input"].update(mean=[-0.9]), "features are off"),
     ],
 )
 def test_a_wrong_manifest_is_refused(bundle_copy, edit, cause):

@@ -10,6 +10,7 @@ from edge.model.manifest import TrackClass
 from edge.sources.demo import SIDE
 from edge.survey import store
 from edge.survey.mark import UNCERTAIN, Mark, Place
+from edge.survey.pictures import MAX_UNCERTAIN_PICTURES
 from edge.survey.severity import rules_for
 from engines.picture import Picture
 from tests.edge.track import METRES_PER_DEGREE, damage, gaps, metres, report, survey, tops, view, write_run
@@ -209,11 +210,11 @@ def test_a_camera_opens_a_new_survey_at_each_start(plain_run, tmp_path):
 
 def test_pictures_of_uncertain_stretches_are_capped(tmp_path):
     store.create(tmp_path / "s", {})
-    opened, place, picture = store.Store(tmp_path / "s"), Place(1, 0), Picture(np.zeros((8, 8), np.uint8))
+    opened, place, picture = store.Store(tmp_path / "s", None), Place(1, 0), Picture(np.zeros((8, 8), np.uint8))
     marks = [Mark(UNCERTAIN, "odd", 0, leg, 0, 1, place, place, place, picture=picture) for leg in range(250)]
-    opened.commit(marks, [], {}, {})
+    opened.commit(store.Batch({}, marks, [], {}, {}))
     opened.close()
-    assert len(list((tmp_path / "s" / "pictures").iterdir())) == store.MAX_UNCERTAIN_PICTURES == 200
+    assert len(list((tmp_path / "s" / "pictures").iterdir())) == MAX_UNCERTAIN_PICTURES == 200
 
 
 def test_one_blurred_rail_does_not_break_the_motion_of_the_other(tmp_path):
@@ -253,9 +254,10 @@ def test_a_photo_of_two_rails_leaves_the_others_their_name(tmp_path):
 
 def test_findings_that_turn_out_to_be_one_are_merged_but_not_removed(plain_run, tmp_path):
     run("edge-infer", plain_run, "--out", tmp_path / "s")
-    before, opened = damage(report(tmp_path / "s")[0]), store.Store(tmp_path / "s")
+    before, opened = damage(report(tmp_path / "s")[0]), store.Store(tmp_path / "s", None)
     place = Place(1, 5)
-    assert opened.commit([Mark("finding", "damage", 0, 1 << 32, 3, 10, place, place, place)], [], {}, {}) == []
+    between = Mark("finding", "damage", 0, 1 << 32, 3, 10, place, place, place)
+    assert opened.commit(store.Batch({}, [between], [], {}, {})) == []
     opened.close()
     after = damage(report(tmp_path / "s")[0])
     assert [(row["id"], row["merged_ids"]) for row in after] == [
