@@ -32,5 +32,5 @@ def overlaid(picture: Picture, heat: np.ndarray) -> Picture:
     pixels = lightened(fitted(picture.grey(picture.whole), _SIDE))
     smooth = cv2.resize(heat, pixels.shape[::-1], interpolation=cv2.INTER_CUBIC).clip(0, 1) ** 2
     colours = _COLOURS.take((255 * smooth).astype(np.uint8), axis=0)
-    weight = _OPACITY * smooth
-    return Picture(cv2.blendLinear(colours, cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR), weight, 1 - weight))
+    weight = cv2.cvtColor(_OPACITY * smooth, cv2.COLOR_GRAY2BGR)
+    return Picture((colours * weight + cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) * (1 - weight)).astype(np.uint8))

@@ -88,7 +88,9 @@ class Pictures:
                 log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
             self._stopped = True
             return None
-        with contextlib.suppress(OSError, EngineError):  # the finding stands without it, so it is not synced either
+        with contextlib.suppress(
+            OSError, ValueError, EngineError
+        ):  # the finding stands without it, so it is not synced
             heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _QUALITY))

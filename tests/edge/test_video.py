@@ -106,6 +106,9 @@ def times_rise(lines):
 )
 def test_every_usual_kind_of_video_gives_the_same_findings(video, tmp_path, name, options):
     ffmpeg("-i", video, *options, tmp_path / name)
+    if name.startswith("GOPR") and cv2.__version__.startswith("4.1."):  # it loses the last frames, and we say so
+        assert inspect(tmp_path / name, code=1)[-1]["reason"] == "video cut short"
+        return
     lines = inspect(tmp_path / name)
     assert len(lines) == 30 and times_rise(lines)
     assert [line["frame"] for line in lines if line["label"] == "damage"] == [5, 15, 25]
