@@ -84,7 +84,8 @@ class Dataset:
         """The photos to train on, and those held out."""
         shelf = Shelf()
         cutter, names = Cutter(spec, tiling, classes, shelf), [each.name for each in classes]
-        train, held_out, tests = [], [], []
+        train: list[Photo] = []
+        held_out, tests = [], []
         # Sets may share runs, so they are split as one. Surveys apart, or a whole review might go unlearned.
         unsplit: dict[bool, list[Photo]] = {False: [], True: []}
         for root, splits in zip(self._roots, self._sets):
