@@ -62,7 +62,7 @@ class Cutter:
 
         clear: dict[Box | None, list[Rect]] = collections.defaultdict(list)
         slid = list(_slid(rail.tiles))
-        first = min(_WINDOWS_A_TILE // 2, len(slid) // 8)
+        first = _WINDOWS_A_TILE // 2 if len(slid) > 2 * _WINDOWS_A_TILE else 0  # a short frame has few to choose from
         for rect in slid:
             is_clear, shown = box_in_tile(boxes, rect, picture.size)
             clear[shown] += [rect] * is_clear
