@@ -22,7 +22,7 @@ _LIVE_FPS = 120
 
 def _decode_s(path: Path, colour: bool = True) -> float:
     start, capture = time.perf_counter(), open_video_file(str(path))
-    capture.set(cv2.CAP_PROP_CONVERT_RGB, colour)
+    capture.set(cv2.CAP_PROP_CONVERT_RGB, float(colour))
     while capture.read()[0]:
         pass
     return time.perf_counter() - start

@@ -29,7 +29,9 @@ def hold_out(photos: Sequence[Photo], names: Sequence[str], seed: int) -> np.nda
         members = np.flatnonzero(counts[:, index])
         if len(members) >= _FEW and not chosen[members].any():
             log.warning("Too few runs show %s to hold out a whole one. Its scores will flatter the model.", name)
-            chosen[members] = _split([photos[member] for member in members.tolist()], counts[members][:, [index]], random)
+            chosen[members] = _split(
+                [photos[member] for member in members.tolist()], counts[members][:, [index]], random
+            )
     return chosen
 
 

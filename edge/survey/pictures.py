@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 MAX_UNCERTAIN_PICTURES = 200
 WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
 _BLOCK = 4096
-_LONGEST, _QUALITY = 1920, 90
+_LONGEST, _QUALITY, _HEAT_QUALITY = 1920, 90, 70
 _NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat)?\.jpg")
 HeatMapper = Callable[[Picture, str, bool], Optional[Picture]]
 
@@ -38,6 +38,8 @@ def stored_preview(path: Path, longest: int, quality: int) -> Optional[bytes]:
     """None for a picture that is gone or damaged."""
     try:
         content = path.read_bytes()
+        if path.name.endswith(heat_map_of(".jpg")):  # it is small and light already
+            return content if content.endswith(b"\xff\xd9") else None
         height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
         grey, scale = colours == "Gray", min(1.0, longest / max(height, width))
         least = {"min_height": max(1, int(height * scale)), "min_width": max(1, int(width * scale))}
@@ -93,7 +95,7 @@ class Pictures:
         ):  # the finding stands without it, so it is not synced
             heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
             if heat:
-                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _QUALITY))
+                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _HEAT_QUALITY))
         return name
 
     def _write(self, name: str, picture: Picture) -> None:
