@@ -8,7 +8,7 @@ from edge.report.survey import Survey
 from tests.edge.track import tops, view, write_run
 from tests.helpers import errors, run
 
-BEFORE = "..D...D...D...D...D...D.....D..."
+BEFORE = "..D..D....D...D....D..D.....D..."  # evenly spaced defects would fit more than one offset
 
 
 def survey(folder, marks, rows, *options, error_px=0, dark=()):
