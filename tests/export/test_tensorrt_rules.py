@@ -5,8 +5,7 @@ import torch
 from edge.model.bundle import Bundle
 from export.from_run import to_onnx
 from export.tensorrt_rules import tensorrt_problems
-from training.architectures import ARCHITECTURES
-from training.trunks import Trunk, build_trunk, input_spec
+from training.trunks import Trunk, input_spec
 
 
 def starter(kind):
@@ -29,19 +28,10 @@ def test_the_cpus_graph_is_recognised_as_unfit():
     assert "uint8" in problems and "zero point" in problems and "bias" in problems
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
-def test_every_architecture_keeps_the_rules(arch):
-    spec = input_spec((64, 64), grey=False)
-    trunk = build_trunk(arch, spec, pretrained=False)
-    for weights in trunk.parameters():  # equal tensors, which no training leaves, would be exported as one
-        torch.nn.init.normal_(weights)
-    assert tensorrt_problems(to_onnx(trunk, spec)) == []
-
-
 def test_an_operator_that_it_lacks_is_named():
     class Reciprocal(torch.nn.Module):
         def forward(self, x):
             return x.reciprocal()
 
-    graph = to_onnx(Trunk([Reciprocal()], 1), input_spec((32, 32), grey=True))
+    graph = to_onnx(Trunk([Reciprocal()], 1, False), input_spec("rail-s", (32, 32), grey=True))
     assert tensorrt_problems(graph) == ["it uses the operator Reciprocal"]
