@@ -119,17 +119,16 @@ class Dataset:
 
 def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:
     """Or what is wrong with it."""
-    source = frame.source if frame.time_s is None else f"{frame.source}, frame {frame.number}"
     if frame.picture is None:
-        return f"{source}: {frame.error}"
+        return f"{frame.name}: {frame.error}"
     try:
         tiles, windows = cutter.cut(frame.picture, sample) if cutter else ((), ())
     except UnreadableError as error:
-        return f"{source}: {error}"
+        return f"{frame.name}: {error}"
     digest = int.from_bytes(hashlib.sha256(np.ascontiguousarray(frame.picture.pixels).data).digest()[:7], "big")
     name = sample.name if frame.time_s is None else f"{sample.name}/{frame.number:09d}"
     original = f"{sample.label}/{sample.name.partition('.rf.')[0]}" if ".rf." in sample.name else ""
-    return Photo(source, name, sample.recording, original, digest, sketch_of(frame.picture), tiles, windows)
+    return Photo(frame.name, name, sample.recording, original, digest, sketch_of(frame.picture), tiles, windows)
 
 
 def _without_copies(photos: list[Photo], train: list[Photo], consequence: str) -> list[Photo]:

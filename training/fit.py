@@ -67,8 +67,8 @@ def feature_rows(trunk: Trunk, train: Photos, plan: Plan, copies: int, device: t
 
 def outsider_features(trunk: Trunk, train: Photos, plan: Plan, device: torch.device) -> np.ndarray:
     random = np.random.default_rng(plan.seed)
-    rails = train.tiles(train.spread(_OUTSIDERS))[: None if plan.outsider_share else 0]
-    tiles = [outsider(rail, plan.input, random) for rail in rails]
+    chosen = train.spread(_OUTSIDERS if plan.outsider_share else 0)
+    tiles = [outsider(train.tiles([index])[0], plan.input, random) for index in chosen]
     return features_of(
         trunk, (np.stack(tiles[at : at + BATCH]) for at in range(0, len(tiles), BATCH)), plan.input, device
     )

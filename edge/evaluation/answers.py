@@ -72,9 +72,7 @@ class Answers:
                 del self.mistakes[_MISTAKES_KEPT:]
 
     def _answer(self, label: str, tile: TileVerdict, result: Result) -> Answer:
-        frame = result.frame
-        source = frame.source if frame.time_s is None else f"{frame.source}, frame {frame.number}"
-        return Answer(self._spelling.get(class_key(label), label), tile, source)
+        return Answer(self._spelling.get(class_key(label), label), tile, result.frame.name)
 
 
 def _items(samples: Sequence[Sample], manifest: Manifest, every: int) -> Iterator[Item]:

@@ -36,6 +36,11 @@ class Frame(NamedTuple):
     tags: "Optional[PhotoTags]" = None
     regions: Tuple[Rect, ...] = ()  # to judge in this photo alone
 
+    @property
+    def name(self) -> str:
+        """For people."""
+        return self.source if self.time_s is None else f"{self.source}, frame {self.number}"
+
     @classmethod
     def unseen(
         cls, source: str, error: str, reason: str = UNREADABLE, number: int = 0, time_s: Optional[float] = None
