@@ -1,6 +1,7 @@
 """Writing a survey. What `commit` has returned is on the disk, and nothing is ever removed from it."""
 
 import contextlib
+import errno
 import functools
 import itertools
 import json
@@ -17,6 +18,9 @@ from edge.survey.mark import FINDING, GAP, Mark, Place
 from edge.survey.pictures import LAST_BYTES, HeatMapper, Pictures
 from edge.survey.schema import DATABASE, MARK_COLUMNS, SurveyError
 from engines.durable import sync_folder
+from engines.errors import brief
+
+_SQLITE_FULL = "disk is full"
 
 
 def is_free(folder: Path) -> bool:
@@ -68,6 +72,10 @@ def _create_database(building: Path, meta: Dict[str, Any]) -> None:
     sync_folder(building)
 
 
+class DiskFullError(OSError):
+    """Nothing of the batch was saved, and it may be committed again."""
+
+
 class Batch(NamedTuple):
     sources: Dict[str, Tuple[int, Optional[int]]]  # each path's number and size
     marks: List[Mark]
@@ -86,7 +94,7 @@ class Store:
         self.meta = schema.read_meta(self._database)
         self._pictures = Pictures(folder, heat_map)
         self._writing = False
-        self.new_sources: Dict[str, Tuple[int, Optional[int]]] = {}
+        self._unsaved_sources: Dict[str, Tuple[int, Optional[int]]] = {}
         self._sources = self._database.execute("SELECT max(id) FROM sources").fetchone()[0] or 0
 
     def _begin(self) -> None:
@@ -109,18 +117,37 @@ class Store:
 
     def source_number(self, path: str, size: Optional[int]) -> int:
         """A new one is written with the next commit."""
-        found = self.new_sources.get(path) or self.find_source(path)
+        found = self._unsaved_sources.get(path) or self.find_source(path)
         if not found:
             self._sources += 1
-            found = self.new_sources[path] = self._sources, size
+            found = self._unsaved_sources[path] = self._sources, size
         return found[0]
+
+    def unsaved_sources(self) -> Dict[str, Tuple[int, Optional[int]]]:
+        return dict(self._unsaved_sources)
+
+    def note_saved(self, batch: Batch) -> None:
+        """Called by the thread that looks up sources, once `batch` is committed."""
+        for path in batch.sources:
+            del self._unsaved_sources[path]
 
     def commit(self, batch: Batch) -> List[Tuple[int, Mark]]:
         """Returns the findings that are new, with their ids."""
-        new_sources, marks, trail, rail_names, meta = batch
         if not (self.folder / DATABASE).exists():
             raise SurveyError(f"The survey {self.folder} has vanished. Check its disk, then start again.")
         self._pictures.make_room()
+        was_full = self._is_disk_full()
+        try:
+            return self._write(batch)
+        except (OSError, sqlite3.OperationalError) as error:
+            # SQLite calls some of these I/O errors, and space can come and go at any moment.
+            says_full = _SQLITE_FULL in str(error) or getattr(error, "errno", None) == errno.ENOSPC
+            if says_full or was_full or self._is_disk_full():
+                raise DiskFullError(brief(error)) from error
+            raise
+
+    def _write(self, batch: Batch) -> List[Tuple[int, Mark]]:
+        new_sources, marks, trail, rail_names, meta = batch
         self._begin()
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")  # a reviewer may be writing too
@@ -180,7 +207,7 @@ class Store:
         for row in rows:
             schema.note_change(self._database, mark.kind, row["id"])
 
-    def is_disk_full(self) -> bool:
+    def _is_disk_full(self) -> bool:
         return self._pictures.free() < LAST_BYTES
 
     def count(self, kind: str) -> int:

@@ -1,12 +1,11 @@
 """Commits in a thread of their own, so that a slow card costs no frames."""
 
 import logging
-import sqlite3
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from edge.survey.mark import SAMPLE, Mark, Place
-from edge.survey.store import Batch, Store
+from edge.survey.store import Batch, DiskFullError, Store
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ class Writer:
         self.settle(wait=True)
         held = self._held or Batch({}, [], [], {}, {})
         batch = Batch(
-            dict(self._store.new_sources),
+            self._store.unsaved_sources(),
             held.marks + marks,
             held.trail + trail,
             {**held.rail_names, **rail_names},
@@ -49,8 +48,8 @@ class Writer:
         self._running = None
         try:
             saved = future.result()
-        except sqlite3.OperationalError as error:
-            if not (may_hold and self._store.is_disk_full()):
+        except DiskFullError as error:
+            if not may_hold:
                 raise
             if not self._held:
                 log.warning("The disk is full (%s). Findings wait in memory until you free some space.", error)
@@ -59,8 +58,7 @@ class Writer:
             )
             return True
         self._held = None
-        for path in batch.sources:
-            del self._store.new_sources[path]
+        self._store.note_saved(batch)
         for number, mark in saved:
             self._on_saved(number, mark)
         return True

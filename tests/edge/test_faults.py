@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -67,6 +68,36 @@ def test_findings_wait_while_something_else_fills_the_disk(recording, tmp_path):
     survey = Survey(tmp_path / "s")
     assert survey.state == "complete" and saved(said) == {row["id"] for row in survey.findings}
     assert survey.summary()["frames"] == 200 and len(survey.findings) >= 10
+
+
+FULL_FOR_ONE_COMMIT = """
+import itertools, os, subprocess, sys
+from edge.commands.infer import main
+from edge.survey.store import Store
+
+real, calls, other = Store.commit, itertools.count(), os.environ["DISK"] + "/other"
+
+def commit(store, batch):
+    if next(calls) != int(sys.argv[1]):
+        return real(store, batch)
+    subprocess.run(["cp", "/dev/zero", other], stderr=subprocess.DEVNULL)
+    try:
+        return real(store, batch)
+    finally:
+        os.remove(other)
+
+Store.commit = commit
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+@pytest.mark.parametrize("commit", [0, 1])
+def test_space_that_comes_back_just_after_a_failed_commit_loses_nothing(recording, tmp_path, commit):
+    (tmp_path / "fault.py").write_text(FULL_FOR_ONE_COMMIT)
+    script = f'"{sys.executable}" "$OUT/fault.py" {commit} --camera "{recording}" --out "$DISK/s" --frames 90'
+    done, survey = on_a_small_disk(tmp_path, "size=5m", script), Survey(tmp_path / "s")
+    assert "wait in memory" in done.stderr and survey.state == "complete" and survey.summary()["frames"] == 90
+    assert saved(done.stdout) == {row["id"] for row in survey.findings} != set()
 
 
 def test_a_read_only_folder_is_named(tmp_path):
