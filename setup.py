@@ -20,6 +20,7 @@ setup(
         "numpy>=1.19.4",
         "opencv-python-headless>=4.1.1",
         "onnxruntime>=1.10",
+        'av>=15; python_version >= "3.10"',  # a Jetson has its hardware decoder, and then OpenCV
         "pillow>=8.4",
         "platformdirs>=2.4",
         "psutil>=5.9",

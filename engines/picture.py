@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 _LUMA_RED_BLUE = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class Rect(NamedTuple):
@@ -69,6 +70,16 @@ class Picture(NamedTuple):
     def holds(self, rect: Rect) -> bool:
         width, height = self.size
         return 0 <= rect.x < rect.x + rect.width <= width and 0 <= rect.y < rect.y + rect.height <= height
+
+    def turned(self, quarters: int) -> "Picture":
+        """Anticlockwise."""
+        if not quarters % 4:
+            return self
+        way = _TURNS[quarters % 4]
+        chroma = self.chroma
+        if chroma is not None:
+            chroma = np.rot90(chroma, quarters) if self.is_grey else cv2.rotate(chroma, way)
+        return Picture(cv2.rotate(self.pixels, way), chroma, self.colour)
 
     def copy_of(self, rect: Rect) -> "Picture":
         """`rect`, grown to even corners, in memory of its own."""

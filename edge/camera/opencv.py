@@ -59,8 +59,8 @@ class ReplayCapture(Capture):
         if frame is None:
             self._frames, self._start = video_frames(self._path), time.perf_counter()
             return None
-        if frame.picture is None:
-            raise CameraError(str(frame.error).rstrip("."))
+        if frame.picture is None or frame.reason:
+            raise CameraError((frame.error or frame.reason).rstrip("."))
         time.sleep(max(0.0, self._start + (frame.time_s or 0.0) - time.perf_counter()))
         return Shot(frame.picture, time.perf_counter(), frame.decode_s)
 

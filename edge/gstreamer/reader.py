@@ -103,9 +103,7 @@ class Reader:
             buffer.unmap(memory)
         layout = self._video.buffer_get_video_meta(buffer) or info
         picture = nv12_picture(data, info.width, info.height, layout.offset, layout.stride, self._colour_of(info))
-        if self._quarter_turns and picture.chroma is not None:
-            planes = (np.ascontiguousarray(np.rot90(p, self._quarter_turns)) for p in (picture.pixels, picture.chroma))
-            picture = Picture(next(planes), next(planes), picture.colour)
+        picture = picture.turned(self._quarter_turns)
         stamped = buffer.pts != self._gst.CLOCK_TIME_NONE
         return Sample(
             picture,

@@ -1,8 +1,9 @@
 """A video file through the Jetson's hardware decoder."""
 
+import contextlib
 import time
 from pathlib import Path
-from typing import Generator, Optional
+from typing import Generator, Iterator, Optional
 
 from edge.gstreamer import recipes
 from edge.gstreamer.reader import GStreamerError, Reader, Sample
@@ -23,18 +24,18 @@ def hardware_frames(path: str) -> Optional[Generator[Frame, None, None]]:
         return None
 
 
-def _frames(path: str, reader: Reader, sample: Sample) -> Generator[Frame, None, None]:
-    origin, duration, timeline = sample.time_s or 0.0, reader.duration_s(), Timeline(path, sample.period_s)
-    start = time.perf_counter()
-    try:
+def _frames(path: str, reader: Reader, first: Sample) -> Generator[Frame, None, None]:
+    duration, timeline = reader.duration_s(), Timeline(path, first.period_s)
+    with contextlib.closing(reader):
+        yield from timeline.all_frames(_decoded(reader, first))
+    if not reader.ended or (duration or 0.0) - timeline.end_s > SOUND_OVERHANG_S:
+        yield timeline.cut_short()
+
+
+def _decoded(reader: Reader, sample: Sample) -> Iterator[Decoded]:
+    origin, start = sample.time_s or 0.0, time.perf_counter()
+    with contextlib.suppress(GStreamerError):  # the end comes as one too
         while True:
-            yield from timeline.frames(Decoded(sample.picture, (sample.time_s or 0.0) - origin, start))
+            yield Decoded(sample.picture, (sample.time_s or 0.0) - origin, start)
             start = time.perf_counter()
             sample = reader.next_sample(_SILENCE_S)
-    except GStreamerError:
-        failed = not reader.ended
-    finally:
-        reader.close()
-    yield from timeline.flush()
-    if failed or (duration or 0.0) - timeline.end_s > SOUND_OVERHANG_S:
-        yield timeline.cut_short()

@@ -1,9 +1,15 @@
+import importlib.util
+import random
+
 import cv2
 import numpy as np
 import pytest
 
 from edge.sources.video import video_frames
 from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_video
+
+HAS_PYAV = importlib.util.find_spec("av") is not None
+needs_pyav = pytest.mark.skipif(not HAS_PYAV, reason="OpenCV does not tell of this, and PyAV is not installed")
 
 
 def inspect(path, code=0):
@@ -64,7 +70,7 @@ def test_decoding_only_the_brightness_gives_the_same_grey(video, tmp_path, name,
     ffmpeg("-i", video, "-frames:v", 3, *options, tmp_path / name)
     quick, usual = ([frame.picture for frame in video_frames(str(tmp_path / name), grey)][1] for grey in (True, False))
     assert np.abs(quick.grey(quick.whole).astype(int) - usual.grey(usual.whole)).mean() < 2
-    assert name != "limited.mp4" or quick.chroma is not None or cv2.__version__.startswith("4.1.")
+    assert name != "limited.mp4" or quick.chroma is not None or not HAS_PYAV
 
 
 def test_a_survey_keeps_a_videos_colour(video, tmp_path):
@@ -142,6 +148,91 @@ def test_bad_frames_in_the_middle_are_a_gap_and_the_rest_is_judged(video, tmp_pa
     assert seen[-1].time_s == pytest.approx(59 / 30, abs=0.04) or frames[-1].error
     assert all(later.time_s > earlier.time_s for earlier, later in zip(seen, seen[1:]))
     assert len(seen) >= 35 and (len(seen) == 60 or any(frame.error for frame in frames))
+
+
+def damaged(path, start, content):
+    whole = bytearray(path.read_bytes())
+    whole[start : start + len(content)] = content
+    path.with_name("damaged" + path.suffix).write_bytes(whole)
+    return path.with_name("damaged" + path.suffix)
+
+
+def assert_trusted_frames_are_true(path, copy):
+    """Same pixels, at the same time, as in the whole file."""
+    whole, frames = ([*video_frames(str(each), grey=True)] for each in (path, copy))
+    trusted = [frame for frame in frames if not frame.reason]
+    assert any(frame.error for frame in frames) and len(trusted) >= len(whole) / 3
+    for frame in trusted:
+        assert np.array_equal(frame.picture.pixels, whole[round(30 * frame.time_s)].picture.pixels), frame.number
+    return frames
+
+
+@needs_pyav
+@pytest.mark.parametrize("name, codec", [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("b.mp4", "mpeg4")])
+def test_damage_that_the_decoder_paints_over_is_never_healthy(video, tmp_path, name, codec):
+    import av
+
+    path, chance = tmp_path / name, random.Random(0)
+    ffmpeg("-i", video, "-c:v", codec, "-g", 10, "-bf", 2, "-b:v", "3M", "-threads", 1, path)
+    with av.open(str(path)) as file:
+        packets = [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000]
+    for start, size in chance.sample(packets[1:], 5):
+        copy = damaged(path, start + size // 3, bytes(chance.choice(b"\xff\x80\0") for _ in range(size // 3)))
+        assert len(assert_trusted_frames_are_true(path, copy)) == 30
+    lines = inspect(copy, code=1)
+    assert all(line["outcome"] != "healthy" for line in lines if "error" in line)
+
+
+@needs_pyav
+@pytest.mark.parametrize(
+    "name, codec, share",
+    [("a.avi", "mjpeg", 0.4), ("b.avi", "mpeg4", 0.4), ("a.mkv", "libx264", 0.005), ("a.mp4", "libx264", 0.4)],
+)
+def test_frames_after_a_damaged_stretch_keep_their_times_and_numbers(video, tmp_path, name, codec, share):
+    path = tmp_path / name
+    ffmpeg("-stream_loop", 1, "-i", video, "-c:v", codec, "-g", 10, "-b:v", "3M", "-threads", 1, path)
+    size = path.stat().st_size
+    frames = assert_trusted_frames_are_true(path, damaged(path, int(share * size), bytes(size // 6)))
+    assert (frames[-1].number, frames[-1].reason) == (59, "")
+
+
+@pytest.mark.parametrize("zeroed", [True, False])
+def test_a_fragmented_mp4_that_breaks_off_is_cut_short(video, tmp_path, zeroed):
+    path = tmp_path / "a.mp4"
+    ffmpeg("-i", video, "-g", 10, "-movflags", "frag_keyframe+empty_moov", path)
+    assert not any(frame.reason for frame in video_frames(str(path)))
+    content = path.read_bytes()
+    path.write_bytes(content[: content.rindex(b"moof") - 2].ljust(len(content) * zeroed, b"\0"))
+    assert list(video_frames(str(path)))[-1].reason == "video cut short"
+
+
+@needs_pyav
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("late.mkv", ["-output_ts_offset", 600]),
+        ("long sound.mkv", ["-f", "lavfi", "-i", "sine=d=5"]),
+        ("interlaced.mts", ["-flags", "+ildct+ilme"]),
+        ("open.ts", ["-g", 10, "-x264-params", "open-gop=1"]),
+        ("xvid.avi", ["-c:v", "mpeg4", "-bf", 2]),
+        ("odd.mkv", ["-vf", "scale=321:191", "-c:v", "ffv1"]),
+        ("a.webm", ["-deadline", "realtime", "-cpu-used", 8]),
+        ("a.wmv", []),
+        ("a.mpg", ["-bf", 2]),
+    ],
+)
+def test_a_whole_video_is_not_called_damaged(video, tmp_path, name, options):
+    ffmpeg("-i", video, *options, tmp_path / name)
+    frames = list(video_frames(str(tmp_path / name), grey=True, keep_colour=True))
+    assert [frame.reason for frame in frames] == [""] * 30
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 30, abs=0.002)
+
+
+@needs_pyav
+def test_colour_that_comes_after_a_grey_start_is_kept(video, tmp_path):
+    ffmpeg("-i", video, "-vf", "colorchannelmixer=bb=0.7:enable='gte(n,5)'", tmp_path / "a.mp4")
+    kept, whole = ([f.picture for f in video_frames(str(tmp_path / "a.mp4"), grey, True)] for grey in (True, False))
+    assert kept[0].is_grey and np.abs(kept[9].bgr(kept[9].whole).astype(int) - whole[9].pixels).mean() < 2
 
 
 def test_a_recording_that_lost_power_before_its_index_is_named(video, tmp_path):

@@ -1,0 +1,126 @@
+"""A video file through PyAV, which tells of damage that the decoder hides, and hands over its planes uncopied."""
+
+import contextlib
+import itertools
+import os
+import time
+from typing import Any, Dict, Iterator, List, Optional
+
+import av
+
+from edge.sources.container import clock_s
+from edge.sources.frame import UnreadableError
+from edge.sources.pyav_picture import picture_of
+from edge.sources.timeline import Decoded, Decoder
+
+_OPTIONS = {"protocol_whitelist": "file"}  # a playlist under a video's name must fetch nothing
+_MOST_READ_ERRORS = 300  # in a row
+_MOST_REORDERED, _MOST_UNDER_WAY = 16, 64
+_LONGEST_MATROSKA_HEADER = 16_000
+
+
+class PyAvDecoder(Decoder):
+    def __init__(self, path: str, grey: bool, keep_colour: bool) -> None:
+        self._grey, self._keep_colour = grey, keep_colour
+        # An AVI has no timestamps. Read by its index, frames keep their places after a damaged stretch.
+        by_index = {"fflags": "+sortdts"} if path.lower().endswith(".avi") else {}
+        try:
+            # An absolute path, because FFmpeg reads `12:30.mp4` as a protocol.
+            self._file = av.open(os.path.abspath(path), options={**_OPTIONS, **by_index}, metadata_errors="ignore")
+        except av.FFmpegError as error:
+            raise UnreadableError from error
+        stream: Any = self._file.streams.best("video")
+        if stream is None or stream.codec_context is None:
+            self.close()
+            raise UnreadableError
+        stream.thread_type = "AUTO"
+        if stream.codec_context.name == "mjpeg":  # or it would pass a half-decoded picture without a word
+            stream.codec_context.options = {"err_detect": "explode"}
+        self._stream, self._tick_s = stream, float(stream.time_base)
+        self._is_matroska = "matroska" in self._file.format.name
+        self._is_timed = stream.start_time is not None and self._file.format.name != "avi"
+        self._origin: Optional[float] = stream.start_time if self._is_timed else None
+        self._under_way: Dict[int, int] = {}  # each stamp that went in and has not come out, with its turn
+        self._suspect_until, self._refused = -float("inf"), 0
+        self._suspects = 0  # without stamps: counts down the frames that the decoder held back at an error
+        self.longest_side = max(stream.width, stream.height)
+        rate = (self._is_timed and stream.average_rate) or stream.guessed_rate
+        self.period_s = float(1 / rate) if rate else None
+
+    def promised_frames(self) -> int:
+        if self._stream.frames or not self.period_s:
+            return self._stream.frames
+        length_s = (self._stream.duration or 0) * self._tick_s or (self._file.duration or 0) / av.time_base
+        if self._is_matroska:  # it states where it ends, and sound may end later
+            end_s = clock_s(self._stream.metadata.get("DURATION", "")) or length_s
+            length_s = end_s - (self._origin or 0) * self._tick_s
+        return round(length_s / self.period_s)
+
+    def decoded(self) -> Iterator[Decoded]:
+        """A frame that is built on a later one waits for it, since it shares that one's damage."""
+        waiting: List[Decoded] = []
+        start = time.perf_counter()
+        for number, frame in enumerate(self._frames()):
+            turn = self._under_way.pop(frame.pts, 0)
+            decoded = self._described(frame, turn, start, is_first=not number)
+            if decoded.is_damaged or decoded.failed:
+                waiting = [each._replace(is_damaged=True) for each in waiting]
+            waiting.append(decoded)
+            if turn <= next(iter(self._under_way.values()), turn) or len(waiting) > _MOST_REORDERED:
+                yield from waiting
+                waiting = []
+            start = time.perf_counter()
+        yield from waiting
+
+    def _described(self, frame: Any, turn: int, start: float, is_first: bool) -> Decoded:
+        stamp = frame.pts if self._is_timed else frame.dts
+        refused, self._refused = self._refused, 0
+        if self._is_timed and stamp is not None:
+            # A decoder's errors come some frames early or late, so the stamps say which frames are lost.
+            # Without an error none is: the second field of an interlaced frame has a stamp too.
+            lost = [each for each, its in self._under_way.items() if each < stamp or its < turn - _MOST_UNDER_WAY]
+            for each in lost:
+                del self._under_way[each]
+            failed = len(lost) if lost and min(lost) <= self._suspect_until else 0
+            is_suspect = stamp <= self._suspect_until
+        else:
+            self._suspects = self._stream.codec_context.reorder_depth + 1 if refused else self._suspects - 1
+            failed, is_suspect = refused, self._suspects > 1
+        if self._origin is None and stamp is not None:
+            self._origin = stamp - failed
+        stamp_s = 0.0 if stamp is None else (stamp - self._origin) * self._tick_s
+        if is_first and self._is_matroska and self.period_s:
+            failed = max(failed, round(stamp_s / self.period_s))
+        picture = picture_of(frame, self._grey, self._keep_colour)
+        return Decoded(picture, stamp_s, start, failed, frame.key_frame, frame.is_corrupt or is_suspect)
+
+    def _frames(self) -> Iterator[Any]:
+        for turn, packet in enumerate(itertools.chain(self._packets(), [None])):  # None drains the decoder
+            if packet is not None and self._is_timed and packet.pts is not None and not packet.is_discard:
+                self._under_way[packet.pts] = turn
+            try:
+                yield from self._stream.decode(packet)
+            except av.FFmpegError:
+                self._refused += 1
+                self._suspect_until = max(self._under_way, default=self._suspect_until)
+
+    def _packets(self) -> Iterator[Any]:
+        errors, is_first = 0, True
+        while errors < _MOST_READ_ERRORS:
+            with contextlib.suppress(av.FFmpegError):
+                for packet in self._file.demux(self._stream):
+                    if is_first and self._has_lost_its_start(packet):
+                        self._origin = 0
+                    errors, is_first = 0, False
+                    if packet.size:
+                        yield packet
+                return
+            errors += 1
+
+    def _has_lost_its_start(self, first: Any) -> bool:
+        """A whole Matroska file may start late too, but then right after its header."""
+        is_late = (self._file.start_time or 0) > 0 and (first.pos or 0) > _LONGEST_MATROSKA_HEADER
+        return self._is_matroska and is_late and len(self._file.streams) == 1 + len(self._file.streams.audio)
+
+    def close(self) -> None:
+        self._file.close()
