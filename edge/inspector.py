@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 
-import cv2
 import numpy as np
 
 from edge.backends import open_engine
@@ -15,6 +14,7 @@ from edge.tiling.tiler import NO_RAIL, Tiler, View
 from edge.verdict import Judge, Verdict
 from engines.base import Cut
 from engines.picture import Picture, Rect
+from engines.preprocess import cut_tiles, tile_picture
 
 
 class StageTimes(NamedTuple):
@@ -85,9 +85,9 @@ class Inspector:
     def heat_map(self, tile: Picture, label: str, turned: bool = False) -> Optional[Picture]:
         """The tile, coloured where it speaks for `label`. None if the trunk has no feature map."""
         manifest = self.bundle.manifest
-        tile = Picture(tile.grey(tile.whole) if manifest.input.grey else tile.bgr(tile.whole))
+        small = tile_picture(cut_tiles(tile, [tile.whole], manifest.input, turned)[0], manifest.input)
         # A trunk's strides shift its map by up to half a cell. Turned round, the shift is the other way.
-        plain, inverted = (self.engine.feature_map(each, turned) for each in (tile, Picture(cv2.flip(tile.pixels, -1))))
+        plain, inverted = (self.engine.feature_map(each) for each in (small, small.turned(2)))
         if plain is None or inverted is None or plain.ndim != 3 or len(plain) != manifest.features:
             return None
         self._heat_maps = self._heat_maps or HeatMaps(manifest, self.bundle.novelty)

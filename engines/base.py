@@ -58,7 +58,7 @@ class Engine(abc.ABC):
         return joined([self.extract(*cut) for cut in cuts])
 
     @abc.abstractmethod
-    def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
+    def feature_map(self, tile: Picture) -> Optional[np.ndarray]:
         """(feature, row, column) for a picture that is one tile, before the pooling. None if the trunk has none."""
 
     def close(self) -> None:  # noqa: B027 - most engines hold nothing that needs it

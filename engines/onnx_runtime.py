@@ -56,10 +56,10 @@ class OnnxRuntimeEngine(Engine):
             return self._run(FEATURES_NAME, tiles)
         return np.concatenate([self._run(FEATURES_NAME, tiles[at : at + most]) for at in range(0, len(tiles), most)])
 
-    def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
+    def feature_map(self, tile: Picture) -> Optional[np.ndarray]:
         if all(output.name != FEATURE_MAP_NAME for output in self._session.get_outputs()):
             return None
-        return self._run(FEATURE_MAP_NAME, cut_tiles(tile, [tile.whole], self._spec, turned))[0]
+        return self._run(FEATURE_MAP_NAME, cut_tiles(tile, [tile.whole], self._spec))[0]
 
     def _run(self, output: str, tiles: np.ndarray) -> np.ndarray:
         try:

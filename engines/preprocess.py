@@ -9,6 +9,7 @@ import numpy as np
 from engines.picture import Picture, Rect
 
 CHANNEL_ORDERS = ("grey", "rgb", "bgr")
+_SUMMED_FROM, _MOST_SUMMED = 12, 2**31 // 256  # pixels for each new one; and as many as an int32 can sum
 
 
 class InputSpec(NamedTuple):
@@ -39,11 +40,33 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
         if pixels.shape[axis] < size:
             # OpenCV averages only while both axes shrink. Repeating pixels changes no area's mean.
             pixels = pixels.repeat(-(-size // pixels.shape[axis]), axis)
-    # OpenCV halves many times faster than it shrinks by any other ratio. It rounds, so it goes first only once.
     rows, columns = pixels.shape[:2]
+    is_uneven = rows % height or columns % width
+    if is_uneven and pixels.dtype == np.uint8 and _SUMMED_FROM * width * height <= rows * columns <= _MOST_SUMMED:
+        return _by_summed_areas(pixels, width, height)
+    # OpenCV halves many times faster than it shrinks by any other ratio. It rounds, so it goes first only once.
     if rows % (2 * height) == 0 == columns % (2 * width) and rows > 2 * height:
         pixels = cv2.resize(pixels, (columns // 2, rows // 2), interpolation=cv2.INTER_AREA)
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def _by_summed_areas(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The same means, several times faster than OpenCV gives them at a large ratio that is no whole number."""
+    sums = cv2.integral(pixels)
+    (rows, down), (columns, across) = _edges(pixels.shape[0], height), _edges(pixels.shape[1], width)
+    corners = sums[rows].take(columns, axis=1).reshape(2, height + 1, 2, width + 1, -1)
+    lines = corners[0] + (corners[1] - corners[0]) * down[:, None, None, None]
+    grid = lines[:, 0] + (lines[:, 1] - lines[:, 0]) * across[:, None]
+    areas = grid[1:, 1:] - grid[1:, :-1] - grid[:-1, 1:] + grid[:-1, :-1]
+    return cv2.convertScaleAbs(areas, alpha=width * height / (pixels.shape[0] * pixels.shape[1]))
+
+
+@functools.lru_cache(maxsize=64)
+def _edges(length: int, parts: int) -> Tuple[np.ndarray, np.ndarray]:
+    """The whole pixel before each part's edge, then the one after each; and how far between them each edge lies."""
+    edges = np.arange(parts + 1) * length / parts
+    before = np.minimum(edges.astype(np.intp), length - 1)
+    return np.concatenate([before, before + 1]), edges - before
 
 
 def cut_tiles(picture: Picture, rects: Sequence[Rect], spec: InputSpec, turned: bool = False) -> np.ndarray:

@@ -29,15 +29,15 @@ def lightened(pixels: np.ndarray) -> np.ndarray:
 
 
 def preview(picture: Picture, longest: int, quality: int = 80) -> bytes:
-    return jpeg(Picture(lightened(fitted(_pixels(picture), longest))), longest, quality)
+    return jpeg(Picture(lightened(fitted(shown_pixels(picture), longest))), longest, quality)
 
 
-def _pixels(picture: Picture) -> np.ndarray:
+def shown_pixels(picture: Picture) -> np.ndarray:
     return picture.grey(picture.whole) if picture.is_grey else picture.bgr(picture.whole)
 
 
 def jpeg(picture: Picture, longest: int, quality: int = 80) -> bytes:
-    return cv2.imencode(".jpg", fitted(_pixels(picture), longest), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return cv2.imencode(".jpg", fitted(shown_pixels(picture), longest), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def data_url(content: bytes) -> str:

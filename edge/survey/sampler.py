@@ -7,7 +7,7 @@ import numpy as np
 
 from edge import verdict
 from edge.pipeline import Result
-from edge.sources.encode import fitted
+from edge.sources.encode import fitted, shown_pixels
 from edge.survey.mark import ALL_RAILS, SAMPLE, Mark, Place
 from edge.tiling.tiler import NO_RAIL, TOO_NARROW
 from engines.picture import Picture, Rect
@@ -55,7 +55,7 @@ class Sampler:
         novelty = float(np.abs(np.array(self._sketches) - sketch).mean(axis=1).min()) if self._sketches else 1.0
         if novelty > (self._best[0] if self._best else _SAME):
             crop = picture.copy_of(rect)
-            crop = Picture(fitted(crop.bgr(crop.whole), _LONGEST)) if max(crop.size) > 2 * _LONGEST else crop
+            crop = Picture(fitted(shown_pixels(crop), _LONGEST)) if max(crop.size) > 2 * _LONGEST else crop
             where = rail, -place.source, place.frame, place.frame, place, place, place
             self._best = novelty, sketch, Mark(SAMPLE, label, *where, confidence, 1, crop)
 

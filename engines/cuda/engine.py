@@ -107,12 +107,12 @@ class CudaEngine(Engine):
             self._free_slots.put(slot)
         return joined(parts)
 
-    def feature_map(self, tile: Picture, turned: bool = False) -> Optional[np.ndarray]:
+    def feature_map(self, tile: Picture) -> Optional[np.ndarray]:
         if not self._trunk.map_shape:
             return None
         slot = self._free_slots.get()
         try:
-            self._extract(slot, tile, [tile.whole], turned, slot.feature_map.address)
+            self._extract(slot, tile, [tile.whole], False, slot.feature_map.address)
             return slot.feature_map.host.view(np.float32).reshape(self._trunk.map_shape).copy()
         finally:
             self._free_slots.put(slot)

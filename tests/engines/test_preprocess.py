@@ -24,6 +24,15 @@ def test_resize_is_the_area_mean_whichever_axis_grows(seed):
     assert np.abs(resize(pixels, width, height) - np.rint(exact)).max() <= 1
 
 
+@pytest.mark.parametrize("shape", [(541, 541), (1086, 700, 3), (97, 2000), (2896, 2896), (2900, 2900)])
+def test_large_uneven_ratios_are_area_means_too(shape):
+    pixels = np.random.RandomState(0).randint(0, 256, shape).astype(np.uint8)
+    planes = np.atleast_3d(pixels).transpose(2, 0, 1)
+    exact = np.dstack([coverage(shape[0], 96).dot(plane).dot(coverage(shape[1], 64).T) for plane in planes])
+    assert np.abs(resize(pixels, 64, 96) - exact.squeeze()).max() <= 0.51
+    assert (resize(np.full(shape, 255, np.uint8), 64, 96) == 255).all()
+
+
 def test_red_comes_first_and_each_channel_has_its_own_scale():
     picture = Picture(np.full((30, 40, 3), (0, 102, 255), np.uint8))
     batch = normalise(cut_tiles(picture, [picture.whole], RGB), RGB)
