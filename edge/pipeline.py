@@ -4,14 +4,13 @@ import contextlib
 import queue
 import threading
 import time
-from typing import Any, Dict, Generator, Iterable, List, NamedTuple, Optional, Sequence, Union
+from typing import Generator, Iterable, List, NamedTuple, Optional, Sequence, Union
 
 from edge.inspector import Inspector, StageTimes
-from edge.position.fix import Fix
+from edge.result import Result
 from edge.sources.frame import Frame, Item, PhotoFile
-from edge.tiling.motion import Texture, texture_of
+from edge.tiling.motion import texture_of
 from edge.tiling.tiler import RegionError, Tiler, View
-from edge.verdict import Verdict
 from engines.errors import RailedgeError, brief
 from engines.picture import Rect
 
@@ -23,34 +22,6 @@ _JOB_ITEMS, _JOB_BYTES, _COMPRESSION, _HEAVY_S = 16, 3_500_000, 8, 0.5
 
 class WorkerError(RailedgeError):
     pass
-
-
-class Result(NamedTuple):
-    frame: Frame
-    verdict: Verdict
-    stages: StageTimes = StageTimes()
-    view: View = View()
-    texture: Optional[Texture] = None  # only when motion is followed
-
-    def to_json(self, fix: Optional[Fix]) -> Dict[str, Any]:
-        frame, verdict = self.frame, self.verdict
-        width, height = frame.picture.size if frame.picture else (None, None)
-        line = {
-            "source": frame.source,
-            "frame": frame.number,
-            "time_s": None if frame.time_s is None else round(frame.time_s, 4),
-            "width": width,
-            "height": height,
-            "label": verdict.label,
-            "confidence": round(verdict.confidence, 4),
-            "outcome": verdict.outcome,
-            "reason": verdict.reason,
-            "latitude": fix and round(fix.latitude, 8),
-            "longitude": fix and round(fix.longitude, 8),
-            "dropped": frame.dropped,
-            "tiles": [tile.to_json() for tile in verdict.tiles],
-        }
-        return {**line, "error": frame.error} if frame.error else line
 
 
 class _Tiled(NamedTuple):

@@ -4,13 +4,12 @@ import hashlib
 import logging
 import os
 import sys
-import tempfile
 from pathlib import Path
 from typing import Callable, Optional, Union
 
 import platformdirs
 
-from engines.durable import write_synced
+from engines.durable import replacing
 from engines.errors import brief
 
 log = logging.getLogger(__name__)
@@ -67,10 +66,8 @@ class CacheEntry:
         self.path = self._own
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=str(self.path.parent), prefix=".partial-") as folder:
-                partial = Path(folder, self.path.name)
-                write_synced(partial, content + hashlib.sha256(content).digest())
-                partial.replace(self.path)
+            with replacing(self.path) as file:
+                file.write(content + hashlib.sha256(content).digest())
         except OSError as error:
             log.warning(
                 "Cannot write to the cache in %s (%s), so every start builds again. "

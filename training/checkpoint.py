@@ -1,13 +1,14 @@
 """Where an interrupted training goes on from."""
 
 import logging
-import os
 import pickle
 import time
 from pathlib import Path
 from typing import Any
 
 import torch
+
+from engines.durable import replacing
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +38,11 @@ class Checkpoint:
     def save_now_and_then(self, state: dict[str, Any]) -> None:
         if time.monotonic() - self._saved_at < _EVERY_S:
             return
-        partial = self._path.with_suffix(".checkpoint-partial")
         try:
-            with partial.open("wb") as file:
+            with replacing(self._path, self._path.name + "-partial") as file:
                 torch.save({**state, "job": self._job}, file)
-                os.fsync(file.fileno())
-            partial.replace(self._path)
         except (OSError, RuntimeError):
             log.warning("Cannot write the checkpoint %s. Training goes on without it.", self._path)
-        finally:
-            partial.unlink(missing_ok=True)
         self._saved_at = time.monotonic()
 
     def remove(self) -> None:

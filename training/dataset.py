@@ -15,7 +15,7 @@ from edge.dataset.regions import scorable
 from edge.dataset.roles import usual_role
 from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, class_key, labels_of
 from edge.model.manifest import HEALTHY, RAIL, Tiling, TrackClass
-from edge.sources.files import file_items
+from edge.sources.files import sampled_items
 from edge.sources.frame import Frame, UnreadableError
 from engines.base import usable_cores
 from engines.errors import RailedgeError
@@ -75,10 +75,8 @@ class Dataset:
         return all(np.ptp(pixels, axis=2).mean() <= _GREY_SPREAD for pixels in coloured)
 
     def _frames(self, sample: Sample, grey: bool) -> Generator[Frame, None, None]:
-        for item in file_items([sample.path], grey):
-            frame = item if isinstance(item, Frame) else item.read()
-            if frame.error or frame.number % self._every == 0:
-                yield frame
+        for item in sampled_items(sample.path, grey, self._every):
+            yield item if isinstance(item, Frame) else item.read()
 
     def load(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], seed: int) -> tuple[Photos, Photos]:
         """The photos to train on, and those held out."""
@@ -119,7 +117,7 @@ class Dataset:
 
 def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:
     """Or what is wrong with it."""
-    if frame.picture is None:
+    if frame.picture is None or frame.error:
         return f"{frame.name}: {frame.error}"
     try:
         tiles, windows = cutter.cut(frame.picture, sample) if cutter else ((), ())

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,7 +18,7 @@ from training.augment import Augmenter
 from training.checkpoint import Checkpoint
 from training.heads import penalty
 from training.outsiders import outsider
-from training.photos import BATCH, Photos
+from training.photos import BATCH, Photos, batched
 from training.plan import Plan
 from training.team import Team
 from training.trunks import Trunk
@@ -139,13 +140,13 @@ class FineTuning:
     def _watch(self, held_out: Photos, epoch: int) -> dict[str, float]:
         self._network.eval()
         chosen, device = np.arange(0, len(held_out), math.ceil(len(held_out) / _WATCHED_TILES)), self._team.device
-        batches = np.array_split(chosen, math.ceil(len(chosen) / BATCH))
         logits = torch.cat(
-            [self._network(as_input(held_out.tiles(each), self._plan.input, device)) for each in batches]
+            [self._network(as_input(held_out.tiles(each), self._plan.input, device)) for each in batched(chosen)]
         )
         labels, called = torch.from_numpy(held_out.labels[chosen]).to(device), logits.argmax(1)
         if epoch == self._plan.epochs // 2 and len(called.unique()) == 1 < len(labels.unique()):
-            log.warning("Half-way, every held-out photo gets the same class. Training may have collapsed.")
+            with tqdm.external_write_mode(sys.stderr):
+                log.warning("Half-way, every held-out photo gets the same class. Training may have collapsed.")
         scores = {"held_out_loss": self._loss(logits, labels), "held_out_accuracy": (called == labels).float().mean()}
         return {name: self._team.mean(value.item()) for name, value in scores.items()}
 

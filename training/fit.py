@@ -1,6 +1,5 @@
 """From photos to a trunk and its head."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from training.checkpoint import Checkpoint
 from training.finetune import FineTuning, History, features_of
 from training.heads import Layers, as_layers, fit_forest, neural_head
 from training.outsiders import outsider
-from training.photos import BATCH, Photos
+from training.photos import Photos, batched
 from training.plan import Plan
 from training.recipes import FOREST
 from training.team import Team
@@ -56,22 +55,17 @@ def feature_rows(trunk: Trunk, train: Photos, plan: Plan, copies: int, device: t
     windows = [(window, photo.digest) for photo in train.each for window in photo.windows]
     shares = copies * np.cumsum([window.weight for window, _ in windows])
     drawn = [windows[index] for index in np.searchsorted(shares, np.arange(0.5, shares[-1]))]
-    batches = (
-        np.stack([augmenter.view(window, random) for window, _ in drawn[start : start + BATCH]])
-        for start in range(0, len(drawn), BATCH)
-    )
-    progress = tqdm(batches, "features", math.ceil(len(drawn) / BATCH), unit="batch", mininterval=1)
+    progress = tqdm(batched(drawn), "features", unit="batch", mininterval=1)
+    batches = (np.stack([augmenter.view(window, random) for window, _ in batch]) for batch in progress)
     labels, digests = np.array([(window.label, digest) for window, digest in drawn], np.int64).T
-    return Rows(features_of(trunk, progress, plan.input, device), labels, digests)
+    return Rows(features_of(trunk, batches, plan.input, device), labels, digests)
 
 
 def outsider_features(trunk: Trunk, train: Photos, plan: Plan, device: torch.device) -> np.ndarray:
     random = np.random.default_rng(plan.seed)
     chosen = train.spread(_OUTSIDERS if plan.outsider_share else 0)
     tiles = [outsider(train.tiles([index])[0], plan.input, random) for index in chosen]
-    return features_of(
-        trunk, (np.stack(tiles[at : at + BATCH]) for at in range(0, len(tiles), BATCH)), plan.input, device
-    )
+    return features_of(trunk, map(np.stack, batched(tiles)), plan.input, device)
 
 
 def final_head(tuned: Tuned, rows: Rows, plan: Plan) -> treelite.Model | Layers:

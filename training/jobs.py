@@ -25,7 +25,7 @@ from training.finetune import features_of
 from training.fit import feature_rows, final_head, outsider_features, tune
 from training.framing import choose_tiling, describe_tiling
 from training.heads import fit_forest, predict
-from training.photos import BATCH, Photos
+from training.photos import Photos, batched
 from training.plan import Plan
 from training.recipes import FOREST
 from training.run import Run
@@ -105,8 +105,7 @@ class Job:
 
     def _scored(self, run: Run, old: Run | None = None) -> Run:
         tiles, truth, names = run.evidence.held_out_tiles, run.evidence.held_out_labels, [c.name for c in run.classes]
-        batches = (tiles[start : start + BATCH] for start in range(0, len(tiles), BATCH))
-        features = features_of(run.trunk, batches, run.input, self._team.device)
+        features = features_of(run.trunk, batched(tiles), run.input, self._team.device)
         called = predict(run.head, run.vote, features).argmax(axis=1)
         if len(set(called)) == 1 < len(set(truth)) and len(truth) >= _ENOUGH_TO_TELL:
             if self.checkpoint:

@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from training.shelf import Shelf
 
 BATCH = 32
+_Items = TypeVar("_Items", range, list, np.ndarray)
+
+
+def batched(items: _Items) -> list[_Items]:
+    return [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
 
 
 class Tile(NamedTuple):
@@ -73,7 +78,7 @@ class Photos:
         return np.stack([self.shelf[self._tiles[index].pixels] for index in indexes])
 
     def batches(self) -> Iterator[np.ndarray]:
-        return (self.tiles(range(start, min(start + BATCH, len(self)))) for start in range(0, len(self), BATCH))
+        return map(self.tiles, batched(range(len(self))))
 
     def spread(self, most: int) -> np.ndarray:
         """The indexes of up to `most` tiles, taking the classes in turn."""

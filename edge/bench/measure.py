@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.bench.memory import peak_rss_mb
 from edge.inspector import StageTimes
-from edge.pipeline import Result
+from edge.result import Result
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from edge.commands.shell import DONE, FAILED, discard_stdout, run_command, stop_
 
 if TYPE_CHECKING:
     from edge.inspector import Inspector
-    from edge.pipeline import Result
     from edge.position.locator import Locator
+    from edge.result import Result
     from edge.sources.frame import Item
     from edge.survey.mark import Mark
 

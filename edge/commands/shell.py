@@ -14,6 +14,7 @@ from typing import Callable, Optional, Sequence
 
 from edge.commands.settings import parse_with_settings
 from edge.commands.terminal import clear_status_line, printable
+from engines.durable import replacing
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
@@ -101,15 +102,11 @@ def write_file(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(content)
         return
-    partial = path.resolve().with_name(f".railedge-partial-{os.getpid()}")
     try:
-        partial.write_bytes(content)
-        partial.replace(path.resolve())
+        with replacing(path.resolve()) as file:
+            file.write(content)
     except OSError as error:
         raise RailedgeError(f"Cannot write {path} ({brief(error)}). Check its folder and the free space.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
     log.info("Wrote %s.", path)
 
 

@@ -8,7 +8,7 @@ import time
 from typing import TYPE_CHECKING, Counter, Mapping, Optional, Tuple
 
 from edge.commands.terminal import clear_status_line, printable, table
-from edge.pipeline import Result
+from edge.result import Result
 from edge.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from edge.live.video import VideoFile
     from edge.live.window import Window
     from edge.model.manifest import Manifest
-    from edge.pipeline import Result
     from edge.position.fix import Fix
+    from edge.result import Result
 
 
 def add_watcher_options(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,9 @@ from edge.dataset.regions import box_in_tile, scorable, sound_class, whole_and_b
 from edge.dataset.sample import Sample, class_indexes, class_key, labels_of
 from edge.inspector import Inspector
 from edge.model.manifest import WHOLE, Manifest
-from edge.pipeline import Pipeline, Result
-from edge.sources.files import file_items
+from edge.pipeline import Pipeline
+from edge.result import Result
+from edge.sources.files import sampled_items
 from edge.sources.frame import Frame, Item, PhotoFile
 from edge.verdict import UNUSABLE, TileVerdict
 from engines.picture import Picture, Rect
@@ -77,11 +78,8 @@ class Answers:
 
 def _items(samples: Sequence[Sample], manifest: Manifest, every: int) -> Iterator[Item]:
     for sample in samples:
-        for item in file_items([sample.path], manifest.input.grey):
-            if isinstance(item, Frame):
-                if item.error or item.number % every == 0:
-                    yield item
-            elif sample.boxes and manifest.tiling.mode == WHOLE:
+        for item in sampled_items(sample.path, manifest.input.grey, every):
+            if isinstance(item, PhotoFile) and sample.boxes and manifest.tiling.mode == WHOLE:
                 yield item._replace(read=functools.partial(_with_regions, item, sample, manifest))
             else:
                 yield item

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edge.live.status import Status
-from edge.pipeline import Result
 from edge.position.fix import Fix
+from edge.result import Result
 from edge.sources.encode import fitted
 from edge.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE, TileVerdict, Verdict
 

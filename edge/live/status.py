@@ -8,9 +8,9 @@ from typing import Any, Deque, Dict, Optional, Tuple
 
 from edge.model.manifest import Manifest
 from edge.model.quality import measure
-from edge.pipeline import Result
 from edge.position.centreline import format_chainage
 from edge.position.fix import Fix
+from edge.result import Result
 from edge.survey.mark import Mark
 from edge.verdict import FINDING, OUTCOMES
 from engines.preprocess import cut_tiles

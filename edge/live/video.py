@@ -11,8 +11,8 @@ import cv2
 
 from edge.live.draw import CAPTION_HEIGHT, captioned
 from edge.live.status import Status
-from edge.pipeline import Result
 from edge.position.fix import Fix
+from edge.result import Result
 from edge.sources.opencv import open_video_file
 from engines.errors import RailedgeError, brief
 

@@ -102,6 +102,13 @@ def file_items(
             yield Frame.unseen(path, "the folder holds no photo or video. Check the path.")
 
 
+def sampled_items(path: str, grey: bool, every: int) -> Iterator[Item]:
+    """A labelled photo, or every nth whole frame of a video; and each error."""
+    for item in file_items([path], grey):
+        if isinstance(item, PhotoFile) or item.error or not (item.reason or item.number % every):
+            yield item
+
+
 def _one_file(path: str, grey: bool, keep_colour: bool) -> Iterator[Item]:
     try:
         status = os.stat(path)

@@ -4,7 +4,7 @@ import math
 from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
 from edge import verdict
-from edge.pipeline import Result
+from edge.result import Result
 from edge.survey.mark import FINDING, GAP, UNCERTAIN, Mark, Place
 from edge.survey.odometer import Reading
 from edge.survey.severity import NO_ALARM, SERIOUS, Rule

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Optional
 
-from edge.pipeline import Result
+from edge.result import Result
 from edge.tiling.motion import Texture, shift_between
 
 TOO_FAST, DROPPED, UNCONFIRMED = "too fast", "dropped frames", "overlap not confirmed"

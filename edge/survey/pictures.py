@@ -13,7 +13,7 @@ import simplejpeg
 from edge.sources.encode import jpeg, preview
 from edge.survey.mark import FINDING, UNCERTAIN, Mark
 from edge.survey.schema import PICTURES, heat_map_of
-from engines.durable import sync_folder, write_synced
+from engines.durable import replacing, sync_folder
 from engines.errors import EngineError, brief
 from engines.picture import Picture
 
@@ -84,15 +84,12 @@ class Pictures:
                 raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
             self._write(name, mark.picture)
         except OSError as error:
-            with contextlib.suppress(OSError):
-                (self._folder / ".partial").unlink()
             if not self._stopped:
                 log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
             self._stopped = True
             return None
-        with contextlib.suppress(
-            OSError, ValueError, EngineError
-        ):  # the finding stands without it, so it is not synced
+        # The finding stands without its heat map, so that is not synced.
+        with contextlib.suppress(OSError, ValueError, EngineError):
             heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _HEAT_QUALITY))
@@ -102,8 +99,8 @@ class Pictures:
         if not self._folder.is_dir():
             self._folder.mkdir()
             sync_folder(self._survey)
-        write_synced(self._folder / ".partial", jpeg(picture, _LONGEST, _QUALITY))
-        (self._folder / ".partial").replace(self._survey / name)
+        with replacing(self._survey / name, ".partial") as file:
+            file.write(jpeg(picture, _LONGEST, _QUALITY))
         self._unsynced = True
 
     def sync(self) -> None:

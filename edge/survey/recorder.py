@@ -4,8 +4,8 @@ import os
 import time
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from edge.pipeline import Result
 from edge.position.locator import Where
+from edge.result import Result
 from edge.survey.evidence import Evidence, Key
 from edge.survey.gaps import Gaps
 from edge.survey.mark import SAMPLE, Mark, Place

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge import verdict
-from edge.pipeline import Result
+from edge.result import Result
 from edge.sources.encode import fitted, shown_pixels
 from edge.survey.mark import ALL_RAILS, SAMPLE, Mark, Place
 from edge.tiling.tiler import NO_RAIL, TOO_NARROW

@@ -79,6 +79,7 @@ def upgrade(database: sqlite3.Connection) -> None:
             database.execute("INSERT INTO changes (kind, id) SELECT kind, id FROM marks")
             write_meta(database, {"identity": identity(read_meta(database))})
             database.execute(f"PRAGMA user_version = {FORMAT}")
+        database.execute("CREATE INDEX IF NOT EXISTS reviews_by_mark ON reviews (kind, id)")
 
 
 def identity(meta: Dict[str, Any]) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, NamedTuple, Optional, Sequence, Set
 
 from edge.model.manifest import RAIL, Manifest
-from edge.pipeline import Result
 from edge.position.locator import Locator, Where
+from edge.result import Result
 from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, UNREADABLE, Frame, Item
 from edge.survey import store
 from edge.survey.mark import Mark
