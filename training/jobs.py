@@ -29,6 +29,7 @@ from training.photos import Photos, batched
 from training.plan import Plan
 from training.recipes import FOREST
 from training.run import Run
+from training.teacher import Teacher
 from training.team import Team
 from training.trunks import gflop, input_spec
 
@@ -53,7 +54,11 @@ class Job:
         chosen = {key: getattr(arguments, key) for key in ("epochs", "rate", "head", "vote", "frozen")}
         plan = Plan.of(arch, spec, arguments.preset, arguments.seed, not arguments.from_scratch, **chosen)
         plan = replace(plan, lengthwise=tiling.mode == RAIL)
+        teacher = arguments.teacher and Teacher(Run.load(arguments.teacher), team.device)
+        if teacher:
+            teacher.check(spec, tiling, classes)
         train, held_out = dataset.load(spec, tiling, classes, plan.seed)
+        held_out = teacher.unlearned(held_out) if teacher else held_out
         if team.rank == 0:
             _show(classes, train, held_out)
             print(f"{arch} at {spec.width}x{spec.height} {spec.channels}, with a {plan.head} head, on {team.device}")
@@ -61,8 +66,9 @@ class Job:
         check_enough(classes, train.labels, held_out.labels)
 
         job = repr((plan, tiling, team.size)).encode() + train.digests.tobytes() + train.labels.tobytes()
+        job += teacher.identity() if teacher else b""
         self.checkpoint = Checkpoint(arguments.out, hashlib.sha256(job).hexdigest())
-        tuned = tune(train, held_out, plan, team, self.checkpoint)
+        tuned = tune(train, held_out, plan, team, self.checkpoint, teacher)
         team.part()
         if team.rank:
             return None
@@ -70,6 +76,7 @@ class Job:
         about = {
             **{"data": ", ".join(self._sources), "training_photos": len(train), **plan.about()},
             **{"pretrained": tuned.trunk.pretrained, "gflop": gflop(tuned.trunk.cpu(), spec), "history": tuned.history},
+            **({"teacher": teacher.arch} if teacher else {}),
         }
         head, evidence = final_head(tuned, rows, plan), Evidence.gather(train, held_out, rows)
         evidence = replace(evidence, outsider_features=outsider_features(tuned.trunk, train, plan, team.device))

@@ -38,9 +38,7 @@ def shown_pixels(picture: Picture) -> np.ndarray:
 
 def jpeg(picture: Picture, longest: int, quality: int = 80) -> bytes:
     pixels = fitted(shown_pixels(picture), longest)
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ].tobytes()
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def data_url(content: bytes) -> str:
