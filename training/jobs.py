@@ -17,7 +17,7 @@ from edge.commands.terminal import table
 from edge.dataset.roles import with_roles
 from edge.model.manifest import RAIL, TrackClass
 from engines.errors import RailedgeError
-from training.architectures import FOR_RAIL_TILES, FOR_WHOLE_PICTURES
+from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES, SmallResNet
 from training.checkpoint import Checkpoint
 from training.dataset import Dataset, check_enough
 from training.evidence import Evidence
@@ -49,13 +49,16 @@ class Job:
         arguments, dataset, team = self._arguments, self.dataset, self._team
         tiling, roles = choose_tiling(dataset.preview(), arguments.framing), dict(arguments.role)
         classes = with_roles(dataset.class_names(tiling, roles=roles), roles)
-        arch = arguments.arch or (FOR_RAIL_TILES if tiling.mode == RAIL else FOR_WHOLE_PICTURES)
-        spec = input_spec(arch, arguments.size, dataset.is_grey())
+        teacher = arguments.teacher and Teacher(Run.load(arguments.teacher), team.device)
+        is_small = isinstance(ARCHITECTURES[teacher.arch].shape, SmallResNet) if teacher else tiling.mode == RAIL
+        arch = arguments.arch or (FOR_RAIL_TILES if is_small else FOR_WHOLE_PICTURES)
+        spec = input_spec(arch, arguments.size or (teacher.size if teacher else None), dataset.is_grey())
         chosen = {key: getattr(arguments, key) for key in ("epochs", "rate", "head", "vote", "frozen")}
         plan = Plan.of(arch, spec, arguments.preset, arguments.seed, not arguments.from_scratch, **chosen)
         plan = replace(plan, lengthwise=tiling.mode == RAIL)
-        teacher = arguments.teacher and Teacher(Run.load(arguments.teacher), team.device)
         if teacher:
+            if not plan.epochs:
+                raise argparse.ArgumentTypeError("--teacher needs training: give some --epochs, and no --frozen")
             teacher.check(spec, tiling, classes)
         train, held_out = dataset.load(spec, tiling, classes, plan.seed)
         held_out = teacher.unlearned(held_out) if teacher else held_out
@@ -88,10 +91,8 @@ class Job:
         plan = Plan.of(old.arch, old.input, seed=arguments.seed, head=FOREST, vote=arguments.vote or old.vote)
         train, held_out = self.dataset.load(old.input, old.tiling, classes, plan.seed)
         # A photo that the trunk has learned cannot be held out now.
-        learned = set(old.evidence.digests.tolist())
-        was_learned = [photo.digest in learned for photo in held_out.each]
-        train = Photos(train.each + held_out.only(was_learned).each, train.shelf)
-        held_out = held_out.only(not each for each in was_learned)
+        learned, held_out = held_out.split(old.evidence.digests)
+        train = Photos(train.each + learned.each, train.shelf)
         _show(classes, train, held_out)
         if not len(train):
             raise RailedgeError("There is no readable photo to add. Check the data.")
@@ -99,7 +100,7 @@ class Job:
         rows = feature_rows(old.trunk, train, plan, copies, self._team.device)
         evidence = old.evidence.with_later(Evidence.gather(train, held_out, rows))
         check_enough(classes, evidence.labels, evidence.held_out_labels)
-        added = len(train.only(photo.digest not in learned for photo in train.each))
+        added = len(train.split(old.evidence.digests)[1])
         about = {
             **old.about,
             **{"data": ", ".join(dict.fromkeys([old.about["data"], *self._sources])), "head": FOREST},

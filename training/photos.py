@@ -65,6 +65,12 @@ class Photos:
     def only(self, chosen: Iterable[bool]) -> "Photos":
         return Photos((photo for photo, keep in zip(self.each, chosen) if keep), self.shelf)
 
+    def split(self, digests: np.ndarray) -> tuple["Photos", "Photos"]:
+        """The photos that are among `digests`, and the others."""
+        known = set(digests.tolist())
+        is_known = np.array([photo.digest in known for photo in self.each], bool)
+        return self.only(is_known), self.only(~is_known)
+
     @cached_property
     def windows(self) -> list[Window]:
         return [window for photo in self.each for window in photo.windows]

@@ -22,7 +22,8 @@ class Teacher:
     """It sees each augmented tile exactly as its student does."""
 
     def __init__(self, run: Run, device: torch.device) -> None:
-        self._run, self._device, self.arch = run, device, run.arch
+        self._run, self._device = run, device
+        self.arch, self.size = run.arch, (run.input.width, run.input.height)
         self._head = predictor(run.head, run.vote, run.trunk.features)
         run.trunk.to(memory_format=torch.channels_last)
 
@@ -43,13 +44,13 @@ class Teacher:
 
     def unlearned(self, held_out: Photos) -> Photos:
         """What the teacher was trained on would flatter its student."""
-        learned = set(self._run.evidence.digests.tolist())
-        kept = held_out.only(photo.digest not in learned for photo in held_out.each)
-        if len(kept) < len(held_out):
+        learned, kept = held_out.split(self._run.evidence.digests)
+        if learned.each:
+            remedy = "Give both the same data and --seed"
+            if not kept.each:
+                raise RailedgeError(f"The teacher was trained on every held-out photo. {remedy}.")
             log.warning(
-                "The teacher was trained on %d of the held-out photos, so they are not scored. "
-                "Give both the same data and --seed.",
-                len(held_out.each) - len(kept.each),
+                "The teacher was trained on %d held-out photos, which go unscored. %s.", len(learned.each), remedy
             )
         return kept
 

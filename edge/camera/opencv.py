@@ -55,12 +55,13 @@ class ReplayCapture(Capture):
         self._start = time.perf_counter()
 
     def read(self) -> Optional[Shot]:
-        frame = next(self._frames, None)
+        # A frame that the decoder painted over is left out, as a camera would drop it.
+        frame = next((each for each in self._frames if not (each.picture and each.reason)), None)
         if frame is None:
             self._frames, self._start = video_frames(self._path), time.perf_counter()
             return None
-        if frame.picture is None or frame.reason:
-            raise CameraError((frame.error or frame.reason).rstrip("."))
+        if frame.picture is None:
+            raise CameraError(str(frame.error).rstrip("."))
         time.sleep(max(0.0, self._start + (frame.time_s or 0.0) - time.perf_counter()))
         return Shot(frame.picture, time.perf_counter(), frame.decode_s)
 

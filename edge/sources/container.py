@@ -9,7 +9,10 @@ from typing import BinaryIO, Iterator, Optional, Tuple
 _SECONDS_1904_TO_1970 = 2_082_844_800
 _MOST_BOXES = 1000
 _BAD_BOX = (OSError, OverflowError, ValueError, struct.error)
-_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_HEAD_BYTES = 4096
+_MATROSKA, _MATROSKA_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+_WMV_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_OGG_PAGE, _OGG_LAST, _LONGEST_OGG_PAGE = b"OggS", 4, 65_307
 _TRANSPORT_PACKET, _TRANSPORT_SYNC = 188, 0x47
 
 
@@ -74,15 +77,48 @@ def clock_s(text: str) -> Optional[float]:
 
 
 def ends_properly(path: str) -> Optional[bool]:
-    """For Matroska and transport streams. None if the file does not tell."""
+    """For Matroska, WMV, Ogg and transport streams. None if the file does not tell."""
     with open(path, "rb") as file:
-        head, size = file.read(256), os.fstat(file.fileno()).st_size
-        file.seek(max(0, size - _TRANSPORT_PACKET))
+        head, size = file.read(_HEAD_BYTES), os.fstat(file.fileno()).st_size
+        file.seek(max(0, size - _LONGEST_OGG_PAGE))
         tail = file.read()
-    if any(set(head[lead : lead + 193 : _TRANSPORT_PACKET + lead]) == {_TRANSPORT_SYNC} for lead in (0, 4)):
-        return tail[0] == _TRANSPORT_SYNC and size % _TRANSPORT_PACKET * (size % (_TRANSPORT_PACKET + 4)) == 0
-    at = head.find(_MATROSKA_SEGMENT) + len(_MATROSKA_SEGMENT)
-    length = _number(head, at + 1, 7)
-    if at < len(_MATROSKA_SEGMENT) or head[at : at + 1] != b"\1" or length == 2**56 - 1:
-        return None
-    return size >= at + 8 + length and any(tail)
+        packet = tail[-_TRANSPORT_PACKET:]
+        if any(set(head[lead : lead + 193 : _TRANSPORT_PACKET + lead]) == {_TRANSPORT_SYNC} for lead in (0, 4)):
+            return packet[0] == _TRANSPORT_SYNC and size % _TRANSPORT_PACKET * (size % (_TRANSPORT_PACKET + 4)) == 0
+        if head.startswith(_OGG_PAGE):
+            page = tail[tail.rfind(_OGG_PAGE) :]
+            parts = _number(page, 26, 1)
+            return bool(_number(page, 5, 1) & _OGG_LAST) and len(page) >= 27 + parts + sum(page[27 : 27 + parts])
+        if _WMV_PROPERTIES in head:
+            at = head.index(_WMV_PROPERTIES) + 40
+            return size >= int.from_bytes(head[at : at + 8], "little")
+        if not head.startswith(_MATROSKA) or _MATROSKA_SEGMENT not in head:
+            return None
+        file.seek(head.index(_MATROSKA_SEGMENT) + len(_MATROSKA_SEGMENT))
+        try:
+            length = _element_length(file)
+            return _elements_reach(file, size) if length is None else size >= file.tell() + length and any(packet)
+        except ValueError:
+            return False
+
+
+def _elements_reach(file: BinaryIO, size: int) -> bool:
+    """A Matroska file that was written live states no length. It is whole if its elements follow on to its end."""
+    while file.tell() < size:
+        _variable_number(file)  # the element's kind
+        file.seek(_element_length(file) or 0, 1)  # one of unknown length is entered
+    return file.tell() == size
+
+
+def _element_length(file: BinaryIO) -> Optional[int]:
+    value, bits = _variable_number(file)
+    return None if value == 2**bits - 1 else value
+
+
+def _variable_number(file: BinaryIO) -> Tuple[int, int]:
+    """Its value, and how many bits that has. The zeros that it starts with say how long it is."""
+    first = file.read(1)
+    if first in (b"", b"\0"):
+        raise ValueError
+    count = 9 - first[0].bit_length()
+    return int.from_bytes(first + file.read(count - 1), "big") % 2 ** (7 * count), 7 * count

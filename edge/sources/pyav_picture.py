@@ -1,10 +1,13 @@
-"""One of PyAV's frames as an upright picture."""
+"""One of PyAV's frames as a picture."""
 
 from typing import Any
 
+import av
 import cv2
 import numpy as np
 
+from edge.sources.frame import UnreadableError
+from engines.errors import brief
 from engines.picture import Picture, YuvColour
 
 _PLANAR = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444, 440, 411)}
@@ -17,10 +20,11 @@ _NO_COLOUR = np.full((1, 1, 1), _NEUTRAL, np.uint8)
 def picture_of(frame: Any, grey: bool, keep_colour: bool) -> Picture:
     """With `grey`, the brightness is used as it lies. With `keep_colour` too, so is the colour, if it has any."""
     if grey and frame.format.name in _PLANAR:
-        picture = _planes(frame, keep_colour)
-    else:
-        picture = Picture(frame.to_ndarray(format="bgr24"))
-    return picture.turned(round(frame.rotation / 90) % 4)
+        return _planes(frame, keep_colour)
+    try:
+        return Picture(frame.to_ndarray(format="bgr24"))
+    except av.FFmpegError as error:
+        raise UnreadableError(f"FFmpeg cannot convert its colours ({brief(error)}). Convert it to BT.709.") from error
 
 
 def _planes(frame: Any, keep_colour: bool) -> Picture:

@@ -2,16 +2,20 @@
 
 import contextlib
 import itertools
+import logging
 import os
 import time
 from typing import Any, Dict, Iterator, List, Optional
 
 import av
+from av.stream import Disposition
 
 from edge.sources.container import clock_s
 from edge.sources.frame import UnreadableError
 from edge.sources.pyav_picture import picture_of
 from edge.sources.timeline import Decoded, Decoder
+
+log = logging.getLogger(__name__)
 
 _OPTIONS = {"protocol_whitelist": "file"}  # a playlist under a video's name must fetch nothing
 _MOST_READ_ERRORS = 300  # in a row
@@ -29,10 +33,13 @@ class PyAvDecoder(Decoder):
             self._file = av.open(os.path.abspath(path), options={**_OPTIONS, **by_index}, metadata_errors="ignore")
         except av.FFmpegError as error:
             raise UnreadableError from error
-        stream: Any = self._file.streams.best("video")
-        if stream is None or stream.codec_context is None:
+        tracks = [each for each in self._file.streams.video if not each.disposition & Disposition.attached_pic]
+        if not tracks or tracks[0].codec_context is None:
             self.close()
             raise UnreadableError
+        if len(tracks) > 1:
+            log.warning("%s has %d video tracks. Only the first is inspected.", path, len(tracks))
+        stream: Any = tracks[0]
         stream.thread_type = "AUTO"
         if stream.codec_context.name == "mjpeg":  # or it would pass a half-decoded picture without a word
             stream.codec_context.options = {"err_detect": "explode"}
@@ -43,17 +50,22 @@ class PyAvDecoder(Decoder):
         self._under_way: Dict[int, int] = {}  # each stamp that went in and has not come out, with its turn
         self._suspect_until, self._refused = -float("inf"), 0
         self._suspects = 0  # without stamps: counts down the frames that the decoder held back at an error
+        self._has_lost_start = False
+        self._quarter_turns: Optional[int] = None  # some files state it only with their first frame
+        self._stated_end_s = clock_s(stream.metadata.get("DURATION", "")) if self._is_matroska else None
+        self.is_length_its_own = bool(self._stated_end_s) or len(self._file.streams) == 1
         self.longest_side = max(stream.width, stream.height)
         rate = (self._is_timed and stream.average_rate) or stream.guessed_rate
         self.period_s = float(1 / rate) if rate else None
 
     def promised_frames(self) -> int:
+        if self._file.format.name == "avi" and self.period_s:  # it counts ticks, and some may hold no frame
+            return round(self._stream.frames * self._tick_s / self.period_s)
         if self._stream.frames or not self.period_s:
             return self._stream.frames
         length_s = (self._stream.duration or 0) * self._tick_s or (self._file.duration or 0) / av.time_base
         if self._is_matroska:  # it states where it ends, and sound may end later
-            end_s = clock_s(self._stream.metadata.get("DURATION", "")) or length_s
-            length_s = end_s - (self._origin or 0) * self._tick_s
+            length_s = (self._stated_end_s or length_s) - (self._origin or 0) * self._tick_s
         return round(length_s / self.period_s)
 
     def decoded(self) -> Iterator[Decoded]:
@@ -89,9 +101,11 @@ class PyAvDecoder(Decoder):
         if self._origin is None and stamp is not None:
             self._origin = stamp - failed
         stamp_s = 0.0 if stamp is None else (stamp - self._origin) * self._tick_s
-        if is_first and self._is_matroska and self.period_s:
+        if is_first and self._has_lost_start and self.period_s:
             failed = max(failed, round(stamp_s / self.period_s))
-        picture = picture_of(frame, self._grey, self._keep_colour)
+        if self._quarter_turns is None:
+            self._quarter_turns = round(frame.rotation / 90)
+        picture = picture_of(frame, self._grey, self._keep_colour).turned(self._quarter_turns)
         return Decoded(picture, stamp_s, start, failed, frame.key_frame, frame.is_corrupt or is_suspect)
 
     def _frames(self) -> Iterator[Any]:
@@ -108,16 +122,16 @@ class PyAvDecoder(Decoder):
         errors, is_first = 0, True
         while errors < _MOST_READ_ERRORS:
             with contextlib.suppress(av.FFmpegError):
-                for packet in self._file.demux(self._stream):
-                    if is_first and self._has_lost_its_start(packet):
-                        self._origin = 0
+                for packet in self._file.demux(self._stream, *(self._file.streams.audio if self._is_matroska else ())):
+                    if is_first and self._shows_a_lost_start(packet):
+                        self._origin, self._has_lost_start = 0, True
                     errors, is_first = 0, False
-                    if packet.size:
+                    if packet.size and packet.stream_index == self._stream.index:
                         yield packet
                 return
             errors += 1
 
-    def _has_lost_its_start(self, first: Any) -> bool:
+    def _shows_a_lost_start(self, first: Any) -> bool:
         """A whole Matroska file may start late too, but then right after its header."""
         is_late = (self._file.start_time or 0) > 0 and (first.pos or 0) > _LONGEST_MATROSKA_HEADER
         return self._is_matroska and is_late and len(self._file.streams) == 1 + len(self._file.streams.audio)

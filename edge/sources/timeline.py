@@ -31,6 +31,7 @@ class Decoded(NamedTuple):
 class Decoder(abc.ABC):
     longest_side: int
     period_s: Optional[float]
+    is_length_its_own = False  # the length that the file states is the picture's, and not the sound's
 
     @abc.abstractmethod
     def decoded(self) -> Iterator[Decoded]:
@@ -60,6 +61,10 @@ class Timeline:
     def end_s(self) -> float:
         return self._time_s + self.period_s
 
+    @property
+    def is_steady(self) -> bool:
+        return self._steady >= _STEADY_FRAMES
+
     def all_frames(self, decoded: Iterable[Decoded]) -> Iterator[Frame]:
         for each in decoded:
             yield from self._frames(each)
@@ -72,7 +77,7 @@ class Timeline:
         if self._is_spoiled and -_OUT_OF_ORDER_S < pause_s <= 0 < decoded.stamp_s:
             return  # it comes out of order, and has been counted as lost
         is_long = self.number > 0 and pause_s > max(_HOLE_S, _HOLE_INTERVALS * self._interval_s)
-        is_skip = self._steady >= _STEADY_FRAMES and pause_s > self._skip * self._interval_s
+        is_skip = self.is_steady and pause_s > self._skip * self._interval_s
         is_amid_damage = (self._is_spoiled or decoded.is_damaged) and pause_s > _ONE_LOST * self._interval_s
         if is_long or is_skip or is_amid_damage:
             self._held = decoded

@@ -40,17 +40,18 @@ def create(folder: Path, meta: Dict[str, Any]) -> None:
     building = folder if folder.exists() else folder.with_name(f".{folder.name}.partial-{os.getpid()}")
     made = list(itertools.takewhile(lambda parent: not parent.exists(), folder.parents))
     building.mkdir(parents=True, exist_ok=True)
-    with contextlib.closing(_locked(building)):
-        if (building / DATABASE).exists():
-            raise SurveyError(f"Another process has just made the survey {folder}. Choose another --out.")
-        _create_database(building, meta)
-    if building != folder:
-        try:
+    try:
+        with contextlib.closing(_locked(building)):
+            if (building / DATABASE).exists():
+                raise SurveyError(f"Another process has just made the survey {folder}. Choose another --out.")
+            _create_database(building, meta)
+        if building != folder:
             building.rename(folder)
-        finally:
+            for each in (folder, *made):
+                sync_folder(each.parent)
+    finally:
+        if building != folder:
             shutil.rmtree(str(building), ignore_errors=True)
-        for each in (folder, *made):
-            sync_folder(each.parent)
 
 
 def _locked(folder: Path) -> sqlite3.Connection:

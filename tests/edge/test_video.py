@@ -218,6 +218,9 @@ def test_a_fragmented_mp4_that_breaks_off_is_cut_short(video, tmp_path, zeroed):
         ("odd.mkv", ["-vf", "scale=321:191", "-c:v", "ffv1"]),
         ("a.webm", ["-deadline", "realtime", "-cpu-used", 8]),
         ("a.wmv", []),
+        ("a.ogv", []),
+        ("live.webm", ["-deadline", "realtime", "-cpu-used", 8, "-live", 1]),
+        ("copied.avi", ["-c", "copy"]),
         ("a.mpg", ["-bf", 2]),
     ],
 )
@@ -226,6 +229,43 @@ def test_a_whole_video_is_not_called_damaged(video, tmp_path, name, options):
     frames = list(video_frames(str(tmp_path / name), grey=True, keep_colour=True))
     assert [frame.reason for frame in frames] == [""] * 30
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 30, abs=0.002)
+
+
+@needs_pyav
+@pytest.mark.parametrize(
+    "name, options",
+    [("a.wmv", []), ("a.ogv", []), ("live.webm", ["-live", 1]), ("a.webm", []), ("a.flv", [])],
+)
+def test_a_lost_end_is_told_in_rarer_containers_too(video, tmp_path, name, options):
+    path = tmp_path / name
+    ffmpeg("-i", video, "-deadline", "realtime", "-cpu-used", 8, "-b:v", "2M", *options, path)
+    content = path.read_bytes()
+    if name == "a.webm":  # its length stays
+        assert any(f.error for f in video_frames(str(damaged(path, len(content) // 2, bytes(len(content) // 3)))))
+    path.write_bytes(content[: len(content) * 2 // 3])
+    assert list(video_frames(str(path)))[-1].error
+
+
+@needs_pyav
+def test_colours_that_cannot_be_converted_cost_only_their_file(video, tmp_path):
+    ffmpeg("-i", video, "-frames:v", 2, "-pix_fmt", "yuv420p10le", "-colorspace", "bt2020c", tmp_path / "a.mp4")
+    odd, *others = json_lines(run("edge-infer", tmp_path / "a.mp4", video, "--json", code=1))
+    assert "colours" in odd["error"] and len(others) == 30
+
+
+def test_of_two_tracks_the_first_is_inspected(video, tmp_path):
+    both = ["-map", "0:v", "-map", "0:v", "-filter:v:0", "scale=160:120", "-b:v:0", "50k", "-b:v:1", "5M"]
+    ffmpeg("-i", video, *both, tmp_path / "a.mp4")
+    assert next(video_frames(str(tmp_path / "a.mp4"))).picture.size == (160, 120)
+
+
+def test_a_stream_that_grows_past_the_limit_is_refused_from_there(tmp_path):
+    for width in (64, 9000):
+        ffmpeg("-f", "lavfi", "-i", f"color=s={width}x16:d=0.2", tmp_path / f"{width}.h264")
+    (tmp_path / "a.h264").write_bytes(b"".join((tmp_path / f"{width}.h264").read_bytes() for width in (64, 9000)))
+    frames = list(video_frames(str(tmp_path / "a.h264")))
+    assert all(max(frame.picture.size) <= 8192 for frame in frames if frame.picture)
+    assert "past the limit" in frames[-1].error or not HAS_PYAV
 
 
 @needs_pyav

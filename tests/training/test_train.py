@@ -35,12 +35,11 @@ def test_it_learns_and_holds_out_a_fifth(trained_run):
 
 def test_a_student_follows_its_teacher_over_the_labels(trained_run, tmp_path):
     names = [each["name"] for each in described(trained_run)["classes"]]
-    size = described(trained_run)["input"]["width"]
     write_classes(tmp_path / "fresh", 12, first_seed=500)
     for name, wrong in zip(names, names[1:] + names[:1]):
         shutil.copytree(tmp_path / "fresh" / name, tmp_path / "data" / "train" / wrong)
     write_classes(tmp_path / "data" / "val", 4, first_seed=900)
-    options = ("--size", size, "--epochs", 25, "--head", "softmax", "--teacher", trained_run)
+    options = ("--epochs", 25, "--head", "softmax", "--teacher", trained_run)
     run("edge-train", tmp_path / "data", "--out", tmp_path / "run", *options)
     about = described(tmp_path / "run")["about"]
     assert about["teacher"] == FOR_RAIL_TILES and about["scores"]["macro_f1"] > 0.8
@@ -55,10 +54,11 @@ def test_a_teacher_that_does_not_fit_is_refused_and_what_it_learned_is_not_score
         )
 
     assert "The teacher takes" in errors(train("--size", 40, code=1))[0]
+    assert "needs training" in train("--frozen", code=2).stderr
     assert "The teacher knows" in errors(train("--ignore", "joint", code=1))[0]
     shutil.copytree(rendered_classes, tmp_path / "data" / "val")
     write_classes(tmp_path / "data" / "train", 3, first_seed=500)
-    options = ("--size", described(trained_run)["input"]["width"], "--epochs", 0, "--teacher", trained_run)
+    options = ("--epochs", 3, "--teacher", trained_run)
     done = run("edge-train", tmp_path / "data", "--out", tmp_path / "r", *options)
     assert "The teacher was trained on" in done.stderr
     assert sum(each["support"] for each in described(tmp_path / "r")["about"]["scores"]["per_class"].values()) <= 12
