@@ -22,12 +22,11 @@ from calibration.scores import Scores
 from calibration.uncertainty import macro_f1_interval
 from edge.dataset.roles import with_roles
 from edge.model.manifest import Tiling
-from engines.preprocess import InputSpec
 from export.compare import fps, megabytes
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES
 from training.dataset import Dataset
-from training.finetune import Teach, features_of
-from training.fit import Tuned, feature_rows, tune
+from training.finetune import features_of
+from training.fit import feature_rows, tune
 from training.heads import fit_forest, predict
 from training.photos import Photos
 from training.plan import Plan
@@ -48,21 +47,11 @@ class Trial(NamedTuple):
     size: int
     epochs: int
     heads: tuple[str, ...]  # the first is the one that it is trained under
-    rate: float | None = None
-    teacher: "Trial | None" = None
-
-    @property
-    def name(self) -> str:
-        taught = f"-{self.teacher.name}" if self.teacher else ""
-        return "-".join(map(str, self[:4])) + taught
 
 
 def trials(size: int, epochs: int) -> Iterator[Trial]:
     own = ARCHITECTURES[FOR_RAIL_TILES]
     yield Trial(FOR_RAIL_TILES, "railedge", own.size, own.epochs, (SOFTMAX, FOREST))
-    teacher = Trial("rail-m", "railedge", own.size, 40, (SOFTMAX, FOREST), rate=3e-3)  # as the starter's
-    yield teacher
-    yield Trial(FOR_RAIL_TILES, "railedge", own.size, own.epochs, (SOFTMAX, FOREST), teacher=teacher)
     yield Trial("mobilenetv2", "railedge", own.size, own.epochs, (SOFTMAX, FOREST))
     yield Trial("vgg16-rf", "vgg16-rf", size, ARCHITECTURES["vgg16-rf"].epochs, (FOREST,))
     yield Trial(FOR_RAIL_TILES, "railedge", size, epochs, (SOFTMAX, FOREST))
@@ -82,19 +71,8 @@ class Table:
     def _photos(self, trial: Trial) -> tuple[Photos, Plan]:
         spec = input_spec(trial.arch, (trial.size, trial.size), self._dataset.is_grey())
         photos, _ = self._dataset.load(spec, Tiling(), self._classes, self._seed)  # val plays no part
-        return photos, self._plan(trial, spec)
-
-    def _plan(self, trial: Trial, spec: InputSpec) -> Plan:
-        chosen: dict[str, Any] = {"epochs": trial.epochs, "head": trial.heads[0], "rate": trial.rate}
-        return replace(Plan.of(trial.arch, spec, trial.preset, self._seed, **chosen), lengthwise=True)
-
-    def _tuned(self, trial: Trial, train: Photos, spec: InputSpec) -> Tuned:
-        teacher = self._teach(self._tuned(trial.teacher, train, spec), spec) if trial.teacher else None
-        watched = train.only(np.arange(len(train)) % 16 == 0)  # so that the test fold steers no schedule
-        return tune(train, watched, self._plan(trial, spec), self._team, teacher=teacher)
-
-    def _teach(self, tuned: Tuned, spec: InputSpec) -> Teach:
-        return lambda tiles: predict(tuned.layers, "", features_of(tuned.trunk, [tiles], spec, self._team.device))
+        plan = Plan.of(trial.arch, spec, trial.preset, self._seed, epochs=trial.epochs, head=trial.heads[0])
+        return photos, replace(plan, lengthwise=True)
 
     def _splits(self, photos: Photos) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         runs = [photo.name[:_RUN_LETTERS] for photo in photos.each]
@@ -112,7 +90,8 @@ class Table:
         for _, test in self._splits(photos):
             is_test = np.isin(np.arange(len(photos)), test)
             train, held_out = photos.only(~is_test), photos.only(is_test)
-            tuned = self._tuned(trial, train, plan.input)
+            # It watches training photos, so that the test fold steers no schedule.
+            tuned = tune(train, train.only(np.arange(len(train)) % 16 == 0), plan, self._team)
             heads[trial.heads[0]] = tuned.layers
             if FOREST in trial.heads:
                 rows = feature_rows(tuned.trunk, train, plan, plan.recipe.forest_copies, device)
@@ -186,14 +165,13 @@ def main() -> None:
     )
     print("|---" * 12 + "|")
     for trial in trials(arguments.size, arguments.epochs):
-        for row in kept(table.rows, trial, trial.name) if trial.arch in arguments.only else ():
+        for row in kept(table.rows, trial, *trial[:4]) if trial.arch in arguments.only else ():
             line = (
                 "| {arch}{0} | {preset} | {head} | {size} | {epochs} | {minutes:.1f} | {accuracy:.2f} | {macro_f1:.2f} "
                 "({interval[0]:.2f} to {interval[1]:.2f}) | {worst_recall:.2f} | {mb:.1f} | {gflop:.2f} | {fps:.0f} |"
             )
             row["fps"] = speed(trial.arch, trial.size)
-            remark = f", taught by {trial.teacher.arch}" if trial.teacher else ""
-            print(line.format(remark if row["pretrained"] else ", not pretrained", **row), flush=True)
+            print(line.format("" if row["pretrained"] else ", not pretrained", **row), flush=True)
     if "mobilenetv2" in arguments.only:
         print("\n| Split | Accuracy | Macro-F1 |\n|---|---|---|")
         for row in kept(table.inflation, arguments.size, "inflation", arguments.size):

@@ -14,7 +14,6 @@ def model_card(manifest: Manifest, notes: str) -> str:
     per_class = about["scores"][precision]["per_class"]
     cost = f", {about['gflop']:.2f} GFLOP a tile" if "gflop" in about else ""
     head = f"a random forest, by {manifest.vote} vote," if manifest.head == FOREST else "dense layers"
-    cost += f", taught by {_text(about['teacher'])}" if "teacher" in about else ""
     cost += "" if about.get("pretrained", True) else ", with no pretrained weights"
     lines = [
         f"# {_text(manifest.name)}",

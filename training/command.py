@@ -16,7 +16,7 @@ from training.recipes import DEFAULT_PRESET, HEADS, PRESETS
 
 log = logging.getLogger(__name__)
 
-_NOT_FOR_A_REFIT = ("arch", "size", "epochs", "rate", "head", "frozen", "from_scratch", "teacher")
+_NOT_FOR_A_REFIT = ("arch", "size", "epochs", "rate", "head", "frozen", "from_scratch")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,7 +42,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     model.add_argument("--vote", choices=options.VOTES, help="of the forest's trees")
     model.add_argument("--frozen", action="store_const", const=True, help="leave the trunk as it is")
     model.add_argument("--from-scratch", action="store_true", help="start from random weights, and download none")
-    model.add_argument("--teacher", type=Path, metavar="RUN", help="learn from a larger run on the same data")
     model.add_argument("--size", type=options.input_size, metavar="N|WxH")
     model.add_argument("--epochs", type=at_least(0))
     model.add_argument("--rate", type=at_least(1e-9), help="the highest learning rate")

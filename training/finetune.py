@@ -3,7 +3,7 @@
 import logging
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -28,9 +28,7 @@ log = logging.getLogger(__name__)
 _WEIGHT_DECAY, _WARM_UP_SHARE = 0.05, 0.15
 _HALVE_AFTER, _STOP_AFTER, _LEAST_RATE = 5, 10, 1e-7
 _WATCHED_TILES = 256
-_TEACHERS_SHARE = 0.85  # of a tile's target; the rest is its label
 History = list[dict[str, float]]
-Teach = Callable[[np.ndarray], np.ndarray]  # tiles to each class's probability
 
 
 def as_input(tiles: np.ndarray, spec: InputSpec, device: torch.device) -> torch.Tensor:
@@ -56,10 +54,8 @@ class _Classifier(nn.Module):
 class FineTuning:
     """Changes `trunk` and `head` in place. Each epoch has its own seed, so a resumed run ends as an unbroken one."""
 
-    def __init__(
-        self, trunk: Trunk, head: nn.Sequential, train: Photos, plan: Plan, team: Team, teacher: Teach | None
-    ) -> None:
-        self._plan, self._team, self._train, self._teacher, recipe = plan, team, train, teacher, plan.recipe
+    def __init__(self, trunk: Trunk, head: nn.Sequential, train: Photos, plan: Plan, team: Team) -> None:
+        self._plan, self._team, self._train, recipe = plan, team, train, plan.recipe
         trunk.requires_grad_(not recipe.frozen)
         self._network = _Classifier(trunk, head).to(team.device).to(memory_format=torch.channels_last)
         self._together = team.together(self._network)
@@ -115,16 +111,7 @@ class FineTuning:
             labels = torch.tensor([window.label for window in windows])
             for index in np.flatnonzero(random.random(size) < self._plan.outsider_share):
                 tiles[index], labels[index] = outsider(tiles[index], self._plan.input, random), self._classes
-            targets = self._taught(self._teacher(tiles), labels) if self._teacher else labels
-            yield as_input(tiles, self._plan.input, self._team.device), targets.to(self._team.device)
-
-    def _taught(self, probabilities: np.ndarray, labels: torch.Tensor) -> torch.Tensor:
-        """The teacher has no say on outsiders, whose class it has lost."""
-        targets = nn.functional.one_hot(labels, self._classes + bool(self._plan.outsider_share)).float()
-        share = _TEACHERS_SHARE * (labels < self._classes)[:, None]
-        targets *= 1 - share
-        targets[:, : self._classes] += share * torch.from_numpy(probabilities)
-        return targets
+            yield as_input(tiles, self._plan.input, self._team.device), labels.to(self._team.device)
 
     def _epoch(self, history: History) -> float:
         plan, total = self._plan, 0.0
@@ -146,7 +133,7 @@ class FineTuning:
         return mean
 
     def _loss(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        smoothing = self._plan.recipe.label_smoothing if labels.ndim == 1 else 0.0  # a teacher's are smooth already
+        smoothing = self._plan.recipe.label_smoothing
         return nn.functional.cross_entropy(logits, labels, self._class_weights, label_smoothing=smoothing)
 
     @torch.no_grad()

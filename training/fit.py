@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from training.augment import Augmenter
 from training.checkpoint import Checkpoint
-from training.finetune import FineTuning, History, Teach, features_of
+from training.finetune import FineTuning, History, features_of
 from training.heads import Layers, as_layers, fit_forest, neural_head
 from training.outsiders import outsider
 from training.photos import Photos, batched
@@ -37,20 +37,13 @@ class Tuned:
     history: History
 
 
-def tune(
-    train: Photos,
-    held_out: Photos,
-    plan: Plan,
-    team: Team,
-    checkpoint: Checkpoint | None = None,
-    teacher: Teach | None = None,
-) -> Tuned:
+def tune(train: Photos, held_out: Photos, plan: Plan, team: Team, checkpoint: Checkpoint | None = None) -> Tuned:
     torch.manual_seed(plan.seed)
     torch.backends.cudnn.deterministic = True
     trunk = build_trunk(plan.arch, plan.input, plan.pretrained, plan.lengthwise)
     classes = int(train.labels.max()) + 1
     head = neural_head(plan.head, trunk.features, classes + bool(plan.outsider_share))
-    history = FineTuning(trunk, head, train, plan, team, teacher).run(held_out, checkpoint)
+    history = FineTuning(trunk, head, train, plan, team).run(held_out, checkpoint)
     return Tuned(trunk, as_layers(head, classes), history)
 
 

@@ -6,7 +6,7 @@ import treelite
 from sklearn.ensemble import RandomForestClassifier
 from torch import nn
 
-from edge.forest.predictors import Head, NumpyForest
+from edge.forest.predictors import NumpyForest
 from edge.model.dense import DenseHead
 from training.forest_tables import tables_from_treelite
 from training.recipes import DENSE, Recipe
@@ -61,10 +61,8 @@ def fit_forest(features: np.ndarray, labels: np.ndarray, recipe: Recipe, seed: i
     return treelite.sklearn.import_model(forest.fit(features, labels))
 
 
-def predictor(head: treelite.Model | Layers, vote: str, features: int) -> Head:
-    """It answers as a bundle would."""
-    return DenseHead(head, features) if isinstance(head, dict) else NumpyForest(tables_from_treelite(head).voting(vote))
-
-
 def predict(head: treelite.Model | Layers, vote: str, features: np.ndarray) -> np.ndarray:
-    return predictor(head, vote, features.shape[1]).predict(features)
+    """As a bundle would."""
+    if isinstance(head, dict):
+        return DenseHead(head, features.shape[1]).predict(features)
+    return NumpyForest(tables_from_treelite(head).voting(vote)).predict(features)

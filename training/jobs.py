@@ -17,7 +17,7 @@ from edge.commands.terminal import table
 from edge.dataset.roles import with_roles
 from edge.model.manifest import RAIL, TrackClass
 from engines.errors import RailedgeError
-from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES, SmallResNet
+from training.architectures import FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.checkpoint import Checkpoint
 from training.dataset import Dataset, check_enough
 from training.evidence import Evidence
@@ -29,7 +29,6 @@ from training.photos import Photos, batched
 from training.plan import Plan
 from training.recipes import FOREST
 from training.run import Run
-from training.teacher import Teacher
 from training.team import Team
 from training.trunks import gflop, input_spec
 
@@ -49,19 +48,12 @@ class Job:
         arguments, dataset, team = self._arguments, self.dataset, self._team
         tiling, roles = choose_tiling(dataset.preview(), arguments.framing), dict(arguments.role)
         classes = with_roles(dataset.class_names(tiling, roles=roles), roles)
-        teacher = arguments.teacher and Teacher(Run.load(arguments.teacher), team.device)
-        is_small = isinstance(ARCHITECTURES[teacher.arch].shape, SmallResNet) if teacher else tiling.mode == RAIL
-        arch = arguments.arch or (FOR_RAIL_TILES if is_small else FOR_WHOLE_PICTURES)
-        spec = input_spec(arch, arguments.size or (teacher.size if teacher else None), dataset.is_grey())
+        arch = arguments.arch or (FOR_RAIL_TILES if tiling.mode == RAIL else FOR_WHOLE_PICTURES)
+        spec = input_spec(arch, arguments.size, dataset.is_grey())
         chosen = {key: getattr(arguments, key) for key in ("epochs", "rate", "head", "vote", "frozen")}
         plan = Plan.of(arch, spec, arguments.preset, arguments.seed, not arguments.from_scratch, **chosen)
         plan = replace(plan, lengthwise=tiling.mode == RAIL)
-        if teacher:
-            if not plan.epochs:
-                raise argparse.ArgumentTypeError("--teacher needs training: give some --epochs, and no --frozen")
-            teacher.check(spec, tiling, classes)
         train, held_out = dataset.load(spec, tiling, classes, plan.seed)
-        held_out = teacher.unlearned(held_out) if teacher else held_out
         if team.rank == 0:
             _show(classes, train, held_out)
             print(f"{arch} at {spec.width}x{spec.height} {spec.channels}, with a {plan.head} head, on {team.device}")
@@ -69,9 +61,8 @@ class Job:
         check_enough(classes, train.labels, held_out.labels)
 
         job = repr((plan, tiling, team.size)).encode() + train.digests.tobytes() + train.labels.tobytes()
-        job += teacher.identity() if teacher else b""
         self.checkpoint = Checkpoint(arguments.out, hashlib.sha256(job).hexdigest())
-        tuned = tune(train, held_out, plan, team, self.checkpoint, teacher)
+        tuned = tune(train, held_out, plan, team, self.checkpoint)
         team.part()
         if team.rank:
             return None
@@ -79,7 +70,6 @@ class Job:
         about = {
             **{"data": ", ".join(self._sources), "training_photos": len(train), **plan.about()},
             **{"pretrained": tuned.trunk.pretrained, "gflop": gflop(tuned.trunk.cpu(), spec), "history": tuned.history},
-            **({"teacher": teacher.arch} if teacher else {}),
         }
         head, evidence = final_head(tuned, rows, plan), Evidence.gather(train, held_out, rows)
         evidence = replace(evidence, outsider_features=outsider_features(tuned.trunk, train, plan, team.device))

@@ -33,37 +33,6 @@ def test_it_learns_and_holds_out_a_fifth(trained_run):
     assert [each["support"] for each in about["scores"]["per_class"].values()] == [4, 4, 4]
 
 
-def test_a_student_follows_its_teacher_over_the_labels(trained_run, tmp_path):
-    names = [each["name"] for each in described(trained_run)["classes"]]
-    write_classes(tmp_path / "fresh", 12, first_seed=500)
-    for name, wrong in zip(names, names[1:] + names[:1]):
-        shutil.copytree(tmp_path / "fresh" / name, tmp_path / "data" / "train" / wrong)
-    write_classes(tmp_path / "data" / "val", 4, first_seed=900)
-    options = ("--epochs", 25, "--head", "softmax", "--teacher", trained_run)
-    run("edge-train", tmp_path / "data", "--out", tmp_path / "run", *options)
-    about = described(tmp_path / "run")["about"]
-    assert about["teacher"] == FOR_RAIL_TILES and about["scores"]["macro_f1"] > 0.8
-
-
-def test_a_teacher_that_does_not_fit_is_refused_and_what_it_learned_is_not_scored(
-    trained_run, rendered_classes, tmp_path
-):
-    def train(*options, code):
-        return run(
-            "edge-train", rendered_classes, "--out", tmp_path / "r", "--teacher", trained_run, *options, code=code
-        )
-
-    assert "The teacher takes" in errors(train("--size", 40, code=1))[0]
-    assert "needs training" in train("--frozen", code=2).stderr
-    assert "The teacher knows" in errors(train("--ignore", "joint", code=1))[0]
-    shutil.copytree(rendered_classes, tmp_path / "data" / "val")
-    write_classes(tmp_path / "data" / "train", 3, first_seed=500)
-    options = ("--epochs", 3, "--teacher", trained_run)
-    done = run("edge-train", tmp_path / "data", "--out", tmp_path / "r", *options)
-    assert "The teacher was trained on" in done.stderr
-    assert sum(each["support"] for each in described(tmp_path / "r")["about"]["scores"]["per_class"].values()) <= 12
-
-
 def test_a_seed_repeats_a_run_and_only_overwrite_replaces_one(rendered_classes, tmp_path):
     def train(*options, code=0):
         run("edge-train", rendered_classes, "--out", tmp_path / "run", *QUICK, *options, code=code)
