@@ -253,6 +253,16 @@ def test_colours_that_cannot_be_converted_cost_only_their_file(video, tmp_path):
     assert "colours" in odd["error"] and len(others) == 30
 
 
+@needs_pyav
+def test_opencv_reads_the_same_where_pyav_is_not_installed(video, monkeypatch):
+    usual = list(video_frames(str(video)))
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    frames = list(video_frames(str(video)))
+    assert [(frame.number, frame.reason) for frame in frames] == [(number, "") for number in range(30)]
+    assert [frame.time_s for frame in frames] == pytest.approx([frame.time_s for frame in usual], abs=0.001)
+    assert np.abs(frames[15].picture.pixels.astype(int) - usual[15].picture.pixels).mean() < 2
+
+
 def test_of_two_tracks_the_first_is_inspected(video, tmp_path):
     both = ["-map", "0:v", "-map", "0:v", "-filter:v:0", "scale=160:120", "-b:v:0", "50k", "-b:v:1", "5M"]
     ffmpeg("-i", video, *both, tmp_path / "a.mp4")
