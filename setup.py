@@ -20,7 +20,8 @@ setup(
         "numpy>=1.19.4",
         "opencv-python-headless>=4.1.1",
         "onnxruntime>=1.10",
-        'av>=15; python_version >= "3.10"',  # a Jetson has its hardware decoder, and then OpenCV
+        # Its major versions change its calls. A Jetson has its hardware decoder, and then OpenCV.
+        'av>=17.1,<20; python_version >= "3.10"',
         "pillow>=8.4",
         "platformdirs>=2.4",
         "psutil>=5.9",

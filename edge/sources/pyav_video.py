@@ -12,37 +12,47 @@ from av.stream import Disposition
 
 from edge.sources.container import clock_s
 from edge.sources.frame import UnreadableError
+from edge.sources.pyav_log import concealments
 from edge.sources.pyav_picture import picture_of
 from edge.sources.timeline import Decoded, Decoder
 
 log = logging.getLogger(__name__)
 
 _OPTIONS = {"protocol_whitelist": "file"}  # a playlist under a video's name must fetch nothing
+# Before 19, which Python 3.10 cannot have, a title that is not UTF-8 is an error.
+_ANY_METADATA: Dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _MOST_READ_ERRORS = 300  # in a row
 _MOST_REORDERED, _MOST_UNDER_WAY = 16, 64
 _LONGEST_MATROSKA_HEADER = 16_000
+_AS_MANY_AS_CORES = 0
 
 
 class PyAvDecoder(Decoder):
     def __init__(self, path: str, grey: bool, keep_colour: bool) -> None:
-        self._grey, self._keep_colour = grey, keep_colour
+        self._path, self._grey, self._keep_colour = path, grey, keep_colour
+        self._open(threads=_AS_MANY_AS_CORES)
+        if self._tracks > 1:
+            log.warning("%s has %d video tracks. Only the first is inspected.", path, self._tracks)
+
+    def _open(self, threads: int) -> None:
+        path = self._path
         # An AVI has no timestamps. Read by its index, frames keep their places after a damaged stretch.
         by_index = {"fflags": "+sortdts"} if path.lower().endswith(".avi") else {}
         try:
             # An absolute path, because FFmpeg reads `12:30.mp4` as a protocol.
-            self._file = av.open(os.path.abspath(path), options={**_OPTIONS, **by_index}, metadata_errors="ignore")
+            self._file = av.open(os.path.abspath(path), options={**_OPTIONS, **by_index}, **_ANY_METADATA)
         except av.FFmpegError as error:
             raise UnreadableError from error
         tracks = [each for each in self._file.streams.video if not each.disposition & Disposition.attached_pic]
         if not tracks or tracks[0].codec_context is None:
-            self.close()
+            self._file.close()
             raise UnreadableError
-        if len(tracks) > 1:
-            log.warning("%s has %d video tracks. Only the first is inspected.", path, len(tracks))
+        self._tracks: int = len(tracks)
         stream: Any = tracks[0]
-        stream.thread_type = "AUTO"
-        if stream.codec_context.name == "mjpeg":  # or it would pass a half-decoded picture without a word
-            stream.codec_context.options = {"err_detect": "explode"}
+        codec = stream.codec_context
+        codec.thread_type, codec.thread_count = "AUTO", threads
+        if codec.name == "mjpeg":  # or it would pass a half-decoded picture without a word
+            codec.options = {"err_detect": "explode"}
         self._stream, self._tick_s = stream, float(stream.time_base)
         self._is_matroska = "matroska" in self._file.format.name
         self._is_timed = stream.start_time is not None and self._file.format.name != "avi"
@@ -54,7 +64,7 @@ class PyAvDecoder(Decoder):
         self._quarter_turns: Optional[int] = None  # some files state it only with their first frame
         self._stated_end_s = clock_s(stream.metadata.get("DURATION", "")) if self._is_matroska else None
         self.is_length_its_own = bool(self._stated_end_s) or len(self._file.streams) == 1
-        self.longest_side = max(stream.width, stream.height)
+        self.longest_side = max(codec.width, codec.height)
         rate = (self._is_timed and stream.average_rate) or stream.guessed_rate
         self.period_s = float(1 / rate) if rate else None
 
@@ -69,6 +79,17 @@ class PyAvDecoder(Decoder):
         return round(length_s / self.period_s)
 
     def decoded(self) -> Iterator[Decoded]:
+        """Frames that are decoded side by side can lose their mark of damage, so after any, it is one at a time."""
+        concealed = concealments.count
+        for given, decoded in enumerate(self._in_order()):
+            if concealments.count != concealed:
+                self.close()
+                self._open(threads=1)
+                yield from itertools.islice(self._in_order(), given, None)
+                return
+            yield decoded
+
+    def _in_order(self) -> Iterator[Decoded]:
         """A frame that is built on a later one waits for it, since it shares that one's damage."""
         waiting: List[Decoded] = []
         start = time.perf_counter()
@@ -137,4 +158,6 @@ class PyAvDecoder(Decoder):
         return self._is_matroska and is_late and len(self._file.streams) == 1 + len(self._file.streams.audio)
 
     def close(self) -> None:
+        # This waits for the decoder's threads without Python's lock, which one of them may need for the log.
+        self._stream.codec_context.flush_buffers()
         self._file.close()

@@ -150,6 +150,13 @@ def test_bad_frames_in_the_middle_are_a_gap_and_the_rest_is_judged(video, tmp_pa
     assert len(seen) >= 35 and (len(seen) == 60 or any(frame.error for frame in frames))
 
 
+def test_a_title_in_an_old_encoding_does_no_harm(video, tmp_path):
+    path = tmp_path / "a.avi"
+    ffmpeg("-i", video, "-metadata", "title=Gr_n", path)
+    path.write_bytes(path.read_bytes().replace(b"Gr_n", b"Gr\xfcn", 1))
+    assert [frame.reason for frame in video_frames(str(path))] == [""] * 30
+
+
 def damaged(path, start, content):
     whole = bytearray(path.read_bytes())
     whole[start : start + len(content)] = content
