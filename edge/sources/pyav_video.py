@@ -4,16 +4,18 @@ import contextlib
 import itertools
 import logging
 import os
+import threading
 import time
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional, Set
 
 import av
 from av.stream import Disposition
 
 from edge.sources.container import clock_s
 from edge.sources.frame import UnreadableError
-from edge.sources.pyav_log import concealments
+from edge.sources.pyav_log import complaints
 from edge.sources.pyav_picture import picture_of
+from edge.sources.slices import has_zeroed_slice
 from edge.sources.timeline import Decoded, Decoder
 
 log = logging.getLogger(__name__)
@@ -58,6 +60,7 @@ class PyAvDecoder(Decoder):
         self._is_timed = stream.start_time is not None and self._file.format.name != "avi"
         self._origin: Optional[float] = stream.start_time if self._is_timed else None
         self._under_way: Dict[int, int] = {}  # each stamp that went in and has not come out, with its turn
+        self._damaged: Set[int] = set()  # stamps
         self._suspect_until, self._refused = -float("inf"), 0
         self._suspects = 0  # without stamps: counts down the frames that the decoder held back at an error
         self._has_lost_start = False
@@ -80,9 +83,9 @@ class PyAvDecoder(Decoder):
 
     def decoded(self) -> Iterator[Decoded]:
         """Frames that are decoded side by side can lose their mark of damage, so after any, it is one at a time."""
-        concealed = concealments.count
+        before = complaints.count
         for given, decoded in enumerate(self._in_order()):
-            if concealments.count != concealed:
+            if complaints.count != before:
                 self.close()
                 self._open(threads=1)
                 yield from itertools.islice(self._in_order(), given, None)
@@ -127,17 +130,32 @@ class PyAvDecoder(Decoder):
         if self._quarter_turns is None:
             self._quarter_turns = round(frame.rotation / 90)
         picture = picture_of(frame, self._grey, self._keep_colour).turned(self._quarter_turns)
-        return Decoded(picture, stamp_s, start, failed, frame.key_frame, frame.is_corrupt or is_suspect)
+        is_damaged = frame.is_corrupt or is_suspect or frame.pts in self._damaged
+        return Decoded(picture, stamp_s, start, failed, frame.key_frame, is_damaged)
 
     def _frames(self) -> Iterator[Any]:
+        codec = self._stream.codec_context
+        name, header = codec.name, codec.extradata or b""
         for turn, packet in enumerate(itertools.chain(self._packets(), [None])):  # None drains the decoder
             if packet is not None and self._is_timed and packet.pts is not None and not packet.is_discard:
                 self._under_way[packet.pts] = turn
-            try:
-                yield from self._stream.decode(packet)
-            except av.FFmpegError:
-                self._refused += 1
-                self._suspect_until = max(self._under_way, default=self._suspect_until)
+            if packet is not None and has_zeroed_slice(memoryview(packet), name, header):
+                packet.pts = -1 - turn if packet.pts is None else packet.pts  # to know its frame by
+                self._damaged.add(packet.pts)
+            yield from self._decode(packet)
+
+    def _decode(self, packet: Any) -> List[Any]:
+        thread = threading.get_ident()
+        before = complaints.by_thread[thread]
+        try:
+            frames = self._stream.decode(packet)
+        except av.FFmpegError:
+            self._refused += 1
+            self._suspect_until = max(self._under_way, default=self._suspect_until)
+            return []
+        if complaints.by_thread[thread] != before and packet is not None and packet.pts is not None:
+            self._damaged.add(packet.pts)
+        return frames
 
     def _packets(self) -> Iterator[Any]:
         errors, is_first = 0, True

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.sources.slices import has_zeroed_slice
 from edge.sources.video import video_frames
 from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_video
 
@@ -188,6 +189,66 @@ def test_damage_that_the_decoder_paints_over_is_never_healthy(video, tmp_path, n
         assert len(assert_trusted_frames_are_true(path, copy)) == 30
     lines = inspect(copy, code=1)
     assert all(line["outcome"] != "healthy" for line in lines if "error" in line)
+
+
+@needs_pyav
+@pytest.mark.parametrize(
+    "name, codec",
+    [("a.mp4", "libx264"), ("b.mp4", "libx265"), ("a.mkv", "libx265"), ("a.ts", "libx265")],
+)
+def test_a_zeroed_stretch_within_a_frame_is_never_healthy(video, tmp_path, name, codec):
+    import av
+
+    path = tmp_path / name
+    ffmpeg("-i", video, "-c:v", codec, "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none:open-gop=0", path)
+    with av.open(str(path)) as file:
+        packets = [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000]
+    for start, size in random.Random(0).sample(packets[1:], 6):
+        within_a_transport_packet = start + size // 2 // 188 * 188 + 20
+        assert_trusted_frames_are_true(path, damaged(path, within_a_transport_packet, bytes(100)))
+
+
+@needs_pyav
+def test_damage_that_the_h265_decoder_only_logs_is_never_healthy(video, tmp_path):
+    import av
+
+    path, chance, logged = tmp_path / "a.mp4", random.Random(0), 0
+    settings = "log-level=none:open-gop=0:frame-threads=1:pools=none:aq-strength=3:qg-size=8"
+    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-crf", 16, "-x265-params", settings, path)
+    with av.open(str(path)) as file:
+        packets = [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000]
+    for start, size in packets[1:] * 20:  # most bad bytes decode as valid
+        copy = damaged(path, start + size // 3, bytes(chance.randrange(256) for _ in range(size // 3)))
+        with av.open(str(copy)) as file:
+            file.streams.video[0].codec_context.options = {"err_detect": "explode"}
+            file.streams.video[0].codec_context.thread_count = 1
+            try:
+                list(file.decode(video=0))
+            except av.FFmpegError:
+                logged += 1
+                assert_trusted_frames_are_true(path, copy)
+        if logged == 2:
+            break
+    assert logged
+
+
+@needs_pyav
+@pytest.mark.parametrize("name", ["a.mov", "a.ts"])
+def test_a_cameras_padding_is_no_damage(video, tmp_path, name):
+    intra = ["-vf", "scale=1440:1080", "-r", 25, "-pix_fmt", "yuv420p10le", "-avcintra-class", 50]
+    ffmpeg("-i", video, "-frames:v", 3, "-c:v", "libx264", *intra, tmp_path / name)
+    assert [frame.reason for frame in video_frames(str(tmp_path / name))] == [""] * 3
+
+
+@pytest.mark.parametrize("header", [b"", b"\1\0\0\0\xff"])
+def test_only_zeros_inside_a_slice_are_damage(header):
+    def is_zeroed(*units):
+        packet = b"".join((len(unit).to_bytes(4, "big") if header else b"\0\0\1") + unit for unit in units)
+        return has_zeroed_slice(memoryview(packet), "h264", header)
+
+    picture, notes, zeros = b"\x65picture", b"\x06notes", bytes(40)
+    assert not is_zeroed(notes + zeros + b"more", picture + zeros, picture + zeros)
+    assert is_zeroed(notes, picture, picture + zeros + b"more")
 
 
 @needs_pyav
