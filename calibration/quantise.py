@@ -9,6 +9,7 @@ from typing import Any, Dict, Iterable, Optional
 import numpy as np
 import onnx
 
+from calibration.stem import fold_stem
 from engines.base import INPUT_NAME
 
 # Weights get seven bits: with eight, the sums overflow on x86 processors that lack VNNI.
@@ -27,7 +28,9 @@ _TENSORRT_RULES = {
 def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
     """Unsigned activations, which the CPU's fast kernels need. What precedes the first convolution stays float."""
     before = itertools.takewhile(lambda node: node.op_type != "Conv", graph.graph.node)
-    return _quantise(graph, batches, "QUInt8", nodes_to_exclude=[node.name for node in before])
+    quantised = _quantise(graph, batches, "QUInt8", nodes_to_exclude=[node.name for node in before])
+    fold_stem(quantised)
+    return quantised
 
 
 def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
