@@ -53,7 +53,6 @@ def trials(size: int, epochs: int) -> Iterator[Trial]:
     own = ARCHITECTURES[FOR_RAIL_TILES]
     yield Trial(FOR_RAIL_TILES, "railedge", own.size, own.epochs, (SOFTMAX, FOREST))
     yield Trial("mobilenetv2", "railedge", own.size, own.epochs, (SOFTMAX, FOREST))
-    yield Trial("vgg16-rf", "vgg16-rf", size, ARCHITECTURES["vgg16-rf"].epochs, (FOREST,))
     yield Trial(FOR_RAIL_TILES, "railedge", size, epochs, (SOFTMAX, FOREST))
     for arch in reversed(_ABLATION):
         yield Trial(arch, "vgg16-rf", size, epochs, (ARCHITECTURES[arch].head,))
@@ -145,7 +144,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--results", type=Path, required=True)
     parser.add_argument("--size", type=int, default=64, help="of the published trunks' input")
-    parser.add_argument("--epochs", type=int, default=3, help="for the published trunks")
+    parser.add_argument("--epochs", type=int, default=15, help="for the published trunks")
     parser.add_argument("--folds", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=ARCHITECTURES, default=ARCHITECTURES, metavar="ARCH")

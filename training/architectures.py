@@ -36,6 +36,7 @@ class Architecture:
     vote: str = "average"
     normalisation: Normalisation = _IMAGENET
     least_size: int = 32
+    is_mostly_depthwise: bool = False  # those layers are slower in bfloat16
 
 
 def _vgg(shape: Vgg | None, head: str, vote: str = "average") -> Architecture:
@@ -55,12 +56,12 @@ ARCHITECTURES = {
     "vgg16-gap-fc": _vgg(Vgg(True, True), DENSE),
     "vgg16-rf": _vgg(Vgg(True, True), FOREST, "majority"),
     "vgg16": _vgg(Vgg(), FOREST),
-    "mobilenetv2": Architecture("mobilenetv2_100.ra_in1k"),
+    "mobilenetv2": Architecture("mobilenetv2_100.ra_in1k", is_mostly_depthwise=True),
     "densenet121": Architecture("densenet121.ra_in1k"),
     "resnet50": Architecture("resnet50.a1_in1k"),
-    "efficientnetb0": Architecture("efficientnet_b0.ra_in1k"),
+    "efficientnetb0": Architecture("efficientnet_b0.ra_in1k", is_mostly_depthwise=True),
     "inceptionv3": Architecture("inception_v3.tv_in1k", size=299, normalisation=((0.5,) * 3,) * 2, least_size=75),
     "resnet34": Architecture("resnet34.a1_in1k"),
-    "shufflenetv2": Architecture(SHUFFLENET),
+    "shufflenetv2": Architecture(SHUFFLENET, is_mostly_depthwise=True),
 }
 FOR_RAIL_TILES, FOR_WHOLE_PICTURES = "rail-s", "resnet18"

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from calibration.quantise import WEIGHT_STEPS
 from engines.errors import RailedgeError
 from engines.preprocess import InputSpec, normalise
+from training.architectures import ARCHITECTURES
 from training.augment import Augmenter
 from training.checkpoint import Checkpoint
 from training.heads import penalty
@@ -63,6 +64,7 @@ class FineTuning:
         decay = 0.0 if recipe.on_plateau else _WEIGHT_DECAY
         self._optimiser = torch.optim.AdamW(learning, plan.rate, weight_decay=decay, fused=True)
         self._augmenter = Augmenter(train, plan.input, recipe.augmentation)
+        self._in_bfloat16 = team.has_bfloat16 and not ARCHITECTURES[plan.arch].is_mostly_depthwise
         self._steps = math.ceil(train.epoch / BATCH)
 
         labels, weights = np.array([(window.label, window.weight) for window in train.windows]).T
@@ -122,7 +124,9 @@ class FineTuning:
             done = (len(history) + (step + 0.5) / self._steps) / plan.epochs
             rate = _halved(plan.rate, history) if plan.recipe.on_plateau else plan.rate * _one_cycle(done)
             self._optimiser.param_groups[0]["lr"] = rate
-            loss = self._loss(self._together(tiles), labels)
+            with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+                logits = self._together(tiles)
+            loss = self._loss(logits.float(), labels)
             self._optimiser.zero_grad()
             (loss + penalty(self._network.head)).backward()
             self._optimiser.step()

@@ -20,6 +20,11 @@ class Team:
         if self.size > 1:
             distributed.init_process_group("nccl" if on_gpu else "gloo")
 
+    @property
+    def has_bfloat16(self) -> bool:
+        """In hardware, where it halves the time of plain convolutions. Emulated, it is slower than float."""
+        return self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
     def together(self, network: nn.Module) -> nn.Module:
         return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
 
