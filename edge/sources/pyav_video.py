@@ -1,21 +1,19 @@
 """A video file through PyAV, which tells of damage that the decoder hides, and hands over its planes uncopied."""
 
-import contextlib
 import itertools
 import logging
 import os
-import threading
 import time
 from typing import Any, Dict, Iterator, List, Optional, Set
 
 import av
 from av.stream import Disposition
 
-from edge.sources.container import clock_s
+from edge.sources.container import clock_s, ends_properly
 from edge.sources.frame import UnreadableError
 from edge.sources.pyav_log import complaints
+from edge.sources.pyav_packets import Packets
 from edge.sources.pyav_picture import picture_of
-from edge.sources.slices import has_zeroed_slice
 from edge.sources.timeline import Decoded, Decoder
 
 log = logging.getLogger(__name__)
@@ -23,9 +21,7 @@ log = logging.getLogger(__name__)
 _OPTIONS = {"protocol_whitelist": "file"}  # a playlist under a video's name must fetch nothing
 # Before 19, which Python 3.10 cannot have, a title that is not UTF-8 is an error.
 _ANY_METADATA: Dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-_MOST_READ_ERRORS = 300  # in a row
 _MOST_REORDERED, _MOST_UNDER_WAY = 16, 64
-_LONGEST_MATROSKA_HEADER = 16_000
 _AS_MANY_AS_CORES = 0
 
 
@@ -56,16 +52,16 @@ class PyAvDecoder(Decoder):
         if codec.name == "mjpeg":  # or it would pass a half-decoded picture without a word
             codec.options = {"err_detect": "explode"}
         self._stream, self._tick_s = stream, float(stream.time_base)
-        self._is_matroska = "matroska" in self._file.format.name
+        # Only a transport stream hands over the part that is there of its last packet.
+        self._packets = Packets(self._file, stream, self._file.format.name == "mpegts" and not ends_properly(path))
         self._is_timed = stream.start_time is not None and self._file.format.name != "avi"
         self._origin: Optional[float] = stream.start_time if self._is_timed else None
         self._under_way: Dict[int, int] = {}  # each stamp that went in and has not come out, with its turn
         self._damaged: Set[int] = set()  # stamps
         self._suspect_until, self._refused = -float("inf"), 0
         self._suspects = 0  # without stamps: counts down the frames that the decoder held back at an error
-        self._has_lost_start = False
         self._quarter_turns: Optional[int] = None  # some files state it only with their first frame
-        self._stated_end_s = clock_s(stream.metadata.get("DURATION", "")) if self._is_matroska else None
+        self._stated_end_s = clock_s(stream.metadata.get("DURATION", "")) if self._packets.is_matroska else None
         self.is_length_its_own = bool(self._stated_end_s) or len(self._file.streams) == 1
         self.longest_side = max(codec.width, codec.height)
         rate = (self._is_timed and stream.average_rate) or stream.guessed_rate
@@ -77,7 +73,7 @@ class PyAvDecoder(Decoder):
         if self._stream.frames or not self.period_s:
             return self._stream.frames
         length_s = (self._stream.duration or 0) * self._tick_s or (self._file.duration or 0) / av.time_base
-        if self._is_matroska:  # it states where it ends, and sound may end later
+        if self._packets.is_matroska:  # it states where it ends, and sound may end later
             length_s = (self._stated_end_s or length_s) - (self._origin or 0) * self._tick_s
         return round(length_s / self.period_s)
 
@@ -87,7 +83,10 @@ class PyAvDecoder(Decoder):
         for given, decoded in enumerate(self._in_order()):
             if complaints.count != before:
                 self.close()
-                self._open(threads=1)
+                try:
+                    self._open(threads=1)
+                except UnreadableError as error:
+                    raise UnreadableError("it is damaged, and was gone when it was read again. Put it back.") from error
                 yield from itertools.islice(self._in_order(), given, None)
                 return
             yield decoded
@@ -111,21 +110,24 @@ class PyAvDecoder(Decoder):
     def _described(self, frame: Any, turn: int, start: float, is_first: bool) -> Decoded:
         stamp = frame.pts if self._is_timed else frame.dts
         refused, self._refused = self._refused, 0
+        if is_first and self._packets.has_lost_start:
+            self._origin = 0
         if self._is_timed and stamp is not None:
             # A decoder's errors come some frames early or late, so the stamps say which frames are lost.
             # Without an error none is: the second field of an interlaced frame has a stamp too.
             lost = [each for each, its in self._under_way.items() if each < stamp or its < turn - _MOST_UNDER_WAY]
-            for each in lost:
-                del self._under_way[each]
-            failed = len(lost) if lost and min(lost) <= self._suspect_until else 0
+            failed = len(lost) if any(each <= self._suspect_until or each in self._damaged for each in lost) else 0
             is_suspect = stamp <= self._suspect_until
         else:
             self._suspects = self._stream.codec_context.reorder_depth + 1 if refused else self._suspects - 1
+            lost = [each for each, its in self._under_way.items() if its < turn - _MOST_REORDERED]
             failed, is_suspect = refused, self._suspects > 1
+        for each in lost:
+            del self._under_way[each]
         if self._origin is None and stamp is not None:
             self._origin = stamp - failed
         stamp_s = 0.0 if stamp is None else (stamp - self._origin) * self._tick_s
-        if is_first and self._has_lost_start and self.period_s:
+        if is_first and self._packets.has_lost_start and self.period_s:
             failed = max(failed, round(stamp_s / self.period_s))
         if self._quarter_turns is None:
             self._quarter_turns = round(frame.rotation / 90)
@@ -134,46 +136,25 @@ class PyAvDecoder(Decoder):
         return Decoded(picture, stamp_s, start, failed, frame.key_frame, is_damaged)
 
     def _frames(self) -> Iterator[Any]:
-        codec = self._stream.codec_context
-        name, header = codec.name, codec.extradata or b""
-        for turn, packet in enumerate(itertools.chain(self._packets(), [None])):  # None drains the decoder
-            if packet is not None and self._is_timed and packet.pts is not None and not packet.is_discard:
+        for turn, (packet, is_damaged) in enumerate(self._packets):
+            if not self._is_timed:
+                packet.pts = turn  # to know its frame by
+            if packet.pts is not None and not packet.is_discard:
                 self._under_way[packet.pts] = turn
-            if packet is not None and has_zeroed_slice(memoryview(packet), name, header):
-                packet.pts = -1 - turn if packet.pts is None else packet.pts  # to know its frame by
+            heard = complaints.in_this_thread()
+            frames = self._decode(packet)
+            if packet.pts is not None and (is_damaged or complaints.in_this_thread() != heard):
                 self._damaged.add(packet.pts)
-            yield from self._decode(packet)
+            yield from frames
+        yield from self._decode(None)  # drains the decoder
 
     def _decode(self, packet: Any) -> List[Any]:
-        thread = threading.get_ident()
-        before = complaints.by_thread[thread]
         try:
-            frames = self._stream.decode(packet)
+            return self._stream.decode(packet)
         except av.FFmpegError:
             self._refused += 1
             self._suspect_until = max(self._under_way, default=self._suspect_until)
             return []
-        if complaints.by_thread[thread] != before and packet is not None and packet.pts is not None:
-            self._damaged.add(packet.pts)
-        return frames
-
-    def _packets(self) -> Iterator[Any]:
-        errors, is_first = 0, True
-        while errors < _MOST_READ_ERRORS:
-            with contextlib.suppress(av.FFmpegError):
-                for packet in self._file.demux(self._stream, *(self._file.streams.audio if self._is_matroska else ())):
-                    if is_first and self._shows_a_lost_start(packet):
-                        self._origin, self._has_lost_start = 0, True
-                    errors, is_first = 0, False
-                    if packet.size and packet.stream_index == self._stream.index:
-                        yield packet
-                return
-            errors += 1
-
-    def _shows_a_lost_start(self, first: Any) -> bool:
-        """A whole Matroska file may start late too, but then right after its header."""
-        is_late = (self._file.start_time or 0) > 0 and (first.pos or 0) > _LONGEST_MATROSKA_HEADER
-        return self._is_matroska and is_late and len(self._file.streams) == 1 + len(self._file.streams.audio)
 
     def close(self) -> None:
         # This waits for the decoder's threads without Python's lock, which one of them may need for the log.

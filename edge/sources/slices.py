@@ -5,7 +5,8 @@ from typing import Iterator
 import numpy as np
 
 _START_CODE = b"\0\0\1"
-_ZEROS = bytes(8)  # a slice never holds three in a row
+_ZEROS = bytes(4)  # a slice never holds three in a row
+_LEAST_LOST_END, _RARELY = 16, 4
 # For each codec: where its header states the size of a unit's length, and the first bytes that mark a slice.
 _CODECS = {
     "h264": (4, {byte for byte in range(128) if 1 <= byte & 31 <= 5}),
@@ -13,21 +14,34 @@ _CODECS = {
 }
 
 
-def has_zeroed_slice(packet: memoryview, codec: str, header: bytes) -> bool:
-    """Zeros at the end of a slice, or in other units, may be a camera's padding."""
-    if codec not in _CODECS or np.frombuffer(packet, np.uint64, len(packet) // 8).all():
-        return False
-    length_at, slices = _CODECS[codec]
-    if header[:1] == b"\1" and len(header) > length_at:
-        units = _after_lengths(bytes(packet), (header[length_at] & 3) + 1)
-    else:
-        units = iter(bytes(packet).split(_START_CODE)[1:])
-    return any(unit and unit[0] in slices and _ZEROS in unit.rstrip(b"\0") for unit in units)
+class SliceCheck:
+    """Give it one stream's packets in order. It may miss fewer than seven zeros."""
 
+    def __init__(self, codec: str, header: bytes) -> None:
+        length_at, self._slices = _CODECS.get(codec, (0, set()))
+        has_lengths = header[:1] == b"\1" and len(header) > length_at
+        self._length_size = (header[length_at] & 3) + 1 if has_lengths else 0
+        self._checks_ends = codec == "hevc"  # H.264's decoder notices a lost end itself
+        self._packets = self._padded = 0
 
-def _after_lengths(packet: bytes, length_size: int) -> Iterator[bytes]:
-    end, last = 0, len(packet.rstrip(b"\0"))
-    while end < last:
-        start = end + length_size
-        end = start + int.from_bytes(packet[end:start], "big")
-        yield packet[start:end]
+    def is_zeroed(self, packet: memoryview) -> bool:
+        """Zeros at the end of a slice are padding, if the camera has the habit."""
+        self._packets += 1
+        if not self._slices or np.frombuffer(packet, np.uint32, len(packet) // 4).all():
+            return False
+        slices = [unit for unit in self._units(bytes(packet)) if unit and unit[0] in self._slices]
+        self._padded += any(unit.endswith(_ZEROS) for unit in slices)
+        is_habit = _RARELY * (self._padded - 1) >= self._packets - 1
+        if self._checks_ends and not is_habit and any(unit.endswith(bytes(_LEAST_LOST_END)) for unit in slices):
+            return True
+        return any(_ZEROS in unit.rstrip(b"\0") for unit in slices)
+
+    def _units(self, packet: bytes) -> Iterator[bytes]:
+        if not self._length_size:
+            yield from packet.split(_START_CODE)[1:]
+            return
+        end, last = 0, len(packet.rstrip(b"\0"))
+        while end < last:
+            start = end + self._length_size
+            end = start + int.from_bytes(packet[end:start], "big")
+            yield packet[start:end]

@@ -15,7 +15,7 @@ _BROADCAST_SUFFIXES = (".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob")  # their
 _FALLBACK_FPS = 30.0
 _HOLE_S, _HOLE_INTERVALS = 0.25, 4
 _STEADY_FRAMES = 8
-_OUT_OF_ORDER_S, _ONE_LOST = 0.5, 1.5
+_OUT_OF_ORDER_S, _ONE_LOST, _ALIKE = 0.5, 1.5, 0.6
 _REMEDY = "Copy the file again, or record it again."
 
 
@@ -78,8 +78,10 @@ class Timeline:
             return  # it comes out of order, and has been counted as lost
         is_long = self.number > 0 and pause_s > max(_HOLE_S, _HOLE_INTERVALS * self._interval_s)
         is_skip = self.is_steady and pause_s > self._skip * self._interval_s
-        is_amid_damage = (self._is_spoiled or decoded.is_damaged) and pause_s > _ONE_LOST * self._interval_s
-        if is_long or is_skip or is_amid_damage:
+        is_amid_damage = self._is_spoiled or decoded.is_damaged or decoded.failed
+        if is_amid_damage and self.number > 0 and pause_s > _ONE_LOST * self._interval_s:
+            yield from self._numbered(decoded, True)
+        elif is_long or is_skip:
             self._held = decoded
         else:
             yield from self._numbered(decoded, False)
@@ -87,7 +89,8 @@ class Timeline:
     def _flush(self, next_s: float = 0.0) -> Iterator[Frame]:
         held, self._held = self._held, None
         if held:
-            yield from self._numbered(held, next_s - held.stamp_s < 0.6 * (held.stamp_s - self._time_s))
+            is_slower_rate = _ALIKE <= (next_s - held.stamp_s) / (held.stamp_s - self._time_s) <= 1 / _ALIKE
+            yield from self._numbered(held, not is_slower_rate)
 
     def _numbered(self, decoded: Decoded, after_hole: bool) -> Iterator[Frame]:
         picture, stamp_s, start, failed, stands_alone, is_damaged = decoded

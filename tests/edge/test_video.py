@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.sources.slices import has_zeroed_slice
+from edge.sources.slices import SliceCheck
 from edge.sources.video import video_frames
 from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_video
 
@@ -209,6 +209,40 @@ def test_a_zeroed_stretch_within_a_frame_is_never_healthy(video, tmp_path, name,
 
 
 @needs_pyav
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.hevc"])
+def test_zeroed_sectors_anywhere_in_h265_are_told_and_never_healthy(video, tmp_path, name):
+    path, chance = tmp_path / name, random.Random(0)
+    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none", path)
+    true = {frame.picture.pixels.tobytes() for frame in video_frames(str(path), grey=True)}
+    sectors = path.stat().st_size // 512
+    for _ in range(12):
+        copy = damaged(
+            path, 512 * chance.randrange(sectors // 10, sectors * 8 // 10), bytes(chance.choice([512, 4096]))
+        )
+        frames = list(video_frames(str(copy), grey=True))
+        assert any(frame.error for frame in frames)
+        assert all(frame.picture.pixels.tobytes() in true for frame in frames if not frame.reason)
+
+
+@needs_pyav
+def test_a_damaged_file_that_vanishes_before_it_is_read_again_is_told(video, tmp_path):
+    path = tmp_path / "a.mp4"
+    ffmpeg("-stream_loop", 5, "-i", video, "-c:v", "mpeg4", "-b:v", "3M", path)
+    copy = damaged(path, path.stat().st_size * 3 // 4, bytes(20_000))
+    frames = video_frames(str(copy), grey=True)
+    next(frames)
+    copy.unlink()
+    assert "was gone" in list(frames)[-1].error
+
+
+def test_zeros_that_end_a_slice_of_h265_are_damage_unless_they_are_a_habit():
+    plain, padded = (memoryview(b"\0\0\1\x02picture" + bytes(zeros)) for zeros in (0, 40))
+    seldom, often = SliceCheck("hevc", b""), SliceCheck("hevc", b"")
+    assert [seldom.is_zeroed(each) for each in [plain, plain, padded]] == [False, False, True]
+    assert not any(often.is_zeroed(each) for each in [padded, plain, padded, padded])
+
+
+@needs_pyav
 def test_damage_that_the_h265_decoder_only_logs_is_never_healthy(video, tmp_path):
     import av
 
@@ -244,7 +278,7 @@ def test_a_cameras_padding_is_no_damage(video, tmp_path, name):
 def test_only_zeros_inside_a_slice_are_damage(header):
     def is_zeroed(*units):
         packet = b"".join((len(unit).to_bytes(4, "big") if header else b"\0\0\1") + unit for unit in units)
-        return has_zeroed_slice(memoryview(packet), "h264", header)
+        return SliceCheck("h264", header).is_zeroed(memoryview(packet))
 
     picture, notes, zeros = b"\x65picture", b"\x06notes", bytes(40)
     assert not is_zeroed(notes + zeros + b"more", picture + zeros, picture + zeros)
