@@ -30,7 +30,7 @@ from training.fit import feature_rows, tune
 from training.heads import fit_forest, predict
 from training.photos import Photos
 from training.plan import Plan
-from training.recipes import DENSE, FOREST, SOFTMAX
+from training.recipes import DENSE, FOREST, PRESETS, SOFTMAX
 from training.team import Team
 from training.trunks import build_trunk, gflop, input_spec
 
@@ -53,6 +53,7 @@ def trials(size: int, epochs: int) -> Iterator[Trial]:
     own = ARCHITECTURES[FOR_RAIL_TILES]
     yield Trial(FOR_RAIL_TILES, "railedge", own.size, own.epochs, (SOFTMAX, FOREST))
     yield Trial("mobilenetv2", "railedge", own.size, own.epochs, (SOFTMAX, FOREST))
+    yield Trial("mobilenetv2", "study", size, PRESETS["study"].epochs or epochs, (DENSE,))
     yield Trial(FOR_RAIL_TILES, "railedge", size, epochs, (SOFTMAX, FOREST))
     for arch in reversed(_ABLATION):
         yield Trial(arch, "vgg16-rf", size, epochs, (ARCHITECTURES[arch].head,))
