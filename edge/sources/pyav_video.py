@@ -55,6 +55,7 @@ class PyAvDecoder(Decoder):
         # Only a transport stream hands over the part that is there of its last packet.
         self._packets = Packets(self._file, stream, self._file.format.name == "mpegts" and not ends_properly(path))
         self._is_timed = stream.start_time is not None and self._file.format.name != "avi"
+        self._is_raw = self._file.format.name in ("h264", "hevc")  # neither stamps nor a length would show a loss
         self._origin: Optional[float] = stream.start_time if self._is_timed else None
         self._under_way: Dict[int, int] = {}  # each stamp that went in and has not come out, with its turn
         self._damaged: Set[int] = set()  # stamps
@@ -106,6 +107,8 @@ class PyAvDecoder(Decoder):
                 waiting = []
             start = time.perf_counter()
         yield from waiting
+        if self._is_raw and self._damaged.intersection(self._under_way):
+            raise UnreadableError("frames are damaged or missing near its end. Copy it again, or record it again.")
 
     def _described(self, frame: Any, turn: int, start: float, is_first: bool) -> Decoded:
         stamp = frame.pts if self._is_timed else frame.dts
@@ -120,8 +123,10 @@ class PyAvDecoder(Decoder):
             is_suspect = stamp <= self._suspect_until
         else:
             self._suspects = self._stream.codec_context.reorder_depth + 1 if refused else self._suspects - 1
-            lost = [each for each, its in self._under_way.items() if its < turn - _MOST_REORDERED]
-            failed, is_suspect = refused, self._suspects > 1
+            oldest = turn if frame.key_frame else turn - _MOST_REORDERED
+            lost = [each for each, its in self._under_way.items() if its < oldest]
+            dropped = len(self._damaged.intersection(lost)) if self._is_raw else 0
+            failed, is_suspect = max(refused, dropped), self._suspects > 1
         for each in lost:
             del self._under_way[each]
         if self._origin is None and stamp is not None:

@@ -1,5 +1,6 @@
 import importlib.util
 import random
+import re
 
 import cv2
 import numpy as np
@@ -212,7 +213,8 @@ def test_a_zeroed_stretch_within_a_frame_is_never_healthy(video, tmp_path, name,
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.hevc"])
 def test_zeroed_sectors_anywhere_in_h265_are_told_and_never_healthy(video, tmp_path, name):
     path, chance = tmp_path / name, random.Random(0)
-    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none", path)
+    settings = "log-level=none:frame-threads=1:pools=none:info=0"  # the same bytes on any machine, and no notes
+    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-b:v", "3M", "-x265-params", settings, path)
     true = {frame.picture.pixels.tobytes() for frame in video_frames(str(path), grey=True)}
     sectors = path.stat().st_size // 512
     for _ in range(12):
@@ -222,6 +224,16 @@ def test_zeroed_sectors_anywhere_in_h265_are_told_and_never_healthy(video, tmp_p
         frames = list(video_frames(str(copy), grey=True))
         assert any(frame.error for frame in frames)
         assert all(frame.picture.pixels.tobytes() in true for frame in frames if not frame.reason)
+
+
+@needs_pyav
+@pytest.mark.parametrize("group", [1, 2])
+def test_a_raw_stream_that_loses_a_key_frame_tells_of_its_group(video, tmp_path, group):
+    path = tmp_path / "a.hevc"
+    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-x265-params", "log-level=none:scenecut=0", path)
+    notes = [found.start() for found in re.finditer(rb"x265 \(build", path.read_bytes())]
+    frames = list(video_frames(str(damaged(path, notes[group], bytes(4096))), grey=True))
+    assert any(frame.error for frame in frames)
 
 
 @needs_pyav
