@@ -25,12 +25,17 @@ _MOST_REORDERED, _MOST_UNDER_WAY = 16, 64
 _AS_MANY_AS_CORES = 0
 
 
+def _video_tracks(file: Any) -> List[Any]:
+    return [each for each in file.streams.video if not each.disposition & Disposition.attached_pic]
+
+
 class PyAvDecoder(Decoder):
     def __init__(self, path: str, grey: bool, keep_colour: bool) -> None:
         self._path, self._grey, self._keep_colour = path, grey, keep_colour
         self._open(threads=_AS_MANY_AS_CORES)
-        if self._tracks > 1:
-            log.warning("%s has %d video tracks. Only the first is inspected.", path, self._tracks)
+        count = len(_video_tracks(self._file))
+        if count > 1:
+            log.warning("%s has %d video tracks. Only the first is inspected.", path, count)
 
     def _open(self, threads: int) -> None:
         path = self._path
@@ -41,11 +46,10 @@ class PyAvDecoder(Decoder):
             self._file = av.open(os.path.abspath(path), options={**_OPTIONS, **by_index}, **_ANY_METADATA)
         except av.FFmpegError as error:
             raise UnreadableError from error
-        tracks = [each for each in self._file.streams.video if not each.disposition & Disposition.attached_pic]
+        tracks = _video_tracks(self._file)
         if not tracks or tracks[0].codec_context is None:
             self._file.close()
             raise UnreadableError
-        self._tracks: int = len(tracks)
         stream: Any = tracks[0]
         codec = stream.codec_context
         codec.thread_type, codec.thread_count = "AUTO", threads

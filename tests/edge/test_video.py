@@ -166,6 +166,14 @@ def damaged(path, start, content):
     return path.with_name("damaged" + path.suffix)
 
 
+def large_packets(path):
+    """The start and size of each but the first."""
+    import av
+
+    with av.open(str(path)) as file:
+        return [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000][1:]
+
+
 def assert_trusted_frames_are_true(path, copy):
     """Same pixels, at the same time, as in the whole file."""
     whole, frames = ([*video_frames(str(each), grey=True)] for each in (path, copy))
@@ -179,13 +187,9 @@ def assert_trusted_frames_are_true(path, copy):
 @needs_pyav
 @pytest.mark.parametrize("name, codec", [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("b.mp4", "mpeg4")])
 def test_damage_that_the_decoder_paints_over_is_never_healthy(video, tmp_path, name, codec):
-    import av
-
     path, chance = tmp_path / name, random.Random(0)
     ffmpeg("-i", video, "-c:v", codec, "-g", 10, "-bf", 2, "-b:v", "3M", "-threads", 1, path)
-    with av.open(str(path)) as file:
-        packets = [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000]
-    for start, size in chance.sample(packets[1:], 5):
+    for start, size in chance.sample(large_packets(path), 5):
         copy = damaged(path, start + size // 3, bytes(chance.choice(b"\xff\x80\0") for _ in range(size // 3)))
         assert len(assert_trusted_frames_are_true(path, copy)) == 30
     lines = inspect(copy, code=1)
@@ -198,13 +202,9 @@ def test_damage_that_the_decoder_paints_over_is_never_healthy(video, tmp_path, n
     [("a.mp4", "libx264"), ("b.mp4", "libx265"), ("a.mkv", "libx265"), ("a.ts", "libx265")],
 )
 def test_a_zeroed_stretch_within_a_frame_is_never_healthy(video, tmp_path, name, codec):
-    import av
-
     path = tmp_path / name
     ffmpeg("-i", video, "-c:v", codec, "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none:open-gop=0", path)
-    with av.open(str(path)) as file:
-        packets = [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000]
-    for start, size in random.Random(0).sample(packets[1:], 6):
+    for start, size in random.Random(0).sample(large_packets(path), 6):
         within_a_transport_packet = start + size // 2 // 188 * 188 + 20
         assert_trusted_frames_are_true(path, damaged(path, within_a_transport_packet, bytes(100)))
 
@@ -261,9 +261,7 @@ def test_damage_that_the_h265_decoder_only_logs_is_never_healthy(video, tmp_path
     path, chance, logged = tmp_path / "a.mp4", random.Random(0), 0
     settings = "log-level=none:open-gop=0:frame-threads=1:pools=none:aq-strength=3:qg-size=8"
     ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-crf", 16, "-x265-params", settings, path)
-    with av.open(str(path)) as file:
-        packets = [(packet.pos, packet.size) for packet in file.demux(video=0) if packet.size > 2000]
-    for start, size in packets[1:] * 20:  # most bad bytes decode as valid
+    for start, size in large_packets(path) * 20:  # most bad bytes decode as valid
         copy = damaged(path, start + size // 3, bytes(chance.randrange(256) for _ in range(size // 3)))
         with av.open(str(copy)) as file:
             file.streams.video[0].codec_context.options = {"err_detect": "explode"}
