@@ -15,7 +15,10 @@ setup(
     license="MIT",
     python_requires=">=3.6.1",
     packages=find_packages(include=PACKAGES + [name + ".*" for name in PACKAGES]),
-    package_data={"edge": ["starter/*", "survey/*.csv", "web/templates/*", "web/static/*"], "engines.cuda": ["*.cu"]},
+    package_data={
+        "edge": ["starter/*", "survey/*.csv", "output/web/templates/*", "output/web/static/*"],
+        "engines.cuda": ["*.cu"],
+    },
     install_requires=[
         "numpy>=1.19.4",
         "opencv-python-headless>=4.1.1",

@@ -10,7 +10,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks import accuracy, endurance, gpu_path, photos, tools, video
 from benchmarks.bench import Bench
-from edge.commands.terminal import table
+from edge.core.terminal import table
 
 _USUAL = (
     *(photos.start, photos.tiles, photos.cores, photos.api, photos.python36, photos.large_photos, gpu_path.gpu_path),

@@ -20,7 +20,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from calibration.scores import Scores
 from calibration.uncertainty import macro_f1_interval
-from edge.dataset.roles import with_roles
+from edge.core.classes import with_roles
 from edge.model.manifest import Tiling
 from export.compare import fps, megabytes
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES

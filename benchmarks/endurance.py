@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from benchmarks.bench import Bench, Figure, Pass, command, timed
-from edge.sources.demo import MARKS, render_tile
+from edge.input.demo import MARKS, render_tile
 
 _FIXTURE = Path(__file__).parent.parent / "tests/fixtures/format-2.tar.xz"  # a small trunk, so that it takes minutes
 _FRAMES, _CLIP_FRAMES = 1_000_000, 2000

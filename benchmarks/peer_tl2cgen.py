@@ -13,7 +13,7 @@ import treelite
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
-from edge.forest.predictors import compile_library, find_compiler
+from edge.model.forest.predictors import compile_library, find_compiler
 from training.forest_tables import tables_from_treelite
 
 _CLASSES, _FEATURES, _TIMED_ROWS = 5, 256, 2000

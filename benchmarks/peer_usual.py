@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from edge.forest.tables import ForestTables
 from edge.model.bundle import Bundle
+from edge.model.forest.tables import ForestTables
 
 _WARM_UP = 100
 

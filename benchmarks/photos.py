@@ -11,8 +11,8 @@ import numpy as np
 import simplejpeg
 
 from benchmarks.bench import Bench, Figure, judged, timed
+from edge.input.photo.reader import read_photo
 from edge.inspector import Inspector
-from edge.sources.photo import read_photo
 from engines.base import usable_cores
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import cut_tiles

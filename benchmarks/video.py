@@ -13,8 +13,8 @@ from pathlib import Path
 import cv2
 
 from benchmarks.bench import Bench, Figure, command, judged, output_of, timed
-from edge.live.app import REFRESH_S
-from edge.sources.opencv import open_video_file
+from edge.input.video.opencv_capture import open_video_file
+from edge.output.live.app import REFRESH_S
 
 _H264 = ("-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p")
 _LIVE_FPS = 120

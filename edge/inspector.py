@@ -6,25 +6,17 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 
 import numpy as np
 
-from edge.backends import open_engine
+from edge.core.result import StageTimes
+from edge.core.verdict import Verdict
+from edge.model.backends import open_engine
 from edge.model.bundle import Bundle
 from edge.model.heat import HeatMaps, overlaid
+from edge.model.judge import Judge
 from edge.model.manifest import FOREST
-from edge.tiling.tiler import NO_RAIL, Tiler, View
-from edge.verdict import Judge, Verdict
+from edge.vision.tiler import NO_RAIL, Tiler, View
 from engines.base import Cut
 from engines.picture import Picture, Rect
 from engines.preprocess import cut_tiles, tile_picture
-
-
-class StageTimes(NamedTuple):
-    """Seconds that one frame spent in each stage."""
-
-    decode: float = 0.0
-    tiling: float = 0.0
-    preprocess: float = 0.0
-    trunk: float = 0.0
-    forest: float = 0.0  # with the checks of quality and novelty
 
 
 class Judgement(NamedTuple):

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from calibration.scores import NO_LABEL, Scores
-from edge.dataset.sample import class_indexes, class_key
+from edge.core.classes import class_key
+from edge.core.verdict import UNCERTAIN
 from edge.inspector import Inspector
 from edge.model.bundle import BundleError
-from edge.tiling.tiler import Rail, View
-from edge.verdict import UNCERTAIN
+from edge.tools.dataset.sample import class_indexes
+from edge.vision.tiler import Rail, View
 from engines.errors import RailedgeError
 from engines.preprocess import tile_picture
 from export.model import Model

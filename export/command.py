@@ -8,8 +8,8 @@ from pathlib import Path
 
 from edge.commands import data_options
 from edge.commands.shell import DONE, FAILED, run_command
-from edge.commands.terminal import table
-from edge.text import read_text
+from edge.core.terminal import table
+from edge.core.text import read_text
 from training import options
 from training.output import whole_folder
 

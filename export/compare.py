@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.commands.shell import DONE, run_command
-from edge.commands.terminal import table
+from edge.core.terminal import table
 
 if TYPE_CHECKING:
     import treelite

@@ -10,8 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from calibration.scores import Scores
 from edge.commands.data_options import new_names
-from edge.dataset.roles import with_roles
-from edge.dataset.sample import class_key
+from edge.core.classes import class_key, with_roles
 from edge.model.manifest import WHOLE, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.onnx_runtime import OnnxRuntimeEngine

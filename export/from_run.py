@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 import torch
 
-from edge.dataset.roles import with_roles
+from edge.core.classes import with_roles
 from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME
 from engines.preprocess import InputSpec
 from export.model import IR_VERSION, OPSET, Model

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from calibration.confidence import alarm_threshold
-from edge.model.manifest import DEFECT, HEALTHY, RAIL
+from edge.core.classes import DEFECT, HEALTHY
+from edge.model.manifest import RAIL
 from edge.model.novelty import Novelty
-from edge.tiling.scale import tiles_per_km
+from edge.vision.scale import tiles_per_km
 from engines.errors import RailedgeError
 from export.model import Model
 from training.evidence import Evidence

@@ -6,7 +6,8 @@ from typing import Any
 import onnx
 import treelite
 
-from edge.model.manifest import Tiling, TrackClass
+from edge.core.classes import TrackClass
+from edge.model.manifest import Tiling
 from engines.preprocess import InputSpec
 from training.evidence import Evidence
 from training.heads import Layers

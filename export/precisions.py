@@ -9,8 +9,8 @@ import numpy as np
 from calibration.gates import accuracy_gate, feature_gate, probability_gate
 from calibration.quantise import quantise_for_cpu, quantise_for_tensorrt
 from calibration.scores import Scores
-from edge.forest.predictors import Head
 from edge.model.bundle import Reference
+from edge.model.forest.predictors import Head
 from engines.errors import brief
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import normalise

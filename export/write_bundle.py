@@ -12,14 +12,14 @@ import onnx
 import treelite
 
 from calibration.confidence import fit_temperature, tempered
-from edge.forest import c_source
-from edge.forest.predictors import Head, NumpyForest
-from edge.forest.tables import ForestTables
+from edge.input.demo import MARKS, render_tile
 from edge.model.bundle import DENSE_FILE, FOREST_FILE, MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE
 from edge.model.dense import DenseHead
+from edge.model.forest import c_source
+from edge.model.forest.predictors import Head, NumpyForest
+from edge.model.forest.tables import ForestTables
 from edge.model.manifest import DENSE, FOREST, Manifest, Thresholds
 from edge.model.quality import QualityLimits
-from edge.sources.demo import MARKS, render_tile
 from engines.picture import Picture
 from engines.preprocess import cut_tiles
 from export.limits import AlarmBudget, fit_novelty

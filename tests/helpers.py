@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from edge.sources.demo import render_tile
+from edge.input.demo import render_tile
 from tests import forked
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from tests.edge.test_survey import film
 from tests.edge.track import tops
 from tests.helpers import ROOT, fetch, run, serving, write_classes

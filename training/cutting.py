@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from edge.dataset.regions import box_in_tile, sound_class, whole_and_boxes
-from edge.dataset.sample import Box, Sample, class_key
-from edge.model.manifest import WHOLE, Tiling, TrackClass
-from edge.tiling.tiler import Rail, View
+from edge.core.classes import TrackClass, class_key, sound_class
+from edge.model.manifest import WHOLE, Tiling
+from edge.tools.dataset.regions import box_in_tile, whole_and_boxes
+from edge.tools.dataset.sample import Box, Sample
+from edge.vision.tiler import Rail, View
 from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec, cut_tiles
 from training.framing import rail_view, training_tile

@@ -10,13 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.commands.data_options import EVERY
-from edge.dataset.layouts import is_survey, read_sets
-from edge.dataset.regions import scorable
-from edge.dataset.roles import usual_role
-from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, class_key, labels_of
-from edge.model.manifest import HEALTHY, RAIL, Tiling, TrackClass
-from edge.sources.files import sampled_items
-from edge.sources.frame import Frame, UnreadableError
+from edge.core.classes import HEALTHY, TrackClass, class_key, usual_role
+from edge.core.frame import Frame, UnreadableError
+from edge.input.files import sampled_items
+from edge.model.manifest import RAIL, Tiling
+from edge.tools.dataset.layouts import is_survey, read_sets
+from edge.tools.dataset.regions import scorable
+from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, labels_of
 from engines.base import usable_cores
 from engines.errors import RailedgeError
 from engines.picture import Picture

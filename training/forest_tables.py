@@ -3,7 +3,7 @@
 import numpy as np
 import treelite
 
-from edge.forest.tables import ForestTables
+from edge.model.forest.tables import ForestTables
 from engines.errors import RailedgeError
 
 

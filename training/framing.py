@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from edge.dataset.sample import Box, Sample
+from edge.core.frame import UnreadableError
 from edge.model.manifest import RAIL, WHOLE, Tiling
-from edge.sources.frame import UnreadableError
-from edge.tiling.tiler import Tiler, View
+from edge.tools.dataset.sample import Box, Sample
+from edge.vision.tiler import Tiler, View
 from engines.errors import RailedgeError
 from engines.picture import Picture, Rect
 from engines.preprocess import resize

@@ -6,8 +6,8 @@ import treelite
 from sklearn.ensemble import RandomForestClassifier
 from torch import nn
 
-from edge.forest.predictors import NumpyForest
 from edge.model.dense import DenseHead
+from edge.model.forest.predictors import NumpyForest
 from training.forest_tables import tables_from_treelite
 from training.recipes import DENSE, Recipe
 

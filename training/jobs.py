@@ -13,9 +13,9 @@ import torch
 from calibration.scores import Scores
 from edge.commands.data_options import new_names
 from edge.commands.evaluate import score_table
-from edge.commands.terminal import table
-from edge.dataset.roles import with_roles
-from edge.model.manifest import RAIL, TrackClass
+from edge.core.classes import TrackClass, with_roles
+from edge.core.terminal import table
+from edge.model.manifest import RAIL
 from engines.errors import RailedgeError
 from training.architectures import FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.checkpoint import Checkpoint

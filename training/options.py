@@ -5,8 +5,8 @@ import signal
 from pathlib import Path
 
 from edge.commands.argument_types import size_in_pixels
+from edge.core.classes import ROLES
 
-_ROLES = ("defect", "harmless", "healthy")
 VOTES = ("average", "majority")
 
 
@@ -19,14 +19,14 @@ def add_output_options(parser: argparse.ArgumentParser, kind: str) -> None:
         default=[],
         type=_role,
         metavar="CLASS=ROLE",
-        help=f"one of {', '.join(_ROLES)}; may be repeated (default: from the class's name, else defect)",
+        help=f"one of {', '.join(ROLES)}; may be repeated (default: from the class's name, else defect)",
     )
 
 
 def _role(text: str) -> tuple[str, str]:
     name, _, role = text.rpartition("=")
-    if not name or role.lower() not in _ROLES:
-        raise argparse.ArgumentTypeError(f"{text!r} is not CLASS=ROLE with a role from {', '.join(_ROLES)}")
+    if not name or role.lower() not in ROLES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not CLASS=ROLE with a role from {', '.join(ROLES)}")
     return name, role.lower()
 
 

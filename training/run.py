@@ -12,7 +12,8 @@ import safetensors
 import safetensors.torch
 import treelite
 
-from edge.model.manifest import DENSE, FOREST, Tiling, TrackClass, input_from_json
+from edge.core.classes import TrackClass
+from edge.model.manifest import DENSE, FOREST, Tiling, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
 from training.evidence import Evidence

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from edge.sources.files import natural_order
+from edge.input.files import natural_order
 from training.copies import copies
 from training.photos import Photo
 

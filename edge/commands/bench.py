@@ -14,12 +14,12 @@ from edge.commands import options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals
 from edge.commands.survey_options import add_view_length
-from edge.commands.terminal import table
+from edge.core.terminal import table
 from engines.errors import RailedgeError
 
 if TYPE_CHECKING:
+    from edge.core.frame import Item
     from edge.inspector import Inspector
-    from edge.sources.frame import Item
 
 log = logging.getLogger(__name__)
 
@@ -60,10 +60,10 @@ def _bench(arguments: argparse.Namespace) -> int:
     options.check_one_source(arguments)
     if arguments.plot and not importlib.util.find_spec("matplotlib"):
         raise RailedgeError("--plot needs matplotlib. Install it with pip, or with apt as python3-matplotlib.")
-    from edge.bench.health import HealthMonitor
-    from edge.bench.measure import Measurement
-    from edge.pipeline import Pipeline
-    from edge.tiling.scale import describe_speed, top_speed_kmh
+    from edge.runtime.pipeline import Pipeline
+    from edge.tools.bench.health import HealthMonitor
+    from edge.tools.bench.measure import Measurement
+    from edge.vision.scale import describe_speed, top_speed_kmh
     from engines.picture import Rect
 
     measurement = Measurement(arguments.warmup, arguments.seconds)
@@ -89,7 +89,7 @@ def _bench(arguments: argparse.Namespace) -> int:
     )
     print(json.dumps(report) if arguments.json else f"{_table(report)}\n{speed}")
     if arguments.plot:
-        from edge.bench.plot import save_plot
+        from edge.tools.bench.plot import save_plot
 
         save_plot(arguments.plot, report, measurement.latencies_s)
     return FAILED if measurement.unread else DONE
@@ -97,7 +97,7 @@ def _bench(arguments: argparse.Namespace) -> int:
 
 def _view(given_m: Optional[float], inspector: "Inspector", tiles: float) -> Tuple[Optional[float], str]:
     from edge.model.manifest import RAIL
-    from edge.tiling.scale import ESTIMATED, GIVEN, tile_from_rail_m
+    from edge.vision.scale import ESTIMATED, GIVEN, tile_from_rail_m
 
     tiling = inspector.bundle.manifest.tiling
     if given_m or tiling.mode != RAIL or not tiles:
@@ -106,7 +106,7 @@ def _view(given_m: Optional[float], inspector: "Inspector", tiles: float) -> Tup
 
 
 def _looped(arguments: argparse.Namespace, inspector: "Inspector", stop: threading.Event) -> Iterator["Item"]:
-    from edge.sources.demo import demo_frames
+    from edge.input.demo import demo_frames
 
     rendered = list(demo_frames()) if arguments.demo else None
     while not stop.is_set():

@@ -9,9 +9,9 @@ from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Sequ
 
 from edge.commands import options
 from edge.commands.shell import DONE, FAILED, run_command
-from edge.commands.terminal import printable
-from edge.doctor import hardware, software
-from edge.doctor.check import FAIL, OK, Check
+from edge.core.terminal import printable
+from edge.tools.doctor import hardware, software
+from edge.tools.doctor.check import FAIL, OK, Check
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 
 def _doctor(arguments: argparse.Namespace) -> int:
     if arguments.positions:
-        from edge.doctor.positions import describe_positions, positions_text
+        from edge.tools.doctor.positions import describe_positions, positions_text
 
         found = describe_positions(arguments.positions)
         print(json.dumps(found) if arguments.json else positions_text(found))
@@ -102,8 +102,8 @@ def _build_engine(arguments: argparse.Namespace) -> Iterator[Check]:
 
 
 def _self_test(arguments: argparse.Namespace, record: Dict[str, Any]) -> Iterator[Check]:
-    from edge.doctor.self_test import SelfTest
     from edge.model.bundle import Bundle
+    from edge.tools.doctor.self_test import SelfTest
 
     test = SelfTest(Bundle(arguments.model), arguments.backend, arguments.precision)
     yield from test.run()

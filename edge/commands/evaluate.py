@@ -8,7 +8,7 @@ from typing import Any, Dict, Optional, Sequence
 
 from edge.commands import data_options, options
 from edge.commands.shell import DONE, FAILED, run_command, write_file
-from edge.commands.terminal import table
+from edge.core.terminal import table
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
@@ -25,10 +25,10 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from edge.dataset.layouts import read_sets
-    from edge.dataset.sample import TEST, TRAIN, UNSPLIT, VAL
-    from edge.evaluation.answers import Answers
-    from edge.evaluation.figures import figures
+    from edge.tools.dataset.layouts import read_sets
+    from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL
+    from edge.tools.evaluation.answers import Answers
+    from edge.tools.evaluation.figures import figures
 
     (splits,) = read_sets([arguments.data], data_options.new_names(arguments))
     split = arguments.split or next(name for name in (TEST, VAL, TRAIN, UNSPLIT) if name in splits)
@@ -50,7 +50,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
         report["whole_pictures"] = figures(answers.whole_pictures, manifest)
     print(json.dumps(report) if arguments.json else _text(report))
     if arguments.html:
-        from edge.evaluation.page import evaluation_page
+        from edge.tools.evaluation.page import evaluation_page
 
         write_file(arguments.html, evaluation_page(arguments.data, report, answers, manifest).encode())
     return FAILED if answers.unreadable else DONE

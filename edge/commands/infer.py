@@ -13,10 +13,10 @@ from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, discard_stdout, run_command, stop_on_signals
 
 if TYPE_CHECKING:
+    from edge.core.frame import Item
+    from edge.core.result import Result
+    from edge.input.position.locator import Locator
     from edge.inspector import Inspector
-    from edge.position.locator import Locator
-    from edge.result import Result
-    from edge.sources.frame import Item
     from edge.survey.mark import Mark
 
 log = logging.getLogger(__name__)
@@ -103,8 +103,8 @@ class _Inspection:
             saved = session and session.close(complete=finished and not (self._limited and self._arguments.paths))
         self._summary.close()
         if saved and self._plan and not self._arguments.json:
-            from edge.report.summary import summary_text
-            from edge.report.survey import Survey
+            from edge.output.report.summary import summary_text
+            from edge.survey.reader import Survey
 
             print(f"\n{summary_text(Survey(self._plan.folder).summary())}")
         if not finished:
@@ -116,8 +116,8 @@ class _Inspection:
 
     def _inspect(self) -> bool:
         """Returns whether it reached the end."""
-        from edge.pipeline import Pipeline
-        from edge.watchdog import Watchdog
+        from edge.runtime.pipeline import Pipeline
+        from edge.runtime.watchdog import Watchdog
         from engines.picture import Rect
 
         arguments, session, stop, watchdog = self._arguments, self._session, self._stop, Watchdog()

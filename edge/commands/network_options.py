@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Optional, Tuple
 if TYPE_CHECKING:
     import flask
 
-    from edge.fleet.broker import Broker
-    from edge.web.server import Server
+    from edge.output.fleet.broker import Broker
+    from edge.output.web.server import Server
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def wants_server(arguments: argparse.Namespace) -> bool:
 
 
 def serve(app: "flask.Flask", arguments: argparse.Namespace, what: str) -> "Server":
-    from edge.web.server import Address, Server
+    from edge.output.web.server import Address, Server
 
     token = arguments.token or os.environ.get("RAILEDGE_TOKEN")
     server = Server(app, Address(*(arguments.listen or ()))._replace(token=token and _token(token)))
@@ -61,6 +61,6 @@ def serve(app: "flask.Flask", arguments: argparse.Namespace, what: str) -> "Serv
 def broker(arguments: argparse.Namespace) -> "Optional[Broker]":
     if not arguments.mqtt:
         return None
-    from edge.fleet.broker import Broker
+    from edge.output.fleet.broker import Broker
 
     return Broker.parse(arguments.mqtt, arguments.mqtt_ca, arguments.device_name)

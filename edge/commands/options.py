@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Callable, Iterator, Optional, Tuple
 from edge.commands.argument_types import at_least, size_in_pixels
 
 if TYPE_CHECKING:
-    from edge.camera.choose import CameraChoice
+    from edge.core.frame import Item
+    from edge.input.camera.choose import CameraChoice
     from edge.inspector import Inspector
-    from edge.sources.frame import Item
 
 _COLOURS = ("bt601", "bt709", "bt601-full", "bt709-full")
 
@@ -44,8 +44,8 @@ def add_camera_options(parser: argparse.ArgumentParser) -> None:
 
 
 def camera_choice(arguments: argparse.Namespace) -> "CameraChoice":
-    from edge.camera.choose import ANY_CAMERA, CameraChoice
-    from edge.gstreamer.recipes import Mode
+    from edge.input.camera.choose import ANY_CAMERA, CameraChoice
+    from edge.input.gstreamer.recipes import Mode
     from engines.picture import YuvColour
 
     matrix, _, extent = (arguments.camera_colour or "").partition("-")
@@ -101,13 +101,13 @@ def open_source(
     keep_colour: bool = False,
 ) -> Iterator["Item"]:
     if arguments.camera is not None:
-        from edge.camera.choose import open_camera
+        from edge.input.camera.choose import open_camera
 
         return open_camera(camera_choice(arguments), stop).frames()
     if arguments.demo:
-        from edge.sources.demo import demo_frames
+        from edge.input.demo import demo_frames
 
         return demo_frames()
-    from edge.sources.files import file_items
+    from edge.input.files import file_items
 
     return file_items(arguments.paths, inspector.bundle.manifest.input.grey, skip, keep_colour)

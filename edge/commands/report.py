@@ -12,8 +12,8 @@ from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals, write_file
 
 if TYPE_CHECKING:
-    from edge.report.compare import Comparison
-    from edge.report.survey import Survey
+    from edge.output.report.compare import Comparison
+    from edge.survey.reader import Survey
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +46,9 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 
 
 def _report(arguments: argparse.Namespace) -> int:
-    from edge.report.compare import Comparison
-    from edge.report.summary import comparison_text, summary_text
-    from edge.report.survey import Survey
+    from edge.output.report.compare import Comparison
+    from edge.output.report.summary import comparison_text, summary_text
+    from edge.survey.reader import Survey
     from edge.survey.severity import PRESETS
 
     if arguments.severity_presets:
@@ -66,8 +66,8 @@ def _report(arguments: argparse.Namespace) -> int:
     print(json.dumps(summary) if arguments.json else "\n\n".join(texts))
     publisher = None
     if broker:
-        from edge.fleet.outbox import Outbox
-        from edge.fleet.publisher import Publisher
+        from edge.output.fleet.outbox import Outbox
+        from edge.output.fleet.publisher import Publisher
 
         if arguments.resend:
             Outbox(arguments.survey, str(broker)).forget_deliveries()
@@ -91,10 +91,10 @@ def _wanted(arguments: argparse.Namespace) -> Dict[str, Path]:
 
 
 def _export(name: str, survey: "Survey", comparison: "Optional[Comparison]") -> bytes:
-    from edge.report import compare, exports
+    from edge.output.report import compare, exports
 
     if name == "html":
-        from edge.report.page import report_page
+        from edge.output.report.page import report_page
 
         return report_page(survey, comparison)
     if name == "changes" and comparison:
@@ -104,8 +104,8 @@ def _export(name: str, survey: "Survey", comparison: "Optional[Comparison]") -> 
 
 
 def _review(arguments: argparse.Namespace) -> None:
-    from edge.report.review_app import review_app
-    from edge.web.browser import open_in_browser
+    from edge.output.report.review_app import review_app
+    from edge.output.web.browser import open_in_browser
 
     stop = stop_on_signals()
     with contextlib.closing(network_options.serve(review_app(arguments.survey), arguments, "Review")) as server:

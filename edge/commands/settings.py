@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Dict, List, Optional, Sequence
 
-from edge.text import read_text
+from edge.core.text import read_text
 from engines.errors import RailedgeError, brief
 
 SETTINGS = (

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Callable, Optional, Sequence
 
 from edge.commands.settings import parse_with_settings
-from edge.commands.terminal import clear_status_line, printable
+from edge.core.terminal import clear_status_line, printable
 from engines.durable import replacing
 from engines.errors import RailedgeError, brief
 

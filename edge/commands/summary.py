@@ -7,9 +7,9 @@ import sys
 import time
 from typing import TYPE_CHECKING, Counter, Mapping, Optional, Tuple
 
-from edge.commands.terminal import clear_status_line, printable, table
-from edge.result import Result
-from edge.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE
+from edge.core.result import Result
+from edge.core.terminal import clear_status_line, printable, table
+from edge.core.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE
 
 if TYPE_CHECKING:
     from edge.survey.mark import Mark
@@ -48,7 +48,7 @@ class LiveSummary:
         self._show_status()
 
     def saved(self, number: int, mark: "Mark", source: str) -> None:
-        from edge.position.centreline import format_chainage
+        from edge.input.position.centreline import format_chainage
 
         best, severity = mark.best, (self._rules or {})[mark.what].severity
         parts = [f"{mark.what} {mark.confidence:.0%}", "no alarm" if severity == "none" else f"{severity} severity"]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Optional, Union
 from edge.commands.argument_types import at_least
 
 if TYPE_CHECKING:
+    from edge.input.position.locator import Locator
     from edge.model.manifest import Manifest
-    from edge.position.locator import Locator
     from edge.survey.session import Plan
 
 _ONLY_IN_A_SURVEY = ("line", "track", "rail", "centreline", "start_chainage", "direction", "severity", "view_length")
@@ -70,7 +70,7 @@ def _start_time(text: str) -> Union[str, float]:
 
 
 def _chainage(text: str) -> float:
-    from edge.position.centreline import parse_chainage
+    from edge.input.position.centreline import parse_chainage
 
     metres = 0.0 if text == "0" else parse_chainage(text)
     if metres is None:
@@ -89,7 +89,7 @@ def check_survey_options(arguments: argparse.Namespace) -> None:
 
 
 def open_locator(arguments: argparse.Namespace) -> "Locator":
-    from edge.position.locator import Locator, PositionOptions
+    from edge.input.position.locator import Locator, PositionOptions
 
     chosen = PositionOptions(arguments.positions, arguments.start_time, arguments.clock_offset, arguments.max_gap)
     return Locator(chosen, None if arguments.camera is not None else arguments.paths)
@@ -98,7 +98,7 @@ def open_locator(arguments: argparse.Namespace) -> "Locator":
 def survey_plan(arguments: argparse.Namespace, manifest: "Manifest") -> "Optional[Plan]":
     if not (arguments.out or arguments.surveys):
         return None
-    from edge.position.centreline import read_centreline
+    from edge.input.position.centreline import read_centreline
     from edge.survey.session import Plan
     from edge.survey.severity import rules_for
     from edge.survey.store import next_survey_in

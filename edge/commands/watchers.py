@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Optional
 from edge.commands import network_options
 
 if TYPE_CHECKING:
-    from edge.fleet.publisher import Publisher
-    from edge.live.video import VideoFile
-    from edge.live.window import Window
+    from edge.core.fix import Fix
+    from edge.core.result import Result
     from edge.model.manifest import Manifest
-    from edge.position.fix import Fix
-    from edge.result import Result
+    from edge.output.fleet.publisher import Publisher
+    from edge.output.live.video import VideoFile
+    from edge.output.live.window import Window
 
 
 def add_watcher_options(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ class Watchers:
     def __init__(
         self, arguments: argparse.Namespace, manifest: "Manifest", survey: Optional[Path], stop: threading.Event
     ) -> None:
-        from edge.live.status import Status
+        from edge.output.live.status import Status
 
         self.status, self._stop = Status(manifest, survey), stop
         self._window: Optional[Window] = None
@@ -50,12 +50,12 @@ class Watchers:
         with contextlib.ExitStack() as opened:
             self._open_view(arguments, opened)
             if arguments.save_video:
-                from edge.live import video
+                from edge.output.live import video
 
                 self._video = video.VideoFile(arguments.save_video, self.status, arguments.camera is not None)
                 opened.callback(self._video.close)
             if broker and survey:
-                from edge.fleet import publisher
+                from edge.output.fleet import publisher
 
                 earlier = sorted(set(arguments.surveys.glob("[0-9]*-*")) - {survey}) if arguments.surveys else []
                 self._publisher = publisher.Publisher(broker, [survey, *earlier], self.status.health)
@@ -63,15 +63,15 @@ class Watchers:
 
     def _open_view(self, arguments: argparse.Namespace, opened: contextlib.ExitStack) -> None:
         if arguments.show:
-            from edge.live import window
+            from edge.output.live import window
 
             self._window = window.Window.open(self.status)
             if self._window:
                 opened.callback(self._window.close)
         in_browser = arguments.show and not self._window
         if in_browser or network_options.wants_server(arguments):
-            from edge.live.app import live_app
-            from edge.web.browser import open_in_browser
+            from edge.output.live.app import live_app
+            from edge.output.web.browser import open_in_browser
 
             server = network_options.serve(live_app(self.status), arguments, "Live view")
             opened.callback(server.close)

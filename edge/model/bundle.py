@@ -10,9 +10,9 @@ from typing import Dict, Iterable, Iterator, NamedTuple, Union
 
 import numpy as np
 
-from edge.forest.predictors import Head, load_forest
-from edge.forest.tables import ForestTables
 from edge.model.dense import DenseHead
+from edge.model.forest.predictors import Head, load_forest
+from edge.model.forest.tables import ForestTables
 from edge.model.manifest import DENSE, Manifest, NewerFormatError
 from edge.model.novelty import Novelty
 from engines.errors import RailedgeError, brief

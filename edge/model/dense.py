@@ -4,7 +4,7 @@ from typing import Mapping
 
 import numpy as np
 
-from edge.forest.predictors import Head
+from edge.model.forest.predictors import Head
 
 
 class DenseHead(Head):

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from edge.model.manifest import HEALTHY, Manifest
+from edge.core.classes import HEALTHY
+from edge.core.encode import fitted, lightened
+from edge.model.manifest import Manifest
 from edge.model.novelty import Novelty
-from edge.sources.encode import fitted, lightened
 from engines.picture import Picture
 
 _SIDE = 128

@@ -6,12 +6,12 @@ import math
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from edge.forest.tables import VOTES
+from edge.core.classes import ROLES, TrackClass
+from edge.model.forest.tables import VOTES
 from edge.model.quality import QualityLimits
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
 FORMAT = 2
-DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
 WHOLE, RAIL = "whole", "rail"
 FOREST, DENSE = "forest", "dense"
 MAX_INPUT_SIDE = 1024
@@ -20,11 +20,6 @@ _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
 class NewerFormatError(ValueError):
     pass
-
-
-class TrackClass(NamedTuple):
-    name: str
-    role: str
 
 
 class Tiling(NamedTuple):

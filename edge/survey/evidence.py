@@ -3,12 +3,12 @@
 import math
 from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
-from edge import verdict
-from edge.result import Result
+from edge.core import verdict
+from edge.core.result import Result
+from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR
 from edge.survey.mark import FINDING, GAP, UNCERTAIN, Mark, Place
 from edge.survey.odometer import Reading
 from edge.survey.severity import NO_ALARM, SERIOUS, Rule
-from edge.verdict import LOW_CONFIDENCE, UNFAMILIAR
 from engines.picture import Picture, Rect
 
 CELLS_PER_TILE = 4

@@ -3,7 +3,7 @@
 from typing import Iterable, Iterator, Optional, Set, Tuple
 
 from edge.survey.mark import ALL_RAILS, GAP, Mark, Place
-from edge.tiling.tiler import NO_RAIL
+from edge.vision.tiler import NO_RAIL
 
 _FRAMES_TO_CHANGE_REASON = 5
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Optional
 
-from edge.result import Result
-from edge.tiling.motion import Texture, shift_between
+from edge.core.result import Result
+from edge.vision.motion import Texture, shift_between
 
 TOO_FAST, DROPPED, UNCONFIRMED = "too fast", "dropped frames", "overlap not confirmed"
 _COAST_S = 0.25  # no vehicle changes its speed much in this time

@@ -10,7 +10,7 @@ from typing import Callable, Optional
 
 import simplejpeg
 
-from edge.sources.encode import jpeg, preview
+from edge.core.encode import jpeg, preview
 from edge.survey.mark import FINDING, UNCERTAIN, Mark
 from edge.survey.schema import PICTURES, heat_map_of
 from engines.durable import replacing, sync_folder

@@ -3,7 +3,7 @@
 from typing import Dict, NamedTuple, Tuple
 
 from edge.survey.mark import ALL_RAILS
-from edge.tiling.tiler import View
+from edge.vision.tiler import View
 
 _FRAMES_TO_BE_EXPECTED = 10
 

@@ -4,8 +4,9 @@ import os
 import time
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from edge.position.locator import Where
-from edge.result import Result
+from edge.core.result import Result
+from edge.core.verdict import UNUSABLE
+from edge.input.position.locator import Where
 from edge.survey.evidence import Evidence, Key
 from edge.survey.gaps import Gaps
 from edge.survey.mark import SAMPLE, Mark, Place
@@ -16,7 +17,6 @@ from edge.survey.severity import Rule
 from edge.survey.store import Store
 from edge.survey.trip import Line, Trip
 from edge.survey.writer import Writer
-from edge.verdict import UNUSABLE
 
 _COMMIT_S = 1.0
 _TRAIL_S = 1.0

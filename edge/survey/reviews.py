@@ -7,9 +7,7 @@ import time
 from pathlib import Path
 from typing import Dict, Iterator, NamedTuple, Optional, Tuple
 
-from edge.dataset.regions import sound_class
-from edge.dataset.sample import class_key
-from edge.model.manifest import TrackClass
+from edge.core.classes import TrackClass, class_key, sound_class
 from edge.survey import schema
 from edge.survey.mark import FINDING, UNCERTAIN
 from engines.errors import RailedgeError, brief

@@ -5,11 +5,11 @@ from typing import Iterator, List, Optional, Tuple
 import cv2
 import numpy as np
 
-from edge import verdict
-from edge.result import Result
-from edge.sources.encode import fitted, shown_pixels
+from edge.core import verdict
+from edge.core.encode import fitted, shown_pixels
+from edge.core.result import Result
 from edge.survey.mark import ALL_RAILS, SAMPLE, Mark, Place
-from edge.tiling.tiler import NO_RAIL, TOO_NARROW
+from edge.vision.tiler import NO_RAIL, TOO_NARROW
 from engines.picture import Picture, Rect
 
 MOST_SAMPLES = 1000

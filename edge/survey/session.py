@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, NamedTuple, Optional, Sequence, Set
 
+from edge.core.frame import CUT_SHORT, DAMAGED_VIDEO, UNREADABLE, Frame, Item
+from edge.core.result import Result
+from edge.input.position.locator import Locator, Where
 from edge.model.manifest import RAIL, Manifest
-from edge.position.locator import Locator, Where
-from edge.result import Result
-from edge.sources.frame import CUT_SHORT, DAMAGED_VIDEO, UNREADABLE, Frame, Item
 from edge.survey import store
 from edge.survey.mark import Mark
 from edge.survey.pictures import HeatMapper
@@ -21,8 +21,8 @@ from edge.survey.recorder import Recorder, size_of
 from edge.survey.schema import DATABASE, SurveyError, storable
 from edge.survey.severity import Rule
 from edge.survey.trip import Line
-from edge.tiling.scale import tile_from_rail_m
-from edge.tiling.tiler import Tiler
+from edge.vision.scale import tile_from_rail_m
+from edge.vision.tiler import Tiler
 from engines.errors import brief
 
 log = logging.getLogger(__name__)

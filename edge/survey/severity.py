@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from typing import Dict, NamedTuple, Optional, Sequence
 
-from edge.dataset.sample import class_key
-from edge.model.manifest import DEFECT, HEALTHY, TrackClass
-from edge.text import Row, read_table, read_text
+from edge.core.classes import DEFECT, HEALTHY, TrackClass, class_key
+from edge.core.text import Row, read_table, read_text
 
 log = logging.getLogger(__name__)
 

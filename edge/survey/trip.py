@@ -4,11 +4,11 @@ import logging
 import math
 from typing import TYPE_CHECKING, NamedTuple, Optional, Tuple
 
-from edge.position.fix import Fix, offset_m
+from edge.core.fix import Fix, offset_m
 from edge.survey.odometer import Reading
 
 if TYPE_CHECKING:
-    from edge.position.centreline import Centreline
+    from edge.input.position.centreline import Centreline
 
 log = logging.getLogger(__name__)
 

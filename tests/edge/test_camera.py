@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import cv2
 import pytest
 
-from edge.camera.capture import without_secrets
-from edge.sources.demo import render_tile
+from edge.input.camera.capture import without_secrets
+from edge.input.demo import render_tile
 from tests.helpers import errors, finish, json_lines, run, start
 
 JPEGS = [cv2.imencode(".jpg", render_tile("", seed))[1].tobytes() for seed in range(3)]

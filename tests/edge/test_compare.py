@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from edge.report.route import Route
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
+from edge.survey.route import Route
 from tests.edge.track import tops, view, write_run
 from tests.helpers import errors, run
 

@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.dataset.layouts import read_sets
-from edge.dataset.regions import box_in_tile
-from edge.dataset.sample import Box
+from edge.tools.dataset.layouts import read_sets
+from edge.tools.dataset.regions import box_in_tile
+from edge.tools.dataset.sample import Box
 from engines.errors import RailedgeError
 from engines.picture import Rect
 from tests.edge.track import view

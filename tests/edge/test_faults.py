@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from tests.edge.test_survey import film
 from tests.edge.track import report, tops
 from tests.helpers import ROOT, command_line, errors, finish, json_lines, program, require, run, start
@@ -132,7 +132,7 @@ def test_a_clock_that_starts_in_1970_and_jumps_gives_no_wrong_time(recording, tm
 @pytest.mark.parametrize("fault, cause", [("1 / 0", "A worker failed"), ("time.sleep(999)", "A worker has hung")])
 def test_a_worker_that_dies_or_hangs_ends_the_run_and_the_survey_resumes(recording, tmp_path, fault, cause):
     script = (
-        "import itertools, time; from edge import pipeline as p; p.HANG_S = 2; calls = itertools.count()\n"
+        "import itertools, time; import edge.runtime.pipeline as p; p.HANG_S = 2; calls = itertools.count()\n"
         f"real = p.texture_of; p.texture_of = lambda *a: {fault} if next(calls) == 40 else real(*a)"
     )
     assert cause in errors(finish(with_fault(script, recording, "--out", tmp_path / "s"), code=1, timeout=60))[0]
@@ -185,7 +185,9 @@ def test_what_was_reported_as_saved_outlasts_a_power_cut(recording, tmp_path, se
 def test_a_huge_file_is_refused_unread(tmp_path, name, size):
     with (tmp_path / name).open("wb") as file:
         file.truncate(size)
-    script = "import atexit; from edge.bench.memory import peak_rss_mb; atexit.register(lambda: print(peak_rss_mb()))"
+    script = (
+        "import atexit; from edge.tools.bench.memory import peak_rss_mb\natexit.register(lambda: print(peak_rss_mb()))"
+    )
     done = finish(with_fault(script, tmp_path / name), code=1)
     assert name in errors(done)[0] and float(done.stdout.splitlines()[-1]) < 500
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from edge.forest.predictors import NumpyForest, load_forest
-from edge.forest.tables import ForestTables
 from edge.model.bundle import Bundle
+from edge.model.forest.predictors import NumpyForest, load_forest
+from edge.model.forest.tables import ForestTables
 from tests.helpers import program
 
 FOREST_MAIN = """

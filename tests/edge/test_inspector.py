@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.sources.demo import render_tile
-from edge.verdict import Judge
+from edge.input.demo import render_tile
+from edge.model.judge import Judge
 from engines.picture import Picture
 from tests.helpers import shared
 

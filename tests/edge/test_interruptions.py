@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from tests.edge.test_survey import film
 from tests.edge.track import report, survey, tops
 from tests.helpers import finish, run, start, write_tile

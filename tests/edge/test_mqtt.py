@@ -12,7 +12,7 @@ import time
 import pytest
 from paho.mqtt import client as paho
 
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from tests.helpers import errors, finish, free_port, program, require, run, start, wait_until
 
 

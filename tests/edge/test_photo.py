@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.sources.demo import render_tile
-from edge.sources.frame import UnreadableError
-from edge.sources.photo import read_photo
+from edge.core.frame import UnreadableError
+from edge.input.demo import render_tile
+from edge.input.photo.reader import read_photo
 from tests.helpers import shared
 
 TILE = render_tile("damage", 0)[100:, :300].copy()

@@ -13,13 +13,13 @@ import time
 import pytest
 from PIL import Image
 
-from edge.position.centreline import format_chainage, read_centreline
-from edge.position.files import read_positions
-from edge.position.fix import Fix, Track
-from edge.position.live import LiveReceiver
-from edge.position.locator import iso_time
-from edge.position.nmea import read_nmea
-from edge.sources.demo import render_tile
+from edge.core.fix import Fix, Track
+from edge.input.demo import render_tile
+from edge.input.position.centreline import format_chainage, read_centreline
+from edge.input.position.files import read_positions
+from edge.input.position.live import LiveReceiver
+from edge.input.position.locator import iso_time
+from edge.input.position.nmea import read_nmea
 from engines.errors import RailedgeError
 from tests.edge.test_camera import read_until
 from tests.helpers import errors, ffmpeg, json_lines, program, run, shared, start

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from edge.survey.reviews import save_review
 from edge.survey.store import Batch, Store
 from tests.edge.test_survey import film

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.model.manifest import TrackClass
-from edge.sources.demo import SIDE
+from edge.core.classes import TrackClass
+from edge.input.demo import SIDE
 from edge.survey import store
 from edge.survey.mark import UNCERTAIN, Mark, Place
 from edge.survey.pictures import MAX_UNCERTAIN_PICTURES

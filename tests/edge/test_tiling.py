@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.input.demo import render_tile
 from edge.model.manifest import Tiling
-from edge.sources.demo import render_tile
-from edge.tiling.motion import shift_between, texture_of
-from edge.tiling.tiler import Tiler
+from edge.vision.motion import shift_between, texture_of
+from edge.vision.tiler import Tiler
 from engines.picture import Picture, Rect
 from engines.preprocess import cut_tiles
 from tests.edge.track import HEIGHT, view

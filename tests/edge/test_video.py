@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.sources.slices import SliceCheck
-from edge.sources.video import video_frames
+from edge.input.video.reader import video_frames
+from edge.input.video.slices import SliceCheck
 from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_video
 
 HAS_PYAV = importlib.util.find_spec("av") is not None

@@ -7,7 +7,7 @@ import json
 import cv2
 import numpy as np
 
-from edge.sources.demo import SIDE, render_tile
+from edge.input.demo import SIDE, render_tile
 from tests.helpers import run
 
 WIDTH, HEIGHT, FPS = 1024, 768, 30

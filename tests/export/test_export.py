@@ -10,10 +10,10 @@ import pytest
 import torch
 from sklearn.ensemble import RandomForestClassifier
 
+from edge.input.photo.reader import read_photo
 from edge.inspector import Inspector
 from edge.model.bundle import Bundle
-from edge.report.survey import Survey
-from edge.sources.photo import read_photo
+from edge.survey.reader import Survey
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import InputSpec, cut_tiles, normalise
 from export import precisions

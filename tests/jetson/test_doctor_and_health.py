@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from edge.bench.health import parse_tegrastats
+from edge.tools.bench.health import parse_tegrastats
 from tests.helpers import run
 from tests.stand_ins.jetson import NANO_STATS
 

@@ -2,9 +2,9 @@ import subprocess
 
 import numpy as np
 
-from edge.forest import c_source
-from edge.forest.predictors import C_FLAGS, NumpyForest
 from edge.model.bundle import Bundle
+from edge.model.forest import c_source
+from edge.model.forest.predictors import C_FLAGS, NumpyForest
 from tests.edge.test_forest import FOREST_MAIN, awkward_rows
 from tests.helpers import program
 

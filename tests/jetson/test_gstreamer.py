@@ -8,13 +8,13 @@ import time
 import numpy as np
 import pytest
 
-from edge import board
-from edge.camera.capture import CameraError
-from edge.camera.devices import DeviceFinder, holders
-from edge.camera.gstreamer import GStreamerCapture
-from edge.gstreamer import library, recipes
-from edge.gstreamer.reader import GStreamerError, Reader, Recipe
-from edge.sources.files import file_items
+from edge.core import board
+from edge.input.camera.capture import CameraError
+from edge.input.camera.devices import DeviceFinder, holders
+from edge.input.camera.gstreamer import GStreamerCapture
+from edge.input.files import file_items
+from edge.input.gstreamer import library, recipes
+from edge.input.gstreamer.reader import GStreamerError, Reader, Recipe
 from engines.picture import YuvColour
 from tests.edge.test_camera import read_until
 from tests.helpers import ROOT, errors, ffmpeg, finish, json_lines, require, run, start

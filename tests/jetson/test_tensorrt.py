@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from edge.input.demo import render_tile
 from edge.inspector import Inspector
-from edge.sources.demo import render_tile
 from engines.cache import CacheEntry
 from engines.cuda import engine as cuda_engine
 from engines.errors import EngineError

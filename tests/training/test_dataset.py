@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.dataset.roles import with_roles
+from edge.core.classes import with_roles
+from edge.input.demo import SIDE
 from edge.model.manifest import Tiling
-from edge.sources.demo import SIDE
 from tests.edge.track import HEIGHT, WIDTH, view
 from tests.helpers import ffmpeg, write_classes, write_tile
 from training.dataset import Dataset, check_enough

@@ -5,7 +5,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics import f1_score
 
 from calibration.scores import Scores
-from edge.forest.predictors import NumpyForest, load_forest
+from edge.model.forest.predictors import NumpyForest, load_forest
 from tests.edge.test_forest import awkward_rows
 from training.forest_tables import tables_from_treelite
 

@@ -5,7 +5,7 @@ import json
 import cv2
 import numpy as np
 
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from tests.helpers import fetch, json_lines, run, serving, write_tile
 
 

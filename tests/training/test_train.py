@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.dataset.roles import with_roles
-from edge.dataset.sample import Sample
+from edge.core.classes import with_roles
+from edge.tools.dataset.sample import Sample
 from engines.picture import Picture
 from tests.edge.track import view
 from tests.helpers import command_line, errors, finish, free_port, run, shared, start, write_classes, write_tile

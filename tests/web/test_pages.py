@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from edge.model.bundle import STARTER
-from edge.report.survey import Survey
+from edge.survey.reader import Survey
 from tests.edge.track import tops, view, write_run
 from tests.helpers import program, run, serving, write_tile
 

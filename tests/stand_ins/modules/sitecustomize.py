@@ -5,6 +5,6 @@ import os
 from pathlib import Path
 
 with contextlib.suppress(ImportError, KeyError):
-    from edge import board
+    from edge.core import board
 
     board.ROOT = Path(os.environ["STAND_IN_ROOT"])

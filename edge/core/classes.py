@@ -1,0 +1,51 @@
+"""The classes that a model tells apart, and which of them are defects."""
+
+import logging
+from typing import Mapping, NamedTuple, Sequence, Tuple
+
+from engines.errors import RailedgeError
+
+log = logging.getLogger(__name__)
+
+DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
+_HEALTHY = ("healthy", "normal", "good", "ok", "intact", "sound", "nondefective", "nondefect", "nodefect", "defectfree")
+_HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
+
+
+class TrackClass(NamedTuple):
+    """One of a model's classes. Its role is one of ROLES, and decides whether it raises an alarm."""
+
+    name: str
+    role: str
+
+
+def class_key(name: str) -> str:
+    """`Light Wear` and `light_wear` are one class."""
+    return "".join(letter for letter in name.casefold() if letter not in " _-")
+
+
+def sound_class(classes: Sequence[TrackClass]) -> str:
+    """What track without a box is called."""
+    return next((each.name for each in classes if each.role == HEALTHY), HEALTHY)
+
+
+def with_roles(names: Sequence[str], chosen: Mapping[str, str]) -> Tuple[TrackClass, ...]:
+    """A class that is not known to be sound is a defect: that error raises an alarm rather than hiding one."""
+    unknown = [name for name in chosen if class_key(name) not in map(class_key, names)]
+    if unknown:
+        raise RailedgeError(f"--role names {', '.join(unknown)}, but the classes are {', '.join(names)}.")
+    roles = {class_key(name): role for name, role in chosen.items()}
+    classes = tuple(TrackClass(name, roles.get(class_key(name)) or usual_role(name)) for name in names)
+    if all(each.role != HEALTHY for each in classes):
+        log.warning(
+            "No class is healthy, so this model will flag all track. "
+            "Add a folder `healthy` of sound track, or give --role NAME=healthy."
+        )
+    return classes
+
+
+def usual_role(name: str) -> str:
+    key = class_key(name).rstrip("0123456789")
+    if key in _HEALTHY:
+        return HEALTHY
+    return HARMLESS if key.rstrip("s") in _HARMLESS else DEFECT

@@ -1,0 +1,1 @@
+"""Where frames and positions come from: photos, videos, cameras and receivers."""

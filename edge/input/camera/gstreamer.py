@@ -1,0 +1,90 @@
+"""Cameras through GStreamer."""
+
+import os
+import time
+from typing import Any, List, Optional
+
+from edge.input.camera.capture import CameraError, Capture, Shot
+from edge.input.camera.devices import Device, argus_clients, holders
+from edge.input.gstreamer import library, recipes
+from edge.input.gstreamer.reader import GStreamerError, Reader, Recipe, Sample
+from engines.picture import YuvColour
+
+_FIRST_PICTURE_S = 6.0
+_OLDEST_S = 2.0  # a timestamp older than this is from some other clock
+_GAP_PERIODS = 1.75
+
+
+class GStreamerCapture(Capture):
+    def __init__(self, choices: List[Recipe], colour: Optional[YuvColour], remedy: str) -> None:
+        self._remedy = remedy
+        self._previous: Optional[Sample] = None
+        for recipe in choices:
+            try:
+                self._reader = Reader(recipe, colour)
+                self._waiting: Optional[Sample] = self._reader.next_sample(_FIRST_PICTURE_S)
+                return
+            except GStreamerError as error:
+                failure = str(error)
+        raise CameraError(f"{failure}. {remedy}")
+
+    def read(self) -> Optional[Shot]:
+        try:
+            sample, self._waiting = self._waiting or self._reader.pull(), None
+        except GStreamerError as error:
+            raise CameraError(f"{error}. {self._remedy}") from error
+        if sample is None:
+            if self._reader.ended:
+                raise CameraError(f"its stream ended. {self._remedy}")
+            return None
+        missed, self._previous = _missed(self._previous, sample), sample
+        age_s = sample.age_s if sample.age_s < _OLDEST_S else 0.0
+        return Shot(sample.picture, time.perf_counter() - age_s, sample.copy_s, missed)
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+def _missed(previous: Optional[Sample], sample: Sample) -> int:
+    """Frames lost before they reached us."""
+    if previous is None or previous.time_s is None or sample.time_s is None or not sample.period_s:
+        return 0
+    if previous.sequence is not None and sample.sequence == previous.sequence + 1:
+        return 0  # late, as a camera is in dim light, but not lost
+    periods = (sample.time_s - previous.time_s) / sample.period_s
+    return round(periods) - 1 if periods > _GAP_PERIODS else 0
+
+
+def open_csi(sensor: int, mode: recipes.Mode, colour: Optional[YuvColour]) -> Capture:
+    remedy = "Check its ribbon cable and --camera-size, then: sudo systemctl restart nvargus-daemon"
+    try:
+        return GStreamerCapture(recipes.csi(sensor, mode), colour, remedy)
+    except CameraError as error:
+        raise busy_error(argus_clients()) or error from None
+
+
+def open_usb(device: Device, mode: recipes.Mode, colour: Optional[YuvColour]) -> Capture:
+    try:
+        return GStreamerCapture(recipes.usb(device.path, offered_caps(device), mode), colour, "Check its cable")
+    except (CameraError, GStreamerError) as error:
+        raise busy_error(holders(device.path)) or CameraError(str(error)) from None
+
+
+def offered_caps(device: Device) -> Any:
+    loaded = library.load()
+    source = loaded.Gst.ElementFactory.make("v4l2src", None) if loaded else None
+    if loaded is None or source is None:
+        raise CameraError(f"GStreamer's v4l2src is missing. Install it: {library.INSTALL}")
+    if os.path.exists(device.path) and not os.access(device.path, os.R_OK | os.W_OK):
+        raise CameraError("this user may not use it. Run `sudo adduser $USER video`, then log in again")
+    source.set_property("device", device.path)
+    try:
+        if source.set_state(loaded.Gst.State.READY) == loaded.Gst.StateChangeReturn.FAILURE:
+            raise CameraError(f"{device.path} does not open as a camera. Plug it in again, or give another number")
+        return source.get_static_pad("src").query_caps(None)
+    finally:
+        source.set_state(loaded.Gst.State.NULL)
+
+
+def busy_error(users: List[str]) -> Optional[CameraError]:
+    return CameraError(f"it is in use by {', '.join(users)}. Stop that first") if users else None

@@ -1,0 +1,1 @@
+"""Reading a video file, and noticing what is damaged or missing in it."""

@@ -1,0 +1,117 @@
+"""The choice of engine: the fastest that works here and reproduces the bundle's reference tiles."""
+
+import functools
+import importlib.util
+import logging
+from typing import List, NamedTuple, Optional
+
+import numpy as np
+
+from calibration.gates import feature_gate, probability_gate
+from edge.core import board
+from edge.model.bundle import Bundle
+from edge.model.forest.predictors import Head
+from engines.base import Engine
+from engines.errors import EngineError, UnsupportedPrecisionError, brief
+from engines.picture import Rect
+from engines.preprocess import tile_picture
+
+log = logging.getLogger(__name__)
+
+
+class Candidate(NamedTuple):
+    backend: str
+    precision: str
+    graph: str  # the kind of trunk that it is made from
+
+    def __str__(self) -> str:
+        return f"{self.precision} on {self.backend}"
+
+
+# Fastest first.
+_CANDIDATES = (
+    Candidate("tensorrt", "int8", "int8-symmetric"),
+    Candidate("tensorrt", "fp16", "fp32"),
+    Candidate("tensorrt", "fp32", "fp32"),
+    Candidate("cuda", "fp32", "fp32"),
+    Candidate("cpu", "int8", "int8"),
+    Candidate("cpu", "fp32", "fp32"),
+)
+
+
+def candidates(bundle: Bundle, backend: Optional[str] = None, precision: Optional[str] = None) -> List[Candidate]:
+    backends = [backend] if backend else _installed_backends()
+    return [
+        each
+        for each in _CANDIDATES
+        if each.backend in backends and precision in (None, each.precision) and each.graph in bundle.manifest.trunks
+    ]
+
+
+def _installed_backends() -> List[str]:
+    if board.is_jetson():
+        return ["tensorrt"]  # its CPU is too slow to be fallen back on unasked
+    backends = ["tensorrt"] if all(map(importlib.util.find_spec, ("tensorrt", "pycuda"))) else []
+    if importlib.util.find_spec("onnxruntime"):
+        from engines.onnx_runtime import has_cuda_provider
+
+        backends += ["cuda"] if has_cuda_provider() else []
+    return [*backends, "cpu"]
+
+
+def start_engine(candidate: Candidate, bundle: Bundle) -> Engine:
+    """Not yet gated."""
+    graph, spec = bundle.trunk(candidate.graph), bundle.manifest.input
+    try:
+        if candidate.backend != "tensorrt":
+            from engines.onnx_runtime import OnnxRuntimeEngine
+
+            return OnnxRuntimeEngine(graph, spec, candidate.precision, candidate.backend)
+        from engines.cuda.engine import CudaEngine
+        from engines.cuda.pycuda_driver import PyCudaDriver
+        from engines.tensorrt.trunk import TensorRtTrunk
+    except ImportError as error:
+        raise EngineError(f"a library does not load ({brief(error)})") from error
+    open_trunk = functools.partial(TensorRtTrunk, graph, spec, candidate.precision)
+    return CudaEngine("tensorrt", candidate.precision, spec, PyCudaDriver, open_trunk)
+
+
+def reference_features(engine: Engine, bundle: Bundle) -> np.ndarray:
+    """The first tile alone and the others together, since an engine may compute a batch differently."""
+    spec = bundle.manifest.input
+    picture = tile_picture(np.concatenate(bundle.reference.tiles), spec)
+    rects = [Rect(0, top, spec.width, spec.height) for top in range(0, picture.size[1], spec.height)]
+    return np.concatenate([engine.extract(picture, batch).features for batch in (rects[:1], rects[1:]) if batch])
+
+
+def open_gated(candidate: Candidate, bundle: Bundle, head: Head) -> Engine:
+    engine = start_engine(candidate, bundle)
+    try:
+        features, reference = reference_features(engine, bundle), bundle.reference
+        failure = feature_gate(reference.features, features, engine.precision) or probability_gate(
+            reference.probabilities, head.predict(features), engine.precision
+        )
+        if failure:
+            raise EngineError(failure)
+    except BaseException:
+        engine.close()
+        raise
+    return engine
+
+
+def open_engine(bundle: Bundle, head: Head, backend: Optional[str], precision: Optional[str]) -> Engine:
+    """What fails gives way to the next candidate, and says so."""
+    remaining = candidates(bundle, backend, precision)
+    failure = f"it has no {precision} trunk for {backend or 'this machine'}"
+    while remaining:
+        candidate, before = remaining.pop(0), failure
+        try:
+            return open_gated(candidate, bundle, head)
+        except UnsupportedPrecisionError as error:
+            failure = str(error)
+        except EngineError as error:
+            failure = brief(error)
+            if remaining and failure != before:
+                log.warning("Not using %s: %s. Trying %s.", candidate, failure, remaining[0])
+    slower = " To run on the CPU, much more slowly, give --backend cpu." if board.is_jetson() and not backend else ""
+    raise EngineError(f"Cannot run the bundle {bundle.folder}: {failure}. Run edge-doctor, or export it again.{slower}")

@@ -1,0 +1,95 @@
+"""CSV, GeoJSON and KML. An unknown position stays empty, and users' text stays text."""
+
+import csv
+import io
+import json
+import re
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+from xml.etree import ElementTree
+
+from edge.survey.reader import Survey
+from edge.survey.rows import FINDING_COLUMNS, STRETCH_COLUMNS, Row, standing_class
+
+# In much of Europe, a spreadsheet starts a new cell at each semicolon.
+_FORMULA = re.compile(r"""(^|[;\n])(?=[\s"]*[=+\-@]|[\t\r])""")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# KML's order is opacity, blue, green, red.
+_COLOURS = {
+    **{"critical": "ff800080", "high": "ff0000ff", "medium": "ff0080ff", "low": "ff00ffff", "none": "ffc0c0c0"},
+    **{"not inspected": "ff000000", "uncertain": "ffff8000"},
+}
+
+
+def findings_csv(survey: Survey) -> bytes:
+    return csv_table(FINDING_COLUMNS, survey.findings)
+
+
+def coverage_csv(survey: Survey) -> bytes:
+    return csv_table(STRETCH_COLUMNS, survey.stretches)
+
+
+def csv_table(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow(_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row.values())
+    # Excel needs the byte-order mark to read anything but ASCII; other readers are better off without it.
+    return text.getvalue().encode("utf-8-sig" if re.search(r"[^\x00-\x7f]", text.getvalue()) else "ascii")
+
+
+def _shapes(survey: Survey) -> Iterator[Tuple[Row, Optional[str], List[List[float]]]]:
+    """Findings are points and stretches are lines, longitude first."""
+    for row in survey.findings:
+        known = row["latitude"] is not None
+        yield {**row, "kind": "finding"}, "Point" if known else None, [[row["longitude"], row["latitude"]]]
+    for row in survey.stretches:
+        ends = [[row[f"{end}longitude"], row[f"{end}latitude"]] for end in ("", "end_")]
+        ends = [end for end in ends if end[0] is not None]
+        yield row, "LineString" if ends else None, ends[:1] + ends[-1:]
+
+
+def geojson(survey: Survey) -> bytes:
+    features = [
+        {
+            "type": "Feature",
+            "geometry": shape and {"type": shape, "coordinates": points[0] if shape == "Point" else points},
+            "properties": row,
+        }
+        for row, shape, points in _shapes(survey)
+    ]
+    return json.dumps({"type": "FeatureCollection", "features": features}).encode()
+
+
+def kml(survey: Survey) -> bytes:
+    root = ElementTree.Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    document = _add(root, "Document")
+    _add(document, "name", f"{survey.name} ({survey.state})")
+    for name, colour in _COLOURS.items():
+        style = _add(document, "Style", id=name.replace(" ", "-"))
+        _add(_add(style, "IconStyle"), "color", colour)
+        line = _add(style, "LineStyle")
+        _add(line, "color", colour)
+        _add(line, "width", 6)
+    folders: Dict[str, ElementTree.Element] = {}
+    for row, shape, points in _shapes(survey):
+        if row["kind"] not in folders:
+            folders[row["kind"]] = _add(document, "Folder")
+            _add(folders[row["kind"]], "name", row["kind"])
+        # No description: viewers render that as HTML.
+        mark = _add(folders[row["kind"]], "Placemark")
+        _add(mark, "name", f"{row['id']} {standing_class(row) if 'class' in row else row['reason']}")
+        _add(mark, "styleUrl", "#" + (row.get("severity") or row["kind"]).replace(" ", "-"))
+        data = _add(mark, "ExtendedData")
+        for name, value in row.items():
+            if value not in (None, ""):
+                _add(_add(data, "Data", name=name), "value", value)
+        if shape:
+            _add(_add(mark, shape), "coordinates", " ".join("{:.8f},{:.8f}".format(*point) for point in points))
+    return b'<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "unicode").encode()
+
+
+def _add(parent: ElementTree.Element, tag: str, text: Any = None, **attributes: str) -> ElementTree.Element:
+    element = ElementTree.SubElement(parent, tag, attributes)
+    element.text = None if text is None else _NOT_IN_XML.sub("\ufffd", str(text))
+    return element

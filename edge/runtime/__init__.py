@@ -1,0 +1,1 @@
+"""The pipeline that judges frames, and the inspection that runs it."""

@@ -1,0 +1,166 @@
+"""Frames in, results out, in order. Each worker takes a frame through all stages, so the stages overlap."""
+
+import contextlib
+import queue
+import threading
+import time
+from typing import Generator, Iterable, List, NamedTuple, Optional, Sequence, Union
+
+from edge.core.frame import Frame, Item, PhotoFile
+from edge.core.result import Result, StageTimes
+from edge.inspector import Inspector
+from edge.vision.motion import texture_of
+from edge.vision.tiler import RegionError, Tiler, View
+from engines.errors import RailedgeError, brief
+from engines.picture import Rect
+
+HANG_S = 20.0
+_HANG_FACTOR, _LAST_WAIT_S, _POLL_S = 10, 3.0, 0.1
+_WAITING_PER_WORKER = 4
+_JOB_ITEMS, _JOB_BYTES, _COMPRESSION, _HEAVY_S = 16, 3_500_000, 8, 0.5
+
+
+class WorkerError(RailedgeError):
+    pass
+
+
+class _Tiled(NamedTuple):
+    frame: Frame
+    view: View
+    seconds: float
+
+
+class _Job:
+    """A few frames or photos, whose tiles go through the trunk together."""
+
+    def __init__(self) -> None:
+        self.results: List[Result] = []  # stays empty at the end of the input
+        self.error: Optional[BaseException] = None
+        self.taken = False  # its items have come from the source
+        self.pending = threading.Lock()  # the cheapest thing to wait on
+        self.pending.acquire()
+
+
+class Pipeline:
+    """One pass over `items`. Setting `stop` ends it after the frames already taken."""
+
+    def __init__(
+        self,
+        inspector: Inspector,
+        items: Iterable[Item],
+        stop: threading.Event,
+        rois: Sequence[Rect] = (),
+        follow_motion: bool = False,
+        live: bool = False,
+    ) -> None:
+        """A `live` source may keep us waiting for as long as it likes."""
+        self._inspector = inspector
+        self._items = iter(items)
+        self._stop, self._live = stop, live
+        self._rois, self._follow_motion = rois, follow_motion
+        self.tiler = inspector.tiler(rois)  # follows the rails from one frame of a video to the next
+        self._taking = threading.Lock()
+        self._room = threading.Semaphore(_WAITING_PER_WORKER * inspector.engine.workers)
+        self._in_order: queue.Queue[_Job] = queue.Queue()
+        self._most_items, self._latest_s, self._slowest_s = 1, 0.0, 0.0
+        self._ended = False
+        self.complete = False  # every frame was delivered
+
+    def results(self) -> Generator[Result, None, None]:
+        with contextlib.closing(self.batches()) as batches:
+            for batch in batches:
+                yield from batch
+
+    def batches(self) -> Generator[List[Result], None, None]:
+        """The results that became ready together."""
+        workers = [threading.Thread(target=self._work, daemon=True) for _ in range(self._inspector.engine.workers)]
+        for worker in workers:
+            worker.start()
+        try:
+            while True:
+                results = self._wait_for(self._in_order.get())
+                if not results:
+                    return
+                self._room.release()
+                yield results
+        finally:
+            self._stop.set()
+            for _ in workers:
+                self._room.release()
+            # A worker still inside native code would crash the interpreter as it exits.
+            deadline = time.monotonic() + _LAST_WAIT_S
+            for worker in workers:
+                worker.join(max(0.0, deadline - time.monotonic()))
+
+    def _wait_for(self, job: _Job) -> List[Result]:
+        stuck_s, busy_s = 0.0, time.process_time()  # counted in polls, so that a laptop's sleep is no hang
+        while not job.pending.acquire(timeout=_POLL_S):  # Windows delivers Ctrl-C only between waits
+            before_s, busy_s = busy_s, time.process_time()
+            # A source may be skipping to where a survey was cut short.
+            has_excuse = not job.taken and (self._live or busy_s - before_s > _POLL_S / 10)
+            stuck_s = 0.0 if has_excuse and not self._stop.is_set() else stuck_s + _POLL_S
+            if stuck_s > max(_LAST_WAIT_S if self._stop.is_set() else HANG_S, _HANG_FACTOR * self._slowest_s):
+                raise WorkerError(f"A worker has hung for {stuck_s:.0f} s. Check the disk, then start again.")
+        if isinstance(job.error, (RailedgeError, OSError)):
+            raise job.error
+        if job.error:
+            cause = f"{type(job.error).__name__}: {brief(job.error)}"
+            raise WorkerError(f"A worker failed ({cause}). Start again; if it recurs, report it.") from job.error
+        return job.results
+
+    def _work(self) -> None:
+        while self._room.acquire():
+            job = _Job()
+            try:
+                with self._taking:
+                    self._in_order.put(job)
+                    taken = self._take()
+                job.taken, start = True, time.perf_counter()
+                job.results = self._inspect([self._decoded(t) if isinstance(t, PhotoFile) else t for t in taken])
+                self._latest_s = time.perf_counter() - start
+                self._slowest_s = max(self._slowest_s, self._latest_s)
+            except BaseException as error:  # raised again where the results are read
+                job.error = error
+            job.pending.release()
+            if not job.results:
+                return
+
+    def _take(self) -> List[Union[PhotoFile, _Tiled]]:
+        """A video's frames have to be tiled in their turn. Photos are decoded later, side by side."""
+        taken: List[Union[PhotoFile, _Tiled]] = []
+        size = 0
+        while len(taken) < self._most_items and size < _JOB_BYTES and not (self._ended or self._stop.is_set()):
+            item = next(self._items, None)
+            if item is None:
+                self._ended, self.complete = True, not self._stop.is_set()
+            elif isinstance(item, Frame):
+                taken.append(self._tile(item, self.tiler))
+                size += item.picture.pixels.nbytes if item.picture else 0
+            else:
+                taken.append(item)
+                size += _COMPRESSION * item.size
+        # It starts small for an early first verdict, and stays small for a camera or a heavy trunk.
+        self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)
+        return taken
+
+    def _decoded(self, photo: PhotoFile) -> _Tiled:
+        frame = photo.read()
+        return self._tile(frame, self._inspector.tiler(frame.regions or self._rois))
+
+    def _tile(self, frame: Frame, tiler: Tiler) -> _Tiled:
+        start = time.perf_counter()
+        try:
+            view = View(problem=frame.reason) if frame.picture is None else tiler.view(frame.picture)
+        except RegionError as error:
+            frame, view = frame._replace(error=f"{error}. Move the --roi."), View(problem="region outside the picture")
+        return _Tiled(frame, view, time.perf_counter() - start)
+
+    def _inspect(self, tiled: List[_Tiled]) -> List[Result]:
+        judgements = self._inspector.judge_all([(frame.picture, view) for frame, view, _ in tiled])
+        results = []
+        for (frame, view, tiling_s), (verdict, stages, tiles) in zip(tiled, judgements):
+            moving = self._follow_motion and frame.time_s is not None
+            texture = texture_of(view, tiles) if moving and tiles is not None else None
+            verdict = verdict.spoiled(frame.reason) if frame.reason else verdict
+            results.append(Result(frame, verdict, StageTimes(frame.decode_s, tiling_s, *stages[2:]), view, texture))
+        return results

@@ -1,1 +1,0 @@
-"""Where frames come from: photos, videos, cameras and the rendered demo."""

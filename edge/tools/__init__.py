@@ -1,0 +1,1 @@
+"""Tools for measuring: labelled sets, evaluation, the bench and the doctor."""

@@ -1,0 +1,145 @@
+"""Boxes and polygons in YOLO's text files."""
+
+import logging
+import os
+import re
+from typing import Any, Dict, Iterator, List, Optional, Tuple
+
+from edge.core.text import read_text
+from edge.input.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, suffix
+from edge.tools.dataset.folders import entries, pictures_below
+from edge.tools.dataset.sample import Box, Sample, Splits, split_among, split_named
+from engines.errors import RailedgeError, brief
+
+log = logging.getLogger(__name__)
+
+_NAME_LISTS = ("classes.txt", "obj.names", "classes.names")
+_MAX_YAML_BYTES = 200_000
+_OVERHANG = 0.5  # tools let a box run past the edge, but a number far past it is in pixels
+
+
+def find_description(root: str) -> Optional[str]:
+    """data.yaml, or failing that a plain list of the classes."""
+    described = [name for name in entries(root) if suffix(name) in (".yaml", ".yml")]
+    for name in sorted(described, key=lambda name: not name.lower().startswith("data")):
+        path = os.path.join(root, name)
+        if name.lower().startswith("data") or re.search(r"(?im)^names\s*:", read_text(path, _MAX_YAML_BYTES)):
+            return path
+    lists = (os.path.join(root, folder, name) for folder in ("", "labels", "labels/train") for name in _NAME_LISTS)
+    has_labels = any(name.lower() == "labels" or suffix(name) in PHOTO_SUFFIXES for name in entries(root))
+    return next(filter(os.path.isfile, lists), None) if has_labels or "obj.data" in entries(root) else None
+
+
+def read_yolo(root: str, description: str) -> Splits:
+    if suffix(description) in (".yaml", ".yml"):
+        settings = _settings(description)
+    else:
+        settings = {"names": read_text(description).strip().splitlines()}
+    names = _names(settings, description)
+    splits: Splits = {}
+    labelled, unlabelled = set(), []
+    for split, path in list(_listed(root, settings, description)) or _found(root):
+        labels = _labels_of(path)
+        labelled |= {split} if labels else set()
+        unlabelled += [] if labels else [(split, path)]
+        boxes = tuple(_boxes(labels, names, "kpt_shape" in settings)) if labels else ()
+        splits.setdefault(split, []).append(Sample(path, os.path.basename(path), None, boxes))
+    if not labelled:
+        raise RailedgeError(f"No photo of {description} has labels. Put labels/NAME.txt beside images/NAME.jpg.")
+    for split in splits.keys() - labelled:
+        log.warning("The %s split is left out: it has no labels.", split)
+    sound = [path for split, path in unlabelled if split in labelled]
+    if sound:
+        log.warning("%d photos have no label file, and count as sound track: %s, ...", len(sound), sound[0])
+    return {split: samples for split, samples in splits.items() if split in labelled}
+
+
+def _settings(path: str) -> Dict[str, Any]:
+    import yaml
+
+    try:
+        # This loader keeps every value as text, so that a class `no` stays one.
+        settings = yaml.load(read_text(path, _MAX_YAML_BYTES).expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise RailedgeError(f"{path} is not valid YAML ({brief(error)}). Correct it.") from error
+    return {key.lower(): value for key, value in settings.items()} if isinstance(settings, dict) else {}
+
+
+def _names(settings: Dict[str, Any], path: str) -> Dict[str, str]:
+    names = settings.get("names")
+    names = {str(number): name for number, name in enumerate(names)} if isinstance(names, list) else names
+    if not (names and isinstance(names, dict) and all(isinstance(each, str) and each for each in names.values())):
+        raise RailedgeError(f"{path} does not name its classes. Add a list like `names: [crack, joint]`.")
+    return {number: name.strip() for number, name in names.items()}
+
+
+def _listed(root: str, settings: Dict[str, Any], description: str) -> Iterator[Tuple[str, str]]:
+    bases = [root, _locate([root], str(settings.get("path", ""))) or root]
+    for key, value in settings.items():
+        split = split_named(key)
+        for written in (value if isinstance(value, list) else [value]) if split and value else ():
+            found = _locate(bases[::-1], str(written))
+            if found is None:
+                log.warning("%s lists %s for %s, which is not there.", description, written, key)
+            elif os.path.isdir(found):
+                yield from ((str(split), path) for path in _photos(found))
+            else:
+                lines = filter(None, map(str.strip, read_text(found).splitlines()))
+                yield from ((str(split), _locate([os.path.dirname(found), *bases], line) or line) for line in lines)
+
+
+def _locate(bases: List[str], written: str) -> Optional[str]:
+    """Such paths often start too high, or on another machine. Take the longest end of one that exists."""
+    parts = [part for part in re.split(r"[\\/]", written) if part not in ("", ".")]
+    tails = [os.path.join(*parts[start:]) for start in range(len(parts)) if parts[start] != ".."]
+    paths = [os.path.join(base, tail) for tail in tails for base in bases]
+    as_written = [os.path.join(base, written) for base in bases if written]
+    return next(filter(os.path.exists, paths + as_written), None)
+
+
+def _found(root: str) -> List[Tuple[str, str]]:
+    return [(split_among(os.path.relpath(path, root).split(os.sep)[:-1]), path) for path in _photos(root)]
+
+
+def _photos(folder: str) -> Iterator[str]:
+    return (path for path in pictures_below(folder) if suffix(path) not in VIDEO_SUFFIXES)
+
+
+def _labels_of(photo: str) -> Optional[str]:
+    stem = os.path.splitext(os.path.abspath(photo))[0]
+    last = list(re.finditer(r"(?i)(?<=[\\/])images(?=[\\/])", stem))[-1:]
+    stems = [stem[: at.start()] + name + stem[at.end() :] for at in last for name in ("labels", "Labels")]
+    return next(filter(os.path.isfile, (each + end for each in (*stems, stem) for end in (".txt", ".TXT"))), None)
+
+
+def _boxes(path: str, names: Dict[str, str], has_keypoints: bool) -> Iterator[Box]:
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        try:
+            values = _numbers(line.partition("#")[0])
+            if values:
+                yield _box(values[:5] if has_keypoints or len(values) == 6 else values, names)
+        except ValueError as error:
+            raise RailedgeError(f"{path}, line {number}: {error}. Write `class x y width height`.") from None
+
+
+def _numbers(line: str) -> List[float]:
+    cells = [cell.strip(',"') for cell in re.split(r"[\s;]+", line.strip(" ,;\t"))]
+    cells = cells[0].split(",") if len(cells) == 1 else cells
+    try:
+        return [float(cell.replace(",", ".")) for cell in cells if cell]
+    except ValueError:
+        raise ValueError("it holds something other than numbers") from None
+
+
+def _box(values: List[float], names: Dict[str, str]) -> Box:
+    index, *shape = values
+    if len(shape) < 4 or len(shape) % 2:
+        raise ValueError(f"{len(values)} numbers are neither a box nor a polygon")
+    if f"{abs(index) if index == 0 else index:g}" not in names:
+        raise ValueError(f"there is no class {index:g} among the {len(names)} names")
+    if not all(-_OVERHANG <= value <= 1 + _OVERHANG for value in shape):
+        raise ValueError("its numbers are not shares of the picture, from 0 to 1")
+    xs, ys = shape[::2], shape[1::2]
+    if len(shape) == 4:
+        xs, ys = ([centre - size / 2, centre + size / 2] for centre, size in (xs, ys))
+    return Box(names[str(int(index))], min(xs), min(ys), max(xs), max(ys))

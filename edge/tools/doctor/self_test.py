@@ -1,0 +1,84 @@
+"""Every engine that this machine can build, compared with the reference. The record holds only numbers and versions."""
+
+import contextlib
+import time
+from typing import Any, Dict, Iterator, Optional
+
+import numpy as np
+
+from calibration.gates import feature_error, feature_gate, probability_gate
+from edge.model.backends import Candidate, candidates, reference_features, start_engine
+from edge.model.bundle import Bundle
+from edge.model.forest.predictors import Head
+from edge.tools.bench.memory import peak_rss_mb
+from edge.tools.doctor.check import FAIL, OK, Check
+from engines.base import Engine
+from engines.errors import EngineError, UnsupportedPrecisionError
+from engines.picture import Picture, Rect, YuvColour
+from engines.preprocess import InputSpec, cut_tiles
+
+_TIMED_FRAMES = 30
+_RECTS = [Rect(0, 0, 384, 384), Rect(449, 1, 383, 719), Rect(1230, 680, 50, 40), Rect(600, 300, 40, 400)]
+_SEND = "Please send the self-test file to railedge's maintainers."
+
+
+class SelfTest:
+    def __init__(self, bundle: Bundle, backend: Optional[str], precision: Optional[str]) -> None:
+        self._bundle, self._candidates = bundle, candidates(bundle, backend, precision)
+        manifest = bundle.manifest
+        self.record: Dict[str, Any] = {
+            "model": {"sha256": manifest.sha256[manifest.trunks["fp32"]], "input": manifest.input._asdict()},
+            "engines": [],
+        }
+
+    def run(self) -> Iterator[Check]:
+        forest, reference = self._bundle.load_head(), self._bundle.reference
+        if np.allclose(forest.predict(reference.features), reference.probabilities, rtol=0, atol=1e-5):
+            yield Check("forest", OK, f"{forest.kind}, with the reference's votes")
+        else:
+            yield Check("forest", FAIL, "the compiled forest votes differently", _SEND)
+        for candidate in self._candidates:
+            try:
+                yield self._test(candidate, forest)
+            except UnsupportedPrecisionError as error:
+                yield Check(str(candidate), OK, f"not used: {error}")
+            except EngineError as error:
+                yield Check(str(candidate), FAIL, str(error), _SEND)
+        self.record["peak_rss_mb"] = peak_rss_mb()
+
+    def _test(self, candidate: Candidate, forest: Head) -> Check:
+        start, reference = time.perf_counter(), self._bundle.reference
+        with contextlib.closing(start_engine(candidate, self._bundle)) as engine:
+            opened_s = time.perf_counter() - start
+            features = reference_features(engine, self._bundle)
+            levels = _preprocessing_error(engine, self._bundle.manifest.input)
+            milliseconds = {f"{tiles}_tile_ms": _frame_ms(engine, tiles) for tiles in (1, 4)}
+        failure = feature_gate(reference.features, features, candidate.precision)
+        error = None if features.shape != reference.features.shape else feature_error(reference.features, features)
+        failure = failure or probability_gate(reference.probabilities, forest.predict(features), candidate.precision)
+        if levels > 1:
+            failure = f"preprocessing is off by {levels} grey levels"
+        figures = {"open_s": opened_s, "feature_error": str(error), "preprocessing_error": levels, **milliseconds}
+        self.record["engines"].append({"backend": candidate.backend, "precision": candidate.precision, **figures})
+        if failure:
+            return Check(str(candidate), FAIL, failure, _SEND)
+        return Check(str(candidate), OK, f"features within {error:.1%}, {milliseconds['1_tile_ms']:.1f} ms a tile")
+
+
+def _preprocessing_error(engine: Engine, spec: InputSpec) -> int:
+    noise = np.random.RandomState(0).randint(0, 256, (720, 1280, 3)).astype(np.uint8)
+    luma, chroma = noise[:, :, 0].copy(), noise[:360, :640, 1:].copy()
+    pictures = Picture(noise), Picture(luma), Picture(luma, chroma, YuvColour("bt709"))
+    return max(
+        int(np.abs(engine.extract(picture, _RECTS).tiles.astype(int) - cut_tiles(picture, _RECTS, spec)).max())
+        for picture in pictures
+    )
+
+
+def _frame_ms(engine: Engine, tiles: int) -> float:
+    picture, times = Picture(np.zeros((384, 384), np.uint8)), []
+    for _ in range(_TIMED_FRAMES):
+        start = time.perf_counter()
+        engine.extract(picture, [picture.whole] * tiles)
+        times.append(time.perf_counter() - start)
+    return 1000 * float(np.median(times))

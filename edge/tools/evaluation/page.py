@@ -1,0 +1,44 @@
+"""An evaluation as one HTML file."""
+
+from typing import Any, Dict, List
+
+import numpy as np
+
+from calibration.uncertainty import roc
+from edge.core.classes import DEFECT, HEALTHY
+from edge.core.encode import data_url, preview
+from edge.model.manifest import RAIL, Manifest
+from edge.output.web.pages import render
+from edge.tools.evaluation.answers import Answers
+from edge.tools.evaluation.figures import as_arrays
+from edge.vision.scale import tiles_per_km
+
+_POINTS = 300
+_MISTAKE_SIDE = 256
+
+
+def evaluation_page(data: str, report: Dict[str, Any], answers: Answers, manifest: Manifest) -> str:
+    names = manifest.class_names
+    truth, probabilities = as_arrays(answers.scored, names)
+    present = [(index, name) for index, name in enumerate(names) if 0 < (truth == index).sum() < len(truth)]
+    defects, is_healthy = manifest.indexes_of(DEFECT), np.isin(truth, manifest.indexes_of(HEALTHY))
+    alarms = {}
+    for index, name in present:
+        if index in defects and is_healthy.any():
+            among = is_healthy | (truth == index)
+            alarms[name] = _thinned(roc(~is_healthy[among], probabilities[among][:, defects].max(axis=1)))
+    charts = {
+        "roc": {name: _thinned(roc(truth == index, probabilities[:, index])) for index, name in present},
+        "alarms": alarms,
+        "history": manifest.about.get("history", []),
+    }
+    mistakes = [(each, data_url(preview(each.picture, _MISTAKE_SIDE))) for each in answers.mistakes if each.picture]
+    per_km = tiles_per_km(manifest.tiling) if manifest.tiling.mode == RAIL else None
+    return render(
+        "evaluation.html", data=data, report=report, manifest=manifest, charts=charts, mistakes=mistakes, per_km=per_km
+    )
+
+
+def _thinned(curve: Dict[str, np.ndarray]) -> Dict[str, List[float]]:
+    kept = np.unique(np.linspace(0, len(curve["recall"]) - 1, _POINTS).round().astype(int))
+    return {key: values[kept].round(4).tolist() for key, values in curve.items()}
