@@ -1,7 +1,9 @@
 """Writes that outlast a power cut."""
 
 import contextlib
+import itertools
 import os
+import shutil
 from pathlib import Path
 from typing import BinaryIO, Iterator, Optional
 
@@ -23,6 +25,34 @@ def replacing(path: Path, partial_name: Optional[str] = None) -> Iterator[Binary
         with contextlib.suppress(OSError):
             partial.unlink()
         raise
+
+
+@contextlib.contextmanager
+def new_folder(target: Path, keep_old_as: Optional[Path] = None) -> Iterator[Path]:
+    """Yield a hidden folder to fill, which becomes `target` once the block has ended well and all is on the disk.
+
+    Missing parents are made. A folder that is at `target` by then is renamed to `keep_old_as`, if that is given.
+    """
+    made = list(itertools.takewhile(lambda parent: not parent.exists(), target.parents))
+    partial = target.with_name(f".{target.name}.partial-{os.urandom(4).hex()}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        for path in filter(Path.is_file, partial.iterdir()):
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        sync_folder(partial)
+        try:
+            if keep_old_as and target.exists():
+                target.rename(keep_old_as)
+            partial.rename(target)
+        finally:
+            if keep_old_as and keep_old_as.exists() and not target.exists():
+                keep_old_as.rename(target)
+        for each in (target, *made):
+            sync_folder(each.parent)
+    finally:
+        shutil.rmtree(str(partial), ignore_errors=True)
 
 
 def sync_folder(folder: Path) -> None:

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from tqdm import tqdm
 
-from edge.commands.data_options import EVERY
 from edge.core.classes import HEALTHY, TrackClass, class_key, usual_role
 from edge.core.frame import Frame, UnreadableError
 from edge.input.files import sampled_items
 from edge.model.manifest import RAIL, Tiling
+from edge.tools.dataset.defaults import EVERY
 from edge.tools.dataset.layouts import is_survey, read_sets
 from edge.tools.dataset.regions import scorable
 from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, labels_of

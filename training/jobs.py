@@ -12,10 +12,10 @@ import torch
 
 from calibration.scores import Scores
 from edge.commands.data_options import new_names
-from edge.commands.evaluate import score_table
 from edge.core.classes import TrackClass, with_roles
 from edge.core.terminal import table
 from edge.model.manifest import RAIL
+from edge.tools.evaluation.text import score_table
 from engines.errors import RailedgeError
 from training.architectures import FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.checkpoint import Checkpoint

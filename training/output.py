@@ -3,46 +3,35 @@
 import contextlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from engines.durable import sync_folder
+from engines.durable import new_folder
 from engines.errors import RailedgeError, brief
 
 
 @contextlib.contextmanager
 def whole_folder(target: Path, marker: str, overwrite: bool) -> Iterator[Path]:
-    """A folder to fill, which becomes `target` if the block ends well. `marker` is the file that its kind holds."""
+    """Yield a folder to fill, which becomes `target` if the block ends well.
+
+    `marker` is the file by which a folder of this kind is known. Only such a folder is ever replaced, and it is kept
+    beside the new one with the ending `.previous`.
+    """
     target = target.resolve()
-    previous = target.with_name(f"{target.name}.previous")  # what it replaces is kept there
     _check_free(target, marker, overwrite)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        work = Path(tempfile.mkdtemp(prefix=f".{target.name}.partial-", dir=target.parent))
-    except OSError as error:
-        raise RailedgeError(f"Cannot write beside {target} ({brief(error)}). Choose another --out.") from error
-    new, is_ours = work / "new", not previous.exists() or (previous / marker).is_file()
-    old = previous if is_ours and (target / marker).is_file() else work / "old"
-    moved = False
-    try:
-        new.mkdir()
-        yield new
-        for path in new.iterdir():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        sync_folder(new)
+    previous = target.with_name(f"{target.name}.previous")
+    keeps_old = (target / marker).is_file() and (not previous.exists() or (previous / marker).is_file())
+    discarded = target.with_name(f".{target.name}.discarded-{os.urandom(4).hex()}")
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, discarded, ignore_errors=True)
+        try:
+            folder = stack.enter_context(new_folder(target, previous if keeps_old else discarded))
+        except OSError as error:
+            raise RailedgeError(f"Cannot write beside {target} ({brief(error)}). Choose another --out.") from error
+        yield folder
         _check_free(target, marker, overwrite)
-        if old.exists():
-            old.rename(work / "older")
-        if moved := target.exists():
-            target.rename(old)
-        new.rename(target)
-        sync_folder(target.parent)
-    finally:
-        if moved and old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(work, ignore_errors=True)
+        if keeps_old and previous.exists():
+            previous.rename(discarded)
 
 
 def _check_free(target: Path, marker: str, overwrite: bool) -> None:

@@ -4,9 +4,9 @@ import argparse
 from typing import Dict, Tuple
 
 from edge.commands.argument_types import at_least
+from edge.tools.dataset.defaults import EVERY
 
 DATA_HELP = "class folders of photos or videos, a YOLO or COCO set, or a reviewed survey"
-EVERY = 5
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:

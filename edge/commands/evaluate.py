@@ -4,11 +4,11 @@ import argparse
 import json
 import logging
 from pathlib import Path
-from typing import Any, Dict, Optional, Sequence
+from typing import Optional, Sequence
 
 from edge.commands import data_options, options
 from edge.commands.shell import DONE, FAILED, run_command, write_file
-from edge.core.terminal import table
+from edge.tools.evaluation.text import evaluation_text
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
@@ -48,36 +48,9 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     report.update(unreadable=answers.unreadable, backend=engine.backend, precision=engine.precision)
     if answers.whole_pictures:
         report["whole_pictures"] = figures(answers.whole_pictures, manifest)
-    print(json.dumps(report) if arguments.json else _text(report))
+    print(json.dumps(report) if arguments.json else evaluation_text(report))
     if arguments.html:
         from edge.tools.evaluation.page import evaluation_page
 
         write_file(arguments.html, evaluation_page(arguments.data, report, answers, manifest).encode())
     return FAILED if answers.unreadable else DONE
-
-
-def _text(report: Dict[str, Any]) -> str:
-    confusion = [["is \\ called", *report["confusion"]]]
-    confusion += [[name, *row.values()] for name, row in report["confusion"].items()]
-    lines = [
-        score_table(report),
-        "macro-F1 is {:.2f} to {:.2f} with 95% confidence\n".format(*report["intervals"]["macro_f1"]),
-        table(confusion),
-        "\noutcomes: " + ", ".join(f"{count} {outcome}" for outcome, count in report["outcomes"].items()),
-        "with the {} abstentions as misses: accuracy {accuracy:.3f}, macro-F1 {macro_f1:.3f}".format(
-            report["abstentions"], **report["abstentions_as_misses"]
-        ),
-    ]
-    if report["false_alarm_rate"] is not None:
-        lines.append(f"false alarms: {report['false_alarm_rate']:.1%} of the healthy pictures")
-    if "whole_pictures" in report:
-        whole = "accuracy {accuracy:.3f}, macro-F1 {macro_f1:.3f}".format(**report["whole_pictures"])
-        lines.append(f"Those are close-ups of the boxes. The whole pictures, as edge-infer sees them: {whole}")
-    return "\n".join(lines)
-
-
-def score_table(report: Dict[str, Any]) -> str:
-    rows = [["class", "precision", "recall", "F1", "pictures"]]
-    for name, scores in report["per_class"].items():
-        rows.append([name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")), scores["support"]])
-    return f"{table(rows)}\naccuracy {report['accuracy']:.3f}, macro-F1 {report['macro_f1']:.3f}"

@@ -6,7 +6,6 @@ import functools
 import itertools
 import json
 import os
-import shutil
 import sqlite3
 import time
 import uuid
@@ -17,7 +16,7 @@ from edge.survey import schema
 from edge.survey.mark import FINDING, GAP, Mark, Place
 from edge.survey.pictures import LAST_BYTES, HeatMapper, Pictures
 from edge.survey.schema import DATABASE, MARK_COLUMNS, SurveyError
-from engines.durable import sync_folder
+from engines.durable import new_folder, sync_folder
 from engines.errors import brief
 
 _SQLITE_FULL = "disk is full"
@@ -37,21 +36,12 @@ def next_survey_in(parent: Path) -> Path:
 def create(folder: Path, meta: Dict[str, Any]) -> None:
     """The folder appears whole, or not at all."""
     folder = folder.absolute()
-    building = folder if folder.exists() else folder.with_name(f".{folder.name}.partial-{os.getpid()}")
-    made = list(itertools.takewhile(lambda parent: not parent.exists(), folder.parents))
-    building.mkdir(parents=True, exist_ok=True)
-    try:
+    with contextlib.ExitStack() as stack:
+        building = folder if folder.exists() else stack.enter_context(new_folder(folder))
         with contextlib.closing(_locked(building)):
             if (building / DATABASE).exists():
                 raise SurveyError(f"Another process has just made the survey {folder}. Choose another --out.")
             _create_database(building, meta)
-        if building != folder:
-            building.rename(folder)
-            for each in (folder, *made):
-                sync_folder(each.parent)
-    finally:
-        if building != folder:
-            shutil.rmtree(str(building), ignore_errors=True)
 
 
 def _locked(folder: Path) -> sqlite3.Connection:
