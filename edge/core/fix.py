@@ -25,6 +25,14 @@ class Fix(NamedTuple):
     quality: str = "gnss"
 
 
+class Geotag(NamedTuple):
+    """The position and time at which a frame was captured, as far as they are known."""
+
+    fix: Optional[Fix] = None
+    utc: Optional[float] = None  # seconds since 1970
+    video_start: Optional[float] = None  # the UTC of the video's first frame, which a survey needs to resume
+
+
 # A reader gives None where the receiver said that it had no fix, so that nothing is drawn across the hole.
 Report = Optional[Fix]
 

@@ -4,9 +4,9 @@ import os
 import time
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
+from edge.core.fix import Geotag
 from edge.core.result import Result
 from edge.core.verdict import UNUSABLE
-from edge.input.position.locator import Where
 from edge.survey.evidence import Evidence, Key
 from edge.survey.gaps import Gaps
 from edge.survey.mark import SAMPLE, Mark, Place
@@ -81,7 +81,7 @@ class Recorder:
             self._replay = tuple(resume["until"]), {(rail, index) for rail, index in resume["cells"]}
             self._trip, self._rails, self._counts = self.resume_at.trip, self.resume_at.rails, self.resume_at.counts
 
-    def add(self, result: Result, where: Where) -> None:
+    def add(self, result: Result, where: Geotag) -> None:
         frame, tiles = result.frame, result.verdict.tiles
         source = self._source_number(frame.source)
         seen = any(tile.outcome != UNUSABLE for tile in tiles)

@@ -10,9 +10,10 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, NamedTuple, Optional, Sequence, Set
 
+from edge.core.fix import Geotag
 from edge.core.frame import CUT_SHORT, DAMAGED_VIDEO, UNREADABLE, Frame, Item
 from edge.core.result import Result
-from edge.input.position.locator import Locator, Where
+from edge.input.position.locator import Locator
 from edge.model.manifest import RAIL, Manifest
 from edge.survey import store
 from edge.survey.mark import Mark
@@ -130,7 +131,7 @@ class Session:
                 checkpoint = None
             yield item
 
-    def add(self, result: Result, where: Where) -> None:
+    def add(self, result: Result, where: Geotag) -> None:
         with self._explained():
             (self._recorder or self._create()).add(result, where)
 

@@ -6,7 +6,7 @@ import os
 import time
 from typing import Dict, NamedTuple, Optional, Sequence
 
-from edge.core.fix import MAX_GAP_S, Fix, PositionError, Track
+from edge.core.fix import MAX_GAP_S, Geotag, PositionError, Track
 from edge.core.frame import CUT_SHORT, UNREADABLE, Frame
 from edge.input.files import VIDEO_SUFFIXES, suffix
 from edge.input.position.files import read_positions
@@ -27,12 +27,6 @@ class PositionOptions(NamedTuple):
     start_time: object = None  # of the first video: seconds since 1970, or WITH_THE_LOG
     clock_offset: Optional[float] = None  # added to a frame's time to give the receiver's
     max_gap_s: float = MAX_GAP_S
-
-
-class Where(NamedTuple):
-    fix: Optional[Fix] = None
-    utc: Optional[float] = None
-    video_start: Optional[float] = None  # in UTC, for a survey to resume with
 
 
 def iso_time(seconds: float) -> str:
@@ -82,18 +76,18 @@ class Locator:
         else:
             raise PositionError("Subtitles belong to one video. Put each beside its video, and leave out --positions.")
 
-    def locate(self, frame: Frame) -> Where:
+    def locate(self, frame: Frame) -> Geotag:
         if self._receiver:
             fix, utc = self._receiver.at(frame.captured + self._offset)
-            return Where(fix, _system_time(frame) if utc is None else utc)
+            return Geotag(fix, _system_time(frame) if utc is None else utc)
         if self._live:
-            return Where(None, _system_time(frame))
+            return Geotag(None, _system_time(frame))
         if frame.reason in (UNREADABLE, CUT_SHORT):
             self._time_was_lost |= suffix(frame.source) in VIDEO_SUFFIXES
-            return Where()  # how far the missing part went is not known
+            return Geotag()  # how far the missing part went is not known
         return self._of_photo(frame) if frame.time_s is None else self._in_video(frame.source, frame.time_s)
 
-    def _of_photo(self, frame: Frame) -> Where:
+    def _of_photo(self, frame: Frame) -> Geotag:
         fix, utc, clock = frame.tags or (None, None, None)
         if utc is None and self._options.clock_offset is not None:
             utc = clock
@@ -102,16 +96,16 @@ class Locator:
         if self._log and frame.picture and not (logged or fix) and (utc is None or not self._is_logged(utc)):
             cause = "its time names no zone" if clock and utc is None else "it has no time within the log"
             self._complain(frame.source, cause, "Give --clock-offset, the seconds from the camera's clock to UTC")
-        return Where(logged or fix, utc)
+        return Geotag(logged or fix, utc)
 
-    def _in_video(self, path: str, time_s: float) -> Where:
+    def _in_video(self, path: str, time_s: float) -> Geotag:
         if path != self._video:
             self._begin_video(path)
         self._period_s, self._last_s = max(time_s - self._last_s, 0.0), time_s
         utc = None if self._video_start is None else self._video_start + time_s + self._offset
         if self._subtitles:
-            return Where(self._subtitles.at(time_s + self._offset), utc, self._video_start)
-        return Where(
+            return Geotag(self._subtitles.at(time_s + self._offset), utc, self._video_start)
+        return Geotag(
             self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None, utc, self._video_start
         )
 
