@@ -1,1 +1,1 @@
-"""Speed and accuracy targets, measured beside their peers."""
+"""This package measures the speed and accuracy targets beside their peers."""

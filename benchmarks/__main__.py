@@ -1,4 +1,4 @@
-"""Every speed, memory and accuracy target, each beside its peer or its floor. Exits with 1 if one is missed."""
+"""Measure each speed, memory and accuracy target beside its peer or its floor. Exit with 1 if one is missed."""
 
 import argparse
 import os
@@ -22,10 +22,10 @@ _LONG = (endurance.scale, endurance.soak)
 def main() -> int:
     parts = {part.__name__: part for part in (*_USUAL, *_LONG)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, help="the folder that holds data/ and tools/")
-    parser.add_argument("--peers", type=Path, required=True, help="a Python that has requirements.txt installed")
-    parser.add_argument("--only", nargs="+", choices=parts, help="default: all but scale and soak")
-    parser.add_argument("--rounds", type=int, default=3, help="each time is the median of so many")
+    parser.add_argument("shared", type=Path, help="This folder holds data/ and tools/.")
+    parser.add_argument("--peers", type=Path, required=True, help="This Python has requirements.txt installed.")
+    parser.add_argument("--only", nargs="+", choices=parts, help="Run these parts (default: all but scale and soak).")
+    parser.add_argument("--rounds", type=int, default=3, help="Each time is the median of this many rounds.")
     arguments = parser.parse_args()
     missed = False
     with tempfile.TemporaryDirectory() as work:

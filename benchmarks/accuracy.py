@@ -1,4 +1,4 @@
-"""The starter on the held-out tiles as other cameras might take them, on other things, and on videos."""
+"""This part scores the starter on held-out tiles as other cameras might take them, on other things, and on videos."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Every architecture and the ablation, cross-validated on the same folds of whole recording runs.
+"""Cross-validate every architecture and the ablation on the same folds of whole recording runs.
 
 python -m benchmarks.architectures ../shared/data/rail-tiles --results FOLDER
 
@@ -21,17 +21,18 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from calibration.scores import Scores
 from calibration.uncertainty import macro_f1_interval
 from edge.core.classes import with_roles
+from edge.model.heads import DENSE, FOREST
 from edge.model.manifest import Tiling
-from export.compare import fps, megabytes
+from export.comparison import fps, megabytes
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES
 from training.dataset import Dataset
 from training.finetune import features_of
-from training.fit import feature_rows, tune
-from training.heads import fit_forest, predict
+from training.fit import feature_rows, fit_head, tune
+from training.heads import SOFTMAX
 from training.photos import Photos
-from training.plan import Plan
-from training.recipes import DENSE, FOREST, PRESETS, SOFTMAX
-from training.team import Team
+from training.plan import TrainingPlan
+from training.process_group import ProcessGroup
+from training.recipes import PRESETS
 from training.trunks import build_trunk, gflop, input_spec
 
 _ABLATION = ("vgg16-fc", "vgg16-dsc", "vgg16-cbam", "vgg16-dsc-cbam", "vgg16-gap-fc", "vgg16-rf")
@@ -42,6 +43,8 @@ _COPIES = 5
 
 
 class Trial(NamedTuple):
+    """A trial is one trunk trained by one recipe, and scored with each of its heads."""
+
     arch: str
     preset: str
     size: int
@@ -63,42 +66,42 @@ def trials(size: int, epochs: int) -> Iterator[Trial]:
         yield Trial(arch, "study-forest", least, 0, (FOREST,))
 
 
-class Table:
+class CrossValidation:
+    """A cross-validation scores every trial on the same folds."""
+
     def __init__(self, data: str, folds: int, seed: int) -> None:
-        self._dataset, self._folds, self._seed, self._team = Dataset([data], {}), folds, seed, Team()
+        self._dataset, self._folds, self._seed, self._group = Dataset([data], {}), folds, seed, ProcessGroup()
         self._classes = with_roles(self._dataset.class_names(Tiling()), {})
 
-    def _photos(self, trial: Trial) -> tuple[Photos, Plan]:
+    def _photos(self, trial: Trial) -> tuple[Photos, TrainingPlan]:
         spec = input_spec(trial.arch, (trial.size, trial.size), self._dataset.is_grey())
         photos, _ = self._dataset.load(spec, Tiling(), self._classes, self._seed)  # val plays no part
-        plan = Plan.of(trial.arch, spec, trial.preset, self._seed, epochs=trial.epochs, head=trial.heads[0])
+        plan = TrainingPlan.of(trial.arch, spec, trial.preset, self._seed, epochs=trial.epochs, head=trial.heads[0])
         return photos, replace(plan, lengthwise=True)
 
     def _splits(self, photos: Photos) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        runs = [photo.name[:_RUN_LETTERS] for photo in photos.each]
+        runs = [photo.name[:_RUN_LETTERS] for photo in photos.items]
         return StratifiedGroupKFold(self._folds, shuffle=True, random_state=0).split(runs, photos.labels, runs)
 
-    def _scores(self, truth: np.ndarray, called: np.ndarray) -> dict[str, Any]:
-        scores = Scores.of(truth, called, len(self._classes))
+    def _scores(self, truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+        scores = Scores.of(truth, predicted, len(self._classes))
         worst = {"worst_recall": scores.recall.min(), "interval": macro_f1_interval(scores)}
         return {"accuracy": scores.accuracy, "macro_f1": scores.macro_f1, **worst}
 
     def rows(self, trial: Trial) -> list[dict[str, Any]]:
-        (photos, plan), device, start = self._photos(trial), self._team.device, time.process_time()
-        called = {kind: np.empty_like(photos.labels) for kind in trial.heads}
+        (photos, plan), device, start = self._photos(trial), self._group.device, time.process_time()
+        predicted = {kind: np.empty_like(photos.labels) for kind in trial.heads}
         heads: dict[str, Any] = {}
         for _, test in self._splits(photos):
             is_test = np.isin(np.arange(len(photos)), test)
-            train, held_out = photos.only(~is_test), photos.only(is_test)
+            train, held_out = photos.subset(~is_test), photos.subset(is_test)
             # It watches training photos, so that the test fold steers no schedule.
-            tuned = tune(train, train.only(np.arange(len(train)) % 16 == 0), plan, self._team)
-            heads[trial.heads[0]] = tuned.layers
-            if FOREST in trial.heads:
-                rows = feature_rows(tuned.trunk, train, plan, plan.recipe.forest_copies, device)
-                heads[FOREST] = fit_forest(rows.features, rows.labels, plan.recipe, plan.seed)
+            tuned = tune(train, train.subset(np.arange(len(train)) % 16 == 0), plan, self._group)
+            rows = feature_rows(tuned.trunk, train, plan, plan.recipe.forest_copies, device)
+            heads = {kind: fit_head(kind, tuned, rows, plan) for kind in trial.heads}
             features = features_of(tuned.trunk, held_out.batches(), plan.input, device)
             for kind, head in heads.items():
-                called[kind][is_test] = predict(head, plan.vote, features).argmax(axis=1)
+                predicted[kind][is_test] = head.predict(features, plan.vote).argmax(axis=1)
         common = {
             **trial._asdict(),
             "minutes": (time.process_time() - start) / 60,
@@ -108,17 +111,19 @@ class Table:
             kind: {"mb": megabytes(tuned.trunk, head), "gflop": gflop(tuned.trunk.cpu(), plan.input)}
             for kind, head in heads.items()
         }
-        return [{**common, "head": kind, **self._scores(photos.labels, called[kind]), **costs[kind]} for kind in heads]
+        return [
+            {**common, "head": kind, **self._scores(photos.labels, predicted[kind]), **costs[kind]} for kind in heads
+        ]
 
     def speed(self, arch: str, size: int) -> float:
         spec = input_spec(arch, (size, size), self._dataset.is_grey())
         return fps(build_trunk(arch, spec, pretrained=False, lengthwise=True), spec)
 
     def inflation(self, size: int) -> list[dict[str, Any]]:
-        """One frozen trunk and one set of augmented copies, split in three ways."""
+        """Score one frozen trunk on one set of augmented copies, split in three ways."""
         photos, plan = self._photos(Trial("mobilenetv2", "vgg16-rf", size, 0, (FOREST,)))
         trunk = build_trunk(plan.arch, plan.input, pretrained=True)
-        features, labels, _ = feature_rows(trunk, photos, plan, _COPIES, self._team.device)
+        features, labels, _ = feature_rows(trunk, photos, plan, _COPIES, self._group.device)
         photo_of = np.arange(len(labels)) // _COPIES
         at_random = StratifiedKFold(self._folds, shuffle=True, random_state=0)
         tests = {
@@ -132,11 +137,11 @@ class Table:
         }
         rows = []
         for name, folds in tests.items():
-            called = np.empty_like(labels)
+            predicted = np.empty_like(labels)
             for test in folds:
                 forest = RandomForestClassifier(50, class_weight="balanced", random_state=self._seed, n_jobs=-1)
-                called[test] = forest.fit(features[~test], labels[~test]).predict(features[test])
-            rows.append({"split": name, **self._scores(labels, called)})
+                predicted[test] = forest.fit(features[~test], labels[~test]).predict(features[test])
+            rows.append({"split": name, **self._scores(labels, predicted)})
         return rows
 
 
@@ -144,13 +149,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--size", type=int, default=64, help="of the published trunks' input")
-    parser.add_argument("--epochs", type=int, default=15, help="for the published trunks")
+    parser.add_argument("--size", type=int, default=64, help="The published trunks see tiles of this side.")
+    parser.add_argument("--epochs", type=int, default=15, help="The published trunks train for this many epochs.")
     parser.add_argument("--folds", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=ARCHITECTURES, default=ARCHITECTURES, metavar="ARCH")
     arguments = parser.parse_args()
-    table = Table(arguments.data, arguments.folds, arguments.seed)
+    table = CrossValidation(arguments.data, arguments.folds, arguments.seed)
     speed = functools.cache(table.speed)
     arguments.results.mkdir(parents=True, exist_ok=True)
 

@@ -1,4 +1,4 @@
-"""What the parts share: figures with their targets, timed commands, and inputs."""
+"""This module holds what the parts share: figures with their targets, timed commands, and inputs."""
 
 import functools
 import json
@@ -16,6 +16,8 @@ import psutil
 
 
 class Figure(NamedTuple):
+    """A figure is a measured value, with its target if it has one."""
+
     name: str
     value: float
     at_least: float | None = None
@@ -31,7 +33,9 @@ class Figure(NamedTuple):
         return [self.name, f"{self.value:.{3 if self.value < 10 else 0}f}", target, "MISSED" if self.missed else ""]
 
 
-class Pass(NamedTuple):
+class Timing(NamedTuple):
+    """A timing is the wall-clock time and the peak memory of one command."""
+
     first_line_s: float
     seconds: float
     peak_mb: float
@@ -45,8 +49,8 @@ def output_of(*words: object) -> str:
     return subprocess.check_output(list(map(str, words)), text=True, stderr=subprocess.DEVNULL)
 
 
-def timed(name: str | Path, *arguments: object, cores: int | None = None) -> Pass:
-    """The real command, from its start to its exit."""
+def timed(name: str | Path, *arguments: object, cores: int | None = None) -> Timing:
+    """Time the real command, from its start to its exit."""
     # GNU time, because a child of this process would start from our own peak.
     words = ["/usr/bin/time", "--format=%M", "--output=/dev/stdout", *command(name, *arguments)]
     if cores:
@@ -59,11 +63,11 @@ def timed(name: str | Path, *arguments: object, cores: int | None = None) -> Pas
             tail = (tail + block)[-64:]
     if process.returncode:
         raise SystemExit(f"{' '.join(words)} failed")
-    return Pass(first - start, time.perf_counter() - start, int(tail.split()[-1]) * 1024 / 1e6)
+    return Timing(first - start, time.perf_counter() - start, int(tail.split()[-1]) * 1024 / 1e6)
 
 
 def judged(*arguments: object) -> Figure:
-    """A picture with no rail would be quick, and prove nothing."""
+    """Measure the share of pictures that get a verdict, since one with no rail would be quick and prove nothing."""
     lines = output_of(*command("edge-infer", *arguments, "--json")).splitlines()
     return Figure(
         "  share of them with a verdict", statistics.mean(bool(json.loads(line)["label"]) for line in lines), 0.9
@@ -71,6 +75,8 @@ def judged(*arguments: object) -> Figure:
 
 
 class Bench:
+    """The bench makes inputs in its work folder, and runs the peers."""
+
     def __init__(self, shared: Path, peers: Path, work: Path, rounds: int) -> None:
         self.shared, self._peers, self.work, self._rounds = shared, peers, work, rounds
         self._made = 0
@@ -81,7 +87,7 @@ class Bench:
         return self.work / f"made-{self._made}{suffix}"
 
     def medians(self, *measures: Callable[[], float]) -> list[float]:
-        """They take turns, so that a slow spell of the machine hits them all."""
+        """Return each measure's median. They take turns, so that a slow spell of the machine hits them all."""
         rounds = [[measure() for measure in measures] for _ in range(self._rounds)]
         return [statistics.median(values) for values in zip(*rounds)]
 
@@ -103,7 +109,7 @@ class Bench:
         return folder
 
     def run_video(self, *options: object) -> Path:
-        """Real frames with known answers, which lie beside the video."""
+        """Make a video of real frames, whose known answers lie beside it."""
         folder = self.work / "-".join(map(str, ("run", *options)))
         if not folder.exists():
             make = self.shared / "tools/make_run.py", self.shared / "data/rail-frames", "val", folder

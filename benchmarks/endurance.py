@@ -1,4 +1,4 @@
-"""Ten times the usual input, and a million frames."""
+"""This part runs ten times the usual input, and a million frames."""
 
 import contextlib
 import re
@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import psutil
 
-from benchmarks.bench import Bench, Figure, Pass, command, timed
+from benchmarks.bench import Bench, Figure, Timing, command, timed
 from edge.input.demo import MARKS, render_tile
 
 _FIXTURE = Path(__file__).parent.parent / "tests/fixtures/format-2.tar.xz"  # a small trunk, so that it takes minutes
@@ -20,7 +20,7 @@ _FRAMES, _CLIP_FRAMES = 1_000_000, 2000
 
 
 def scale(bench: Bench) -> Iterator[Figure]:
-    def subtitles(seconds: int) -> Pass:
+    def subtitles(seconds: int) -> Timing:
         path = bench.fresh(".srt")
         with path.open("w") as file:
             for cue in range(30 * seconds):
@@ -28,10 +28,10 @@ def scale(bench: Bench) -> Iterator[Figure]:
                 file.write(f"{cue}\n{moment} --> {moment}\n[latitude: {48 + cue / 1e6:.6f}] [longitude: 11.0]\n\n")
         return timed("edge-doctor", "--positions", path, "--json")
 
-    def training(count: int) -> Pass:
+    def training(count: int) -> Timing:
         return timed("edge-train", _classes(bench, count), "--out", bench.fresh(), "--epochs", 1)
 
-    jobs: dict[str, tuple[int, Callable[[int], Pass]]] = {
+    jobs: dict[str, tuple[int, Callable[[int], Timing]]] = {
         "photos, with a survey": (10_000, lambda n: timed("edge-infer", bench.folder(n), "--out", bench.fresh())),
         "seconds of subtitles": (720, subtitles),
         "training photos, for one epoch": (1000, training),
@@ -45,7 +45,7 @@ def scale(bench: Bench) -> Iterator[Figure]:
 
 
 def _classes(bench: Bench, count: int) -> Path:
-    """Real tiles, each cut differently so that none is a copy."""
+    """Write class folders of real tiles, each cut differently so that none is a copy."""
     folder, random = bench.fresh(), np.random.default_rng(0)
     sources = sorted((bench.shared / "data/rail-tiles/train").rglob("*.jpg"))
     for number, index in enumerate(random.integers(len(sources), size=count).tolist()):
@@ -56,7 +56,7 @@ def _classes(bench: Bench, count: int) -> Path:
 
 
 def soak(bench: Bench) -> Iterator[Figure]:
-    """A small rendered rail, one tile to a frame, with a mark every fifty tiles or so."""
+    """Watch memory and speed on a small rendered rail, one tile to a frame, with a mark every fifty tiles or so."""
     clip, tiles = (
         bench.fresh(".avi"),
         [render_tile("" if n % 50 else MARKS[2], n) for n in range(_CLIP_FRAMES // 4 + 1)],

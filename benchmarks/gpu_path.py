@@ -1,4 +1,4 @@
-"""The CPU's share of a frame on the TensorRT path, with a GPU that does nothing and takes no time."""
+"""This part measures the CPU's share of a frame on the TensorRT path, with a GPU that does nothing."""
 
 import os
 import time

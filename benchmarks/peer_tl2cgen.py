@@ -1,4 +1,4 @@
-"""One row at a time through our C and TL2cgen's, each by a bare ctypes call. Prints JSON."""
+"""Time one row at a time through our C and TL2cgen's, each by a bare ctypes call, and print JSON."""
 
 import ctypes
 import json
@@ -13,7 +13,7 @@ import treelite
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
-from edge.model.forest.predictors import compile_library, find_compiler
+from edge.model.forest.compiler import compile_library, find_compiler
 from training.forest_tables import tables_from_treelite
 
 _CLASSES, _FEATURES, _TIMED_ROWS = 5, 256, 2000
@@ -30,7 +30,7 @@ def microseconds(call: Callable[..., object], calls: list[tuple[int, int, int]])
 
 
 def fit_and_compile(rows: np.ndarray, labels: np.ndarray) -> tuple[treelite.Model, int, float]:
-    """The forest, its nodes, and the seconds that ours.so took."""
+    """Return the forest, the number of its nodes, and the seconds that ours.so took to build."""
     forest = RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(rows, labels)
     model = treelite.sklearn.import_model(forest)
     tables, start = tables_from_treelite(model), time.perf_counter()

@@ -1,4 +1,4 @@
-"""YOLO11n-cls at 128 px streaming a source. Prints pictures per second, once warm. Arguments: KIND SOURCE."""
+"""Stream a source through YOLO11n-cls at 128 px, and print its warm rate. The arguments are KIND SOURCE."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ _KINDS: dict[str, dict[str, Any]] = {
 
 
 def exported(kind: str, source: Path) -> Path:
-    """Untrained, which costs no time."""
+    """Export an untrained model, which is as fast as a trained one."""
     path = Path(f"{kind}.onnx" if kind == "onnx" else f"{kind}_openvino_model")
     if not path.exists():
         for split in ("train", "val") if "data" in _KINDS[kind] else ():

@@ -1,4 +1,4 @@
-"""The starter run the usual way: OpenCV, ONNX Runtime FP32, scikit-learn. Prints tiles per second. Argument: FOLDER."""
+"""Run the starter on a FOLDER with OpenCV, ONNX Runtime FP32 and scikit-learn, and print tiles per second."""
 
 import sys
 import time
@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from edge.model.bundle import Bundle
 from edge.model.forest.tables import ForestTables
+from edge.model.heads.forest import NumpyForest
 
 _WARM_UP = 100
 
@@ -33,8 +34,8 @@ def main() -> None:
     import onnxruntime  # after `engines`, which turns its telemetry off
 
     bundle = Bundle()
-    assert isinstance(bundle.head, ForestTables)
-    session, forest = onnxruntime.InferenceSession(bundle.trunk("fp32")), as_scikit_learn(bundle.head)
+    assert isinstance(bundle.head, NumpyForest)
+    session, forest = onnxruntime.InferenceSession(bundle.trunk("fp32")), as_scikit_learn(bundle.head.tables)
     np.testing.assert_allclose(forest.predict_proba(bundle.reference.features), bundle.reference.probabilities, 1e-6)
     times = []
     for path in sorted(Path(sys.argv[1]).iterdir()):

@@ -1,4 +1,4 @@
-"""Photos, through the command and the API."""
+"""This part times photos through the command and the API."""
 
 import statistics
 import time
@@ -111,7 +111,7 @@ def api(bench: Bench) -> Iterator[Figure]:
 
 
 def python36(bench: Bench) -> Iterator[Figure]:
-    """After scripts/test-python36 has made its environment."""
+    """Time the Nano's Python, once scripts/test-python36 has made its environment."""
     if not _PYTHON36.exists():
         yield Figure("not measured: run scripts/test-python36 first", 0, at_least=1)
         return

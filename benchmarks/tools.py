@@ -1,4 +1,4 @@
-"""Reports, the forest, and the commands that make a model."""
+"""This part times reports, the forest, and the commands that make a model."""
 
 import contextlib
 import json

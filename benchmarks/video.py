@@ -1,4 +1,4 @@
-"""Videos and a live source."""
+"""This part times videos and a live source."""
 
 import contextlib
 import json
@@ -82,7 +82,7 @@ def live(bench: Bench) -> Iterator[Figure]:
 
 
 def _served_s(path: Path, watched: bool) -> float:
-    """The viewer asks as the page does."""
+    """Time an inspection that serves its live view, to a viewer that asks as the page does if it is `watched`."""
     words, done = command("edge-infer", path, "--listen", 0), threading.Event()
     views: list[float] = []
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:

@@ -1,1 +1,1 @@
-"""Reduced precision: making it, and the gates that it has to pass."""
+"""This package makes graphs of reduced precision, and holds the gates that they have to pass."""

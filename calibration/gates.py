@@ -1,4 +1,4 @@
-"""The two gates on reduced precision. Each returns why it failed, or None."""
+"""These gates guard reduced precision. Each returns why it failed, or None."""
 
 from typing import Optional, Sequence
 
@@ -13,7 +13,7 @@ REFERENCE_TOLERANCE = {"fp32": (0.01, 0.05), "fp16": (0.03, 0.1), "int8": (0.2, 
 
 
 def accuracy_gate(truth: np.ndarray, fp32: np.ndarray, reduced: np.ndarray, names: Sequence[str]) -> Optional[str]:
-    """At export: compare the labels of held-out tiles. One flipped tile is always forgiven."""
+    """Compare the labels of held-out tiles at export. One flipped tile is always forgiven."""
     baseline = Scores.of(truth, fp32, len(names))
     failure = _loss(baseline, Scores.of(truth, reduced, len(names)), names)
     if failure is None:
@@ -37,13 +37,13 @@ def _loss(baseline: Scores, reduced: Scores, names: Sequence[str]) -> Optional[s
 
 
 def feature_error(expected: np.ndarray, features: np.ndarray) -> float:
-    """The worst tile's error, relative to the length of its expected features."""
+    """Return the worst tile's error, relative to the length of its expected features."""
     lengths = np.maximum(np.linalg.norm(expected, axis=1), 1e-6)
     return float((np.linalg.norm(features - expected, axis=1) / lengths).max())
 
 
 def feature_gate(expected: np.ndarray, features: np.ndarray, precision: str) -> Optional[str]:
-    """On the device: an engine must reproduce the features stored for the reference tiles..."""
+    """Check that an engine reproduces the features that are stored for the reference tiles."""
     if features.shape != expected.shape:
         return f"it gives features of shape {features.shape}, not {expected.shape}"
     if not np.isfinite(features).all():
@@ -53,6 +53,6 @@ def feature_gate(expected: np.ndarray, features: np.ndarray, precision: str) -> 
 
 
 def probability_gate(expected: np.ndarray, probabilities: np.ndarray, precision: str) -> Optional[str]:
-    """...and their probabilities."""
+    """Check that an engine's features give the probabilities that are stored for the reference tiles."""
     change, allowed = float(np.abs(probabilities - expected).max()), REFERENCE_TOLERANCE[precision][1]
     return None if change <= allowed else f"a probability is off by {change:.2f}, and {allowed} is allowed"

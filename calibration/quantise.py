@@ -1,4 +1,4 @@
-"""INT8 graphs from a float graph and calibration tensors. Workstation only."""
+"""This module makes INT8 graphs from a float graph and calibration tensors. It does not run on a device."""
 
 import itertools
 import logging
@@ -26,7 +26,10 @@ _TENSORRT_RULES = {
 
 
 def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
-    """Unsigned activations, which the CPU's fast kernels need. What precedes the first convolution stays float."""
+    """Quantise with the unsigned activations that fast CPU kernels need.
+
+    What precedes the first convolution stays float.
+    """
     before = itertools.takewhile(lambda node: node.op_type != "Conv", graph.graph.node)
     quantised = _quantise(graph, batches, "QUInt8", nodes_to_exclude=[node.name for node in before])
     fold_stem(quantised)
@@ -34,7 +37,7 @@ def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> o
 
 
 def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
-    """Signed and symmetric Q/DQ pairs before each convolution, for GPUs that have INT8."""
+    """Put signed, symmetric Q/DQ pairs before each convolution, for GPUs that have INT8."""
     return _quantise(graph, batches, "QInt8", op_types_to_quantize=["Conv"], extra_options=_TENSORRT_RULES)
 
 

@@ -1,4 +1,4 @@
-"""Classification scores, without scikit-learn, which a device does not have."""
+"""This module computes classification scores without scikit-learn, which a device does not have."""
 
 from typing import Any, Dict, NamedTuple, Sequence
 
@@ -8,7 +8,7 @@ NO_LABEL = -1
 
 
 class Scores(NamedTuple):
-    """`confusion[true, predicted]`, with a last column for pictures that got no label."""
+    """Scores follow from `confusion[true, predicted]`, whose last column counts the pictures that got no label."""
 
     confusion: np.ndarray
 
@@ -27,12 +27,12 @@ class Scores(NamedTuple):
         return self.confusion.sum(axis=1)
 
     @property
-    def called(self) -> np.ndarray:
+    def predicted(self) -> np.ndarray:
         return self.confusion.sum(axis=0)[:-1]
 
     @property
     def precision(self) -> np.ndarray:
-        return self.correct / np.maximum(self.called, 1)
+        return self.correct / np.maximum(self.predicted, 1)
 
     @property
     def recall(self) -> np.ndarray:
@@ -40,7 +40,7 @@ class Scores(NamedTuple):
 
     @property
     def f1(self) -> np.ndarray:
-        return 2 * self.correct / np.maximum(self.support + self.called, 1)
+        return 2 * self.correct / np.maximum(self.support + self.predicted, 1)
 
     @property
     def accuracy(self) -> float:
@@ -48,7 +48,7 @@ class Scores(NamedTuple):
 
     @property
     def macro_f1(self) -> float:
-        """The mean over the classes that have pictures."""
+        """Macro-F1 is the mean F1 of the classes that have pictures."""
         return float(self.f1[self.support > 0].mean())
 
     def report(self, names: Sequence[str]) -> Dict[str, Any]:

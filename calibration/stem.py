@@ -1,4 +1,4 @@
-"""A faster first convolution for the CPU's INT8 graph, with exactly the same sums. Workstation only.
+"""This module speeds up the first convolution of the CPU's INT8 graph at export, with exactly the same sums.
 
 ONNX Runtime's fast kernel needs channels in fours, and a picture has one to three. Under a stride of 2, each 2x2 block
 of pixels can be one pixel with four times the channels.
@@ -14,7 +14,7 @@ _NAME = "blocks"
 
 
 def fold_stem(model: onnx.ModelProto) -> None:
-    """Changes a quantised graph in place, if it starts as most trunks do."""
+    """Change a quantised graph in place, if it starts as most trunks do."""
     graph = model.graph
     stem = next((node for node in graph.node if node.op_type == "Conv"), None)
     if stem is None:
@@ -63,7 +63,10 @@ def _folded(kernel: np.ndarray, leading_zeros: int) -> np.ndarray:
 
 
 def _fold_pixels(graph: onnx.GraphProto, reader: onnx.NodeProto, depth: int, height: int, width: int) -> None:
-    """SpaceToDepth would move single bytes. With channels last, two whole pixels move at a time."""
+    """Insert the nodes that fold the pixels.
+
+    They move two whole pixels at a time, where SpaceToDepth would move bytes.
+    """
     steps = [
         ("Transpose", [0, 2, 3, 1]),
         ("Reshape", [-1, height // 2, 2, width // 2, 2 * depth]),

@@ -1,4 +1,4 @@
-"""ROC curves, and 95% intervals for scores. They take the pictures to be independent."""
+"""This module gives ROC curves, and 95% intervals for scores. It takes the pictures to be independent."""
 
 import math
 from typing import Dict, List, Optional, Tuple
@@ -13,7 +13,7 @@ _RESAMPLES = 1000
 
 
 def share_interval(hits: int, count: int) -> Interval:
-    """Wilson's, which stays wide for 7 of 7."""
+    """Return Wilson's interval for a share, which stays wide for 7 of 7."""
     if not count:
         return [0.0, 1.0]
     centre = (hits + _Z**2 / 2) / (count + _Z**2)
@@ -27,7 +27,10 @@ def f1_interval(hits: int, mistakes: int) -> Interval:
 
 
 def macro_f1_interval(scores: Scores) -> Interval:
-    """By resampling each class's pictures. One more picture, of any verdict, keeps a perfect score in doubt."""
+    """Resample each class's pictures for an interval.
+
+    One more picture, of any verdict, keeps a perfect score in doubt.
+    """
     random = np.random.RandomState(0)
     counts = scores.confusion + 1 / scores.confusion.size
     rows = [random.multinomial(size, row / row.sum(), _RESAMPLES) for size, row in zip(scores.support, counts)]
@@ -36,7 +39,7 @@ def macro_f1_interval(scores: Scores) -> Interval:
 
 
 def roc(is_positive: np.ndarray, score: np.ndarray) -> Dict[str, np.ndarray]:
-    """For each threshold, falling: the shares of the positives and of the others that reach it."""
+    """Return the falling thresholds, and the shares of the positives and of the others that reach each."""
     values, rank = np.unique(-score, return_inverse=True)
 
     def reaching(chosen: np.ndarray) -> np.ndarray:
@@ -46,7 +49,7 @@ def roc(is_positive: np.ndarray, score: np.ndarray) -> Dict[str, np.ndarray]:
 
 
 def roc_auc(is_positive: np.ndarray, score: np.ndarray) -> Tuple[Optional[float], Optional[Interval]]:
-    """With Hanley and McNeil's interval."""
+    """Return the area under the ROC curve and Hanley and McNeil's interval, or None for both if a side is empty."""
     positives, others = int(is_positive.sum()), int((~is_positive).sum())
     if not (positives and others):
         return None, None

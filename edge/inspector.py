@@ -12,7 +12,6 @@ from edge.model.backends import open_engine
 from edge.model.bundle import Bundle
 from edge.model.heat import HeatMaps, overlaid
 from edge.model.judge import Judge
-from edge.model.manifest import FOREST
 from edge.vision.tiler import NO_RAIL, Tiler, View
 from engines.base import Cut
 from engines.picture import Picture, Rect
@@ -32,7 +31,7 @@ class Inspector:
         self, model: Union[str, Path, None] = None, precision: Optional[str] = None, backend: Optional[str] = None
     ) -> None:
         self.bundle = Bundle(model)
-        self.head = self.bundle.load_head()
+        self.head = self.bundle.head.fastest()
         self.engine = open_engine(self.bundle, self.head, backend, precision)
         self._judge = Judge(self.bundle, self.head)
         self._heat_maps: Optional[HeatMaps] = None
@@ -88,8 +87,7 @@ class Inspector:
 
     def describe(self) -> str:
         engine, manifest = self.engine, self.bundle.manifest
-        head = f"{self.head.kind} {'forest' if manifest.head == FOREST else 'head'}"
-        return f"{manifest.name}: {engine.precision} trunk on {engine.backend}, {head}"
+        return f"{manifest.name}: {engine.precision} trunk on {engine.backend}, {self.head.description}"
 
     def close(self) -> None:
         self.engine.close()

@@ -1,1 +1,1 @@
-"""A run, or a user's own trunk and forest, to a bundle."""
+"""This package turns a run, or a user's own trunk and forest, into a bundle."""

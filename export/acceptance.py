@@ -1,4 +1,4 @@
-"""Whether a new bundle is good enough: by the owner's thresholds, and beside the bundle that it would replace."""
+"""This module checks a new bundle against the owner's requirements, and the bundle that it would replace."""
 
 import logging
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from edge.tools.dataset.sample import class_indexes
 from edge.vision.tiler import Rail, View
 from engines.errors import RailedgeError
 from engines.preprocess import tile_picture
-from export.model import Model
+from export.model import ExportModel
+from export.settings import Requirement
 
 log = logging.getLogger(__name__)
 
@@ -23,19 +24,19 @@ _NO_WORSE = 0.02  # of macro-F1: less is within what another seed would change
 _OVERALL = ("accuracy", "macro_f1")
 
 
-def held_out_scores(inspector: Inspector, model: Model, uncertain_is_a_miss: bool = False) -> Scores:
-    """As it would run, with its thresholds, on `model`'s held-out tiles."""
+def held_out_scores(inspector: Inspector, model: ExportModel, uncertain_is_a_miss: bool = False) -> Scores:
+    """Score the bundle on `model`'s held-out tiles as it would run, with its thresholds."""
     index_of = {class_key(each.name): index for index, each in enumerate(model.classes)}
-    called = []
-    for tile in model.evidence.held_out_tiles:
+    predicted = []
+    for tile in model.retained.held_out_tiles:
         picture = tile_picture(tile, model.input)
         verdict = inspector.judge(picture, View((Rail(0, (picture.whole,)),))).verdict
         label = None if uncertain_is_a_miss and verdict.outcome == UNCERTAIN else verdict.label
-        called.append(index_of.get(class_key(label or ""), NO_LABEL))
-    return Scores.of(model.evidence.held_out_labels, np.array(called), len(model.classes))
+        predicted.append(index_of.get(class_key(label or ""), NO_LABEL))
+    return Scores.of(model.retained.held_out_labels, np.array(predicted), len(model.classes))
 
 
-def check_requirements(new: Inspector, model: Model, requirements: Sequence[tuple[str | None, str, float]]) -> None:
+def check_requirements(new: Inspector, model: ExportModel, requirements: Sequence[Requirement]) -> None:
     names = [each.name for each in model.classes]
     report = held_out_scores(new, model, uncertain_is_a_miss=True).report(names) if requirements else {}
     failures = []
@@ -50,7 +51,7 @@ def check_requirements(new: Inspector, model: Model, requirements: Sequence[tupl
         raise RailedgeError(f"No bundle is written: {'; '.join(failures)}. Train on more photos, or require less.")
 
 
-def compare_with_old(new: Inspector, folder: Path, model: Model, even_if_worse: bool) -> None:
+def compare_with_old(new: Inspector, folder: Path, model: ExportModel, even_if_worse: bool) -> None:
     try:
         old = Inspector(folder, backend="cpu")
     except BundleError:
@@ -60,6 +61,6 @@ def compare_with_old(new: Inspector, folder: Path, model: Model, even_if_worse: 
         before, after = (held_out_scores(each, model).macro_f1 for each in (old, new))
         if old.bundle.manifest.input.width > model.input.width:
             log.warning("The old model takes larger tiles than those held out, so it may be better than it scores.")
-    print(f"Macro-F1 on {len(model.evidence.held_out_labels)} held-out photos: old {before:.3f}, new {after:.3f}")
+    print(f"Macro-F1 on {len(model.retained.held_out_labels)} held-out photos: old {before:.3f}, new {after:.3f}")
     if after < before - _NO_WORSE and not even_if_worse:
         raise RailedgeError(f"The new model is worse, so {folder} stays. Choose another --out, or add --even-if-worse.")

@@ -1,6 +1,6 @@
-"""A user's own ONNX trunk and scikit-learn forest."""
+"""This module reads a user's own ONNX trunk and scikit-learn forest."""
 
-import argparse
+from collections.abc import Mapping
 from pathlib import Path
 
 import joblib
@@ -9,41 +9,44 @@ import treelite
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from calibration.scores import Scores
-from edge.commands.data_options import new_names
 from edge.core.classes import class_key, with_roles
-from edge.model.manifest import WHOLE, input_from_json
+from edge.model.heads import AVERAGE
+from edge.model.manifest import input_from_json
 from engines.errors import RailedgeError, brief
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import InputSpec
-from export.model import Model
+from export.model import ExportModel
 from export.own_trunk import load_own_trunk
+from export.settings import OwnModel
+from training.architectures import IMAGENET
 from training.dataset import Dataset, check_enough
-from training.evidence import Evidence
-from training.fit import Rows
 from training.framing import choose_tiling
+from training.heads.base import FeatureRows
+from training.heads.forest import TrainedForest
+from training.retained import RetainedData
 
 _ABOVE_CHANCE = 0.15
-_IMAGENET = {1: ("grey", (0.449,), (0.226,)), 3: ("rgb", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))}
+_USUAL_INPUT = {1: ("grey", (0.449,), (0.226,)), 3: ("rgb", *IMAGENET)}
 
 
-def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
-    """The model, and how many photos could not be read."""
-    graph, shape = load_own_trunk(arguments.onnx, arguments.size)
-    spec = _input_spec(shape, arguments)
-    forest = _load_forest(arguments.forest)
+def model_from_own(own: OwnModel, roles: Mapping[str, str]) -> tuple[ExportModel, int]:
+    """Return the model, and the number of photos that could not be read."""
+    graph, shape = load_own_trunk(own.onnx, own.size)
+    spec = _input_spec(shape, own)
+    forest = _load_forest(own.forest)
     own_names = [name for name in forest.classes_.tolist() if isinstance(name, str)]
-    pairs = zip(map(class_key, arguments.classes or ()), map(class_key, own_names))
-    if any(given != own and given in map(class_key, own_names) for given, own in pairs):
+    pairs = zip(map(class_key, own.classes or ()), map(class_key, own_names))
+    if any(given != stored and given in map(class_key, own_names) for given, stored in pairs):
         raise RailedgeError(f"--classes would swap the forest's own: {', '.join(own_names)}. Leave it out.")
-    dataset = Dataset([arguments.data], new_names(arguments), arguments.every)
-    tiling = choose_tiling(dataset.preview(), arguments.framing or WHOLE)
-    names = arguments.classes or own_names or dataset.class_names(tiling)
+    dataset = Dataset(own.data.paths, own.data.new_names, own.data.every)
+    tiling = choose_tiling(dataset.preview(), own.data.framing)
+    names = own.classes or own_names or dataset.class_names(tiling)
     if len(names) != forest.n_classes_:
         raise RailedgeError(
             f"The forest has {forest.n_classes_} classes, but there are {len(names)} names: "
             f"{', '.join(names)}. Give its classes in order with --classes."
         )
-    classes = with_roles(names, dict(arguments.role))
+    classes = with_roles(names, roles)
     train, held_out = dataset.load(spec, tiling, classes, seed=0)
     check_enough(classes, train.labels, held_out.labels)
     engine = OnnxRuntimeEngine(graph.SerializeToString(), spec, "fp32")
@@ -59,21 +62,28 @@ def model_from_own(arguments: argparse.Namespace) -> tuple[Model, int]:
             f"The trunk and forest do little better than chance on these photos (mean recall {recalls.mean():.2f}). "
             "Check --mean, --std, --bgr, --size and the order of --classes."
         )
-    evidence = Evidence.gather(train, held_out, Rows(features, train.labels, train.digests))
-    about = {"arch": arguments.onnx.name, "data": Path(arguments.data).resolve().name, "training_photos": len(train)}
-    head = treelite.sklearn.import_model(forest)
-    return Model(
-        graph, spec, tiling, classes, head, "average", evidence, about, is_calibrated=False
-    ), dataset.unreadable
+    retained = RetainedData.gather(train, held_out, FeatureRows(features, train.labels, train.digests))
+    model = ExportModel(
+        graph=graph,
+        input=spec,
+        tiling=tiling,
+        classes=classes,
+        head=TrainedForest(treelite.sklearn.import_model(forest)),
+        vote=AVERAGE,
+        retained=retained,
+        about={"arch": own.onnx.name, "data": Path(own.data.paths[0]).resolve().name, "training_photos": len(train)},
+        is_calibrated=False,
+    )
+    return model, dataset.unreadable
 
 
-def _input_spec(shape: tuple[int, int, int], arguments: argparse.Namespace) -> InputSpec:
+def _input_spec(shape: tuple[int, int, int], own: OwnModel) -> InputSpec:
     depth, height, width = shape
-    spec = InputSpec(width, height, *_IMAGENET[depth])._asdict()
+    spec = InputSpec(width, height, *_USUAL_INPUT[depth])._asdict()
     for name in ("mean", "std"):
-        if values := getattr(arguments, name):
+        if values := getattr(own, name):
             spec[name] = values * depth if len(values) == 1 else values
-    if arguments.bgr and depth == 3:
+    if own.bgr and depth == 3:
         spec["channels"] = "bgr"
     try:
         return input_from_json(spec)

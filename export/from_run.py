@@ -1,4 +1,4 @@
-"""A run's trunk as ONNX."""
+"""This module reads a run, and converts its trunk to ONNX."""
 
 import io
 import warnings
@@ -11,16 +11,25 @@ import torch
 from edge.core.classes import with_roles
 from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME
 from engines.preprocess import InputSpec
-from export.model import IR_VERSION, OPSET, Model
+from export.model import IR_VERSION, OPSET, ExportModel
 from training.run import Run
 
 
-def model_from_run(folder: Path, roles: Mapping[str, str]) -> Model:
+def model_from_run(folder: Path, roles: Mapping[str, str]) -> ExportModel:
     run = Run.load(folder)
     classes = with_roles([each.name for each in run.classes], {**dict(run.classes), **roles})
     about = {"arch": run.arch, **{key: value for key, value in run.about.items() if key not in ("losses", "scores")}}
     graph = to_onnx(run.trunk, run.input)
-    return Model(graph, run.input, run.tiling, classes, run.head, run.vote, run.evidence, about)
+    return ExportModel(
+        graph=graph,
+        input=run.input,
+        tiling=run.tiling,
+        classes=classes,
+        head=run.head,
+        vote=run.vote,
+        retained=run.retained,
+        about=about,
+    )
 
 
 def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:
@@ -44,7 +53,7 @@ def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:
 
 
 def _copy_shared_constants(graph: onnx.GraphProto) -> None:
-    """The exporter stores equal weights once, behind Identity nodes. TensorRT 8.2 wants each as a constant."""
+    """Replace the Identity nodes that share equal weights with copies, since TensorRT 8.2 wants each as a constant."""
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in [node for node in graph.node if node.op_type == "Identity" and node.input[0] in constants]:
         copy = graph.initializer.add()

@@ -1,19 +1,20 @@
-"""MODEL_CARD.md: what a bundle is, for the person who deploys it."""
+"""This module writes MODEL_CARD.md, which describes a bundle to the person who deploys it."""
 
 import re
 
-from edge.model.manifest import FOREST, Manifest
+from edge.model.manifest import Manifest
 from training.framing import describe_tiling
+from training.heads.base import TrainedHead
 
 CARD_FILE = "MODEL_CARD.md"
 
 
-def model_card(manifest: Manifest, notes: str) -> str:
+def model_card(manifest: Manifest, head: TrainedHead, notes: str) -> str:
     about, spec = manifest.about, manifest.input
     precision = "int8" if "int8" in about["scores"] else "fp32"
     per_class = about["scores"][precision]["per_class"]
     cost = f", {about['gflop']:.2f} GFLOP a tile" if "gflop" in about else ""
-    head = f"a random forest, by {manifest.vote} vote," if manifest.head == FOREST else "dense layers"
+    head_text = head.describe(manifest.features, manifest.vote)
     cost += "" if about.get("pretrained", True) else ", with no pretrained weights"
     lines = [
         f"# {_text(manifest.name)}",
@@ -23,7 +24,7 @@ def model_card(manifest: Manifest, notes: str) -> str:
         "",
         f"- Trunk: {_text(about['arch'])} at {spec.width}x{spec.height} {spec.channels}{cost}.",
         f"- Framing: {describe_tiling(manifest.tiling)}.",
-        f"- Head: {head} on {manifest.features} features, calibrated at a temperature of {manifest.temperature:.2f}.",
+        f"- Head: {head_text}, calibrated at a temperature of {manifest.temperature:.2f}.",
         f"- Data: {about['training_photos']} training photos from {_text(about['data'])}.",
         f"- Reference tiles in the bundle: {about['reference_tiles']}.",
         "",

@@ -1,4 +1,4 @@
-"""A user's own ONNX trunk, brought to the form that every engine expects."""
+"""This module brings a user's own ONNX trunk to the form that every engine expects."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ _OWN = "own/"
 
 
 def load_own_trunk(path: Path, size: tuple[int, int] | None) -> tuple[onnx.ModelProto, tuple[int, int, int]]:
-    """The graph with a free batch axis, channels first and our names, and its (depth, height, width)."""
+    """Return the graph with a free batch axis, channels first and our names, and its (depth, height, width)."""
     try:
         model = onnx.load(path, format="protobuf")
         onnx.checker.check_model(model)
@@ -63,7 +63,7 @@ def _at_our_opset(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:
 
 
 def _lower_newer_operators(graph: onnx.GraphProto) -> None:
-    """What ONNX's own converter cannot take back to our opset."""
+    """Rewrite the operators that ONNX's own converter cannot take back to our opset."""
     nodes: list[onnx.NodeProto] = []
     same: dict[str, str] = {}
     outputs = {each.name for each in graph.output}
@@ -84,7 +84,7 @@ def _lower_newer_operators(graph: onnx.GraphProto) -> None:
 
 
 def _shape(value: onnx.ValueInfoProto) -> list[int]:
-    """0 stands for a free axis."""
+    """Return a value's shape, in which 0 stands for a free axis."""
     return [axis.dim_value for axis in value.type.tensor_type.shape.dim]
 
 
@@ -110,7 +110,7 @@ def _replace_input(
 
 
 def _free_reshapes(graph: onnx.GraphProto, batch: int) -> None:
-    """A graph traced at one batch size has that size written into its reshapes. There, 0 means `as it is`."""
+    """Replace the batch size that tracing wrote into the reshapes by 0, which keeps an axis as it is."""
     targets = {node.input[1] for node in graph.node if node.op_type == "Reshape"}
     constants = [tensor for tensor in graph.initializer if tensor.name in targets]
     constants += [

@@ -1,4 +1,4 @@
-"""The graphs that go into a bundle: float always, and each quantised one that passes its gates."""
+"""This module chooses a bundle's graphs: the float one always, and each quantised one that passes its gates."""
 
 import logging
 from dataclasses import dataclass, field
@@ -10,11 +10,11 @@ from calibration.gates import accuracy_gate, feature_gate, probability_gate
 from calibration.quantise import quantise_for_cpu, quantise_for_tensorrt
 from calibration.scores import Scores
 from edge.model.bundle import Reference
-from edge.model.forest.predictors import Head
+from edge.model.heads.base import Head
 from engines.errors import brief
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import normalise
-from export.model import Model
+from export.model import ExportModel
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,8 @@ _CALIBRATION_BATCH = 8
 
 @dataclass
 class Precisions:
+    """This holds the graphs that passed with their scores, and why each of the others was left out."""
+
     reference: Reference
     held_out_features: np.ndarray  # from the trunk that a CPU will run
     graphs: dict[str, bytes] = field(default_factory=dict)
@@ -31,16 +33,16 @@ class Precisions:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def gated_precisions(model: Model, head: Head, reference_tiles: np.ndarray) -> Precisions:
-    names, evidence = [each.name for each in model.classes], model.evidence
+def gated_precisions(model: ExportModel, head: Head, reference_tiles: np.ndarray) -> Precisions:
+    names, retained = [each.name for each in model.classes], model.retained
 
     def run(graph: bytes) -> tuple[np.ndarray, np.ndarray]:
         engine = OnnxRuntimeEngine(graph, model.input, "")
-        return engine.features(evidence.held_out_tiles), engine.features(reference_tiles)
+        return engine.features(retained.held_out_tiles), engine.features(reference_tiles)
 
     def keep(kind: str, graph: bytes, labels: np.ndarray) -> None:
         result.graphs[kind] = graph
-        result.scores[kind] = Scores.of(evidence.held_out_labels, labels, len(names)).report(names)
+        result.scores[kind] = Scores.of(retained.held_out_labels, labels, len(names)).report(names)
 
     fp32 = model.graph.SerializeToString()
     held_out, fp32_features = run(fp32)
@@ -48,7 +50,7 @@ def gated_precisions(model: Model, head: Head, reference_tiles: np.ndarray) -> P
     result = Precisions(Reference(reference_tiles, fp32_features, head.predict(fp32_features)), held_out)
     keep("fp32", fp32, fp32_labels)
     for kind, quantise in _QUANTISERS.items():
-        tiles = evidence.calibration_tiles
+        tiles = retained.calibration_tiles
         starts = range(0, len(tiles), _CALIBRATION_BATCH)
         try:
             batches = (normalise(tiles[start : start + _CALIBRATION_BATCH], model.input) for start in starts)
@@ -56,7 +58,7 @@ def gated_precisions(model: Model, head: Head, reference_tiles: np.ndarray) -> P
             held_out, features = run(graph)
             labels = head.predict(held_out).argmax(axis=1)
             failure = (
-                accuracy_gate(evidence.held_out_labels, fp32_labels, labels, names)
+                accuracy_gate(retained.held_out_labels, fp32_labels, labels, names)
                 or feature_gate(fp32_features, features, "int8")
                 or probability_gate(result.reference.probabilities, head.predict(features), "int8")
             )

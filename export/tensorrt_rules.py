@@ -1,4 +1,4 @@
-"""What TensorRT 8.2, the Nano's, accepts in an ONNX graph."""
+"""This module checks an ONNX graph against what the Nano's TensorRT 8.2 accepts."""
 
 from collections.abc import Iterator
 

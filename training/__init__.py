@@ -1,1 +1,1 @@
-"""Labelled photos to a run: a fine-tuned trunk and a forest on its features."""
+"""This package turns labelled photos into a run: a fine-tuned trunk, and a head on its features."""

@@ -1,4 +1,4 @@
-"""For torchrun -m training."""
+"""This module lets `torchrun -m training` start edge-train."""
 
 import sys
 

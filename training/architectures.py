@@ -1,16 +1,17 @@
-"""The trunks on offer. No PyTorch here, so that --help is instant."""
+"""This module lists the trunks on offer. It imports no PyTorch, so that --help is instant."""
 
 from dataclasses import dataclass
 
-from training.recipes import DENSE, FOREST, SOFTMAX
+from edge.model.heads import AVERAGE, DENSE, FOREST, MAJORITY
+from training.heads import SOFTMAX
 
-_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 @dataclass(frozen=True)
 class SmallResNet:
-    """A ResNet18, cut down. Plain convolutions suit the Nano's GPU; depthwise ones do not."""
+    """This shape is a ResNet18 cut down. Plain convolutions suit the Nano's GPU; depthwise ones do not."""
 
     blocks_per_stage: int
     widths: tuple[int, ...]
@@ -18,7 +19,7 @@ class SmallResNet:
 
 @dataclass(frozen=True)
 class Vgg:
-    """A step from VGG16 to VGG16-Rf."""
+    """This shape is one step of the ablation from VGG16 to VGG16-Rf."""
 
     separable: bool = False
     attention: bool = False
@@ -27,34 +28,36 @@ class Vgg:
 
 @dataclass(frozen=True)
 class Architecture:
+    """An architecture names a trunk's weights and shape, and the training settings that suit it."""
+
     weights: str  # timm's name, or for ShuffleNetV2, which timm lacks, torchvision's
     shape: SmallResNet | Vgg | None = None  # None: as published
     size: int = 224
     peak_rate: float = 1e-3
     epochs: int = 30
     head: str = FOREST
-    vote: str = "average"
-    normalisation: Normalisation = _IMAGENET
+    vote: str = AVERAGE
+    normalisation: Normalisation = IMAGENET
     least_size: int = 32
     is_mostly_depthwise: bool = False  # those layers are slower in bfloat16
 
 
-def _vgg(shape: Vgg | None, head: str, vote: str = "average") -> Architecture:
+def _vgg(shape: Vgg | None, head: str, vote: str = AVERAGE) -> Architecture:
     return Architecture("vgg16.tv_in1k", shape, peak_rate=2e-4, epochs=15, head=head, vote=vote)
 
 
 _RESNET18, SHUFFLENET = "resnet18.a1_in1k", "shufflenet_v2_x1_0"
 ARCHITECTURES = {
-    "rail-s": Architecture(_RESNET18, SmallResNet(1, (32, 64, 128)), 96, 5e-3, 60),
-    "rail-m": Architecture(_RESNET18, SmallResNet(1, (64, 128, 256)), 96, 5e-3, 60),
-    "rail-l": Architecture(_RESNET18, SmallResNet(2, (64, 128, 256)), 128, 5e-3, 60),
+    "rail-s": Architecture(_RESNET18, SmallResNet(1, (32, 64, 128)), size=96, peak_rate=5e-3, epochs=60),
+    "rail-m": Architecture(_RESNET18, SmallResNet(1, (64, 128, 256)), size=96, peak_rate=5e-3, epochs=60),
+    "rail-l": Architecture(_RESNET18, SmallResNet(2, (64, 128, 256)), size=128, peak_rate=5e-3, epochs=60),
     "resnet18": Architecture(_RESNET18, size=128, peak_rate=2e-3, epochs=8),
     "vgg16-fc": _vgg(Vgg(fully_connected=True), SOFTMAX),
     "vgg16-dsc": _vgg(Vgg(separable=True, fully_connected=True), SOFTMAX),
     "vgg16-cbam": _vgg(Vgg(attention=True, fully_connected=True), SOFTMAX),
-    "vgg16-dsc-cbam": _vgg(Vgg(True, True, fully_connected=True), SOFTMAX),
-    "vgg16-gap-fc": _vgg(Vgg(True, True), DENSE),
-    "vgg16-rf": _vgg(Vgg(True, True), FOREST, "majority"),
+    "vgg16-dsc-cbam": _vgg(Vgg(separable=True, attention=True, fully_connected=True), SOFTMAX),
+    "vgg16-gap-fc": _vgg(Vgg(separable=True, attention=True), DENSE),
+    "vgg16-rf": _vgg(Vgg(separable=True, attention=True), FOREST, MAJORITY),
     "vgg16": _vgg(Vgg(), FOREST),
     "mobilenetv2": Architecture("mobilenetv2_100.ra_in1k", is_mostly_depthwise=True),
     "densenet121": Architecture("densenet121.ra_in1k"),

@@ -1,4 +1,4 @@
-"""Where an interrupted training goes on from."""
+"""A checkpoint lets an interrupted training go on from where it stopped."""
 
 import logging
 import pickle
@@ -16,7 +16,10 @@ _EVERY_S = 5.0
 
 
 class Checkpoint:
-    """A hidden file beside the run. It holds only for the same photos and settings, which `job` sums up."""
+    """A checkpoint is a hidden file beside the run.
+
+    It is valid only for the same photos and settings, of which `job` is a hash.
+    """
 
     def __init__(self, out: Path, job: str) -> None:
         self._path, self._job = out.resolve().with_name(f".{out.resolve().name}.checkpoint"), job

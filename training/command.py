@@ -1,18 +1,19 @@
-"""edge-train"""
+"""This module parses the options of edge-train."""
 
 import argparse
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from edge.commands import data_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command
+from edge.model.heads import VOTES
 from training import options
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES
-from training.output import whole_folder
-from training.recipes import DEFAULT_PRESET, HEADS, PRESETS
+from training.heads import HEADS
+from training.recipes import DEFAULT_PRESET, PRESETS
+from training.settings import DataSettings, TrainingSettings
 
 log = logging.getLogger(__name__)
 
@@ -23,39 +24,50 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("edge-train", description="Fine-tune a trunk and fit a forest on its features.")
     parser.add_argument("data", nargs="+", metavar="DATA", help=data_options.DATA_HELP)
     options.add_output_options(parser, "run")
-    parser.add_argument("--refit", type=Path, metavar="RUN", help="keep this run's trunk and data, and add DATA")
-    parser.add_argument("--seed", type=at_least(0), default=0, help="default: 0")
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: CUDA if present")
+    parser.add_argument(
+        "--refit", type=Path, metavar="RUN", help="Keep this run's trunk and data, add DATA, and fit its forest again."
+    )
+    parser.add_argument(
+        "--seed", type=at_least(0), default=0, help="The same seed and data give the same run (default: 0)."
+    )
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="Train on this device (default: CUDA if there is one).",
+    )
     data_options.add_data_options(parser)
 
-    model = parser.add_argument_group("model (default: the preset's, else the architecture's)")
+    model = parser.add_argument_group("model", "What is not given comes from the preset, or else the architecture.")
     defaults = f"{FOR_RAIL_TILES} for tiles of rail, else {FOR_WHOLE_PICTURES}"
     model.add_argument(
         "--arch",
         type=_arch,
         choices=ARCHITECTURES,
         metavar="NAME",
-        help=f"{', '.join(ARCHITECTURES)} (default: {defaults})",
+        help=f"The trunk is one of {', '.join(ARCHITECTURES)} (default: {defaults}).",
     )
-    model.add_argument("--preset", type=str.lower, choices=PRESETS, default=DEFAULT_PRESET, help="the recipe")
-    model.add_argument("--head", choices=HEADS)
-    model.add_argument("--vote", choices=options.VOTES, help="of the forest's trees")
-    model.add_argument("--frozen", action="store_const", const=True, help="leave the trunk as it is")
-    model.add_argument("--from-scratch", action="store_true", help="start from random weights, and download none")
-    model.add_argument("--size", type=options.input_size, metavar="N|WxH")
-    model.add_argument("--epochs", type=at_least(0))
-    model.add_argument("--rate", type=at_least(1e-9), help="the highest learning rate")
+    model.add_argument(
+        "--preset", type=str.lower, choices=PRESETS, default=DEFAULT_PRESET, help="Train by this recipe."
+    )
+    model.add_argument("--head", choices=HEADS, help="This turns the trunk's features into classes.")
+    model.add_argument("--vote", choices=VOTES, help="Combine the forest's trees by this vote.")
+    model.add_argument("--frozen", action="store_const", const=True, help="Leave the trunk's weights as they are.")
+    model.add_argument("--from-scratch", action="store_true", help="Start from random weights, and download none.")
+    model.add_argument("--size", type=options.input_size, metavar="N|WxH", help="The trunk sees tiles of this size.")
+    model.add_argument("--epochs", type=at_least(0), help="Pass over the training photos this many times.")
+    model.add_argument("--rate", type=at_least(1e-9), help="This is the highest learning rate.")
     model.add_argument(
         "--framing",
         choices=("auto", "whole", "rail"),
         default="auto",
-        help="judge whole pictures, or tiles along the rail (default: rail if the photos show that)",
+        help="Judge whole pictures, or tiles along the rail (default: rail if the photos show that).",
     )
     return run_command(parser, _train, argv)
 
 
 def _arch(text: str) -> str:
-    """`MobileNet_V2` is mobilenetv2."""
+    """Return the architecture that a name means, so that `MobileNet_V2` is mobilenetv2."""
 
     def letters(name: str) -> str:
         return "".join(filter(str.isalnum, name.lower()))
@@ -72,25 +84,36 @@ def _train(arguments: argparse.Namespace) -> int:
             f"--refit keeps the run's trunk, so it takes no --{given[0].replace('_', '-')}"
         )
     options.unwind_on_sigterm()
-    from training.jobs import Job
-    from training.run import RUN_FILE, Run
+    from training.jobs import write_run
 
-    if int(os.environ.get("RANK", 0)):  # under torchrun, the leader speaks and writes for all
-        logging.disable(logging.WARNING)
-        Job(arguments).train()
-        return DONE
-    with whole_folder(arguments.out, RUN_FILE, arguments.overwrite) as folder:
-        job = Job(arguments)
-        try:
-            run = job.refit(Run.load(arguments.refit)) if arguments.refit else job.train()
-        except KeyboardInterrupt:
-            log.info("The same command goes on from the last checkpoint.")
-            raise
-        assert run
-        run.save(folder)
-    if job.checkpoint:
-        job.checkpoint.remove()
-    print(f"Wrote {arguments.out}. Next: edge-export {arguments.out} --out BUNDLE")
-    if job.dataset.unreadable:
-        log.error("The run is complete, but %d unreadable photos, named above, were left out.", job.dataset.unreadable)
-    return FAILED if job.dataset.unreadable else DONE
+    unreadable = write_run(_settings(arguments))
+    if unreadable:
+        log.error("The run is complete, but %d unreadable photos, named above, were left out.", unreadable)
+    return FAILED if unreadable else DONE
+
+
+def _settings(arguments: argparse.Namespace) -> TrainingSettings:
+    data = DataSettings(
+        paths=arguments.data,
+        new_names=data_options.new_names(arguments),
+        every=arguments.every,
+        framing=arguments.framing,
+    )
+    return TrainingSettings(
+        data=data,
+        out=arguments.out,
+        overwrite=arguments.overwrite,
+        refit=arguments.refit,
+        roles=dict(arguments.role),
+        seed=arguments.seed,
+        device=arguments.device,
+        preset=arguments.preset,
+        pretrained=not arguments.from_scratch,
+        arch=arguments.arch,
+        size=arguments.size,
+        head=arguments.head,
+        vote=arguments.vote,
+        frozen=arguments.frozen,
+        epochs=arguments.epochs,
+        rate=arguments.rate,
+    )

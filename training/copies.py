@@ -1,4 +1,4 @@
-"""Finding duplicates and near-copies."""
+"""This module finds duplicates and near-copies among photos."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,8 +14,11 @@ _ALIKE = 0.95
 _BLOCK = 512
 
 
-def sketch_of(picture: Picture) -> np.ndarray:
-    """The picture's fine layout. Stripes and lighting, which all pictures of rail share, are taken out."""
+def perceptual_hash(picture: Picture) -> np.ndarray:
+    """Return a unit vector of the picture's fine layout, which is nearly the same for its copies.
+
+    Stripes and lighting, which all pictures of rail share, are taken out.
+    """
     small = resize(picture.grey(picture.whole), 6 * _SIDE, 6 * _SIDE).astype(np.float32)  # rounding would drown it
     levels = np.log(resize(small, _SIDE, _SIDE) + 8)
     levels -= cv2.blur(levels, (3, 1))
@@ -24,7 +27,7 @@ def sketch_of(picture: Picture) -> np.ndarray:
 
 
 def copies(photos: Sequence[Photo], others: Sequence[Photo]) -> Iterator[tuple[int, int]]:
-    """Pairs of indexes: a photo, and another of which it is a copy, perhaps mirrored, re-exposed or saved anew."""
+    """Yield the indexes of each photo and another of which it is a copy, perhaps mirrored, re-exposed or saved anew."""
     if not (photos and others):
         return
     by_origin: dict[object, int] = {}
@@ -33,9 +36,9 @@ def copies(photos: Sequence[Photo], others: Sequence[Photo]) -> Iterator[tuple[i
             by_origin.setdefault(origin, index)
     for index, photo in enumerate(photos):
         yield from ((index, by_origin[origin]) for origin in _origins(photo) if origin in by_origin)
-    known = np.stack([other.sketch.ravel() for other in others])
+    known = np.stack([other.perceptual_hash.ravel() for other in others])
     for start in range(0, len(photos), _BLOCK):
-        block = np.stack([photo.sketch for photo in photos[start : start + _BLOCK]])
+        block = np.stack([photo.perceptual_hash for photo in photos[start : start + _BLOCK]])
         for mirrored in (block, block[:, ::-1], block[:, :, ::-1], block[:, ::-1, ::-1]):
             alike = mirrored.reshape(len(block), -1) @ known.T >= _ALIKE
             # The first and the last are enough to chain a crowd of copies together.

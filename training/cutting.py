@@ -1,4 +1,4 @@
-"""From a labelled picture to its tiles and windows."""
+"""This module cuts a labelled picture into the tiles that are scored and the windows that training draws."""
 
 import collections
 from collections.abc import Iterator, Sequence
@@ -8,25 +8,27 @@ import numpy as np
 from edge.core.classes import TrackClass, class_key, sound_class
 from edge.model.manifest import WHOLE, Tiling
 from edge.tools.dataset.regions import box_in_tile, whole_and_boxes
-from edge.tools.dataset.sample import Box, Sample
+from edge.tools.dataset.sample import Box, LabelledFile
 from edge.vision.tiler import Rail, View
 from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec, cut_tiles
+from training.disk_cache import DiskCache
 from training.framing import rail_view, training_tile
-from training.photos import Tile, Window
-from training.shelf import Shelf
+from training.photos import Tile, TrainingWindow
 
 _WINDOWS_A_TILE = 24
 _MARGIN = 1 / 6  # of a tile, beside the rail
-Piece = tuple[list[Tile], list[Window]]
+Piece = tuple[list[Tile], list[TrainingWindow]]
 
 
 class Cutter:
-    def __init__(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], shelf: Shelf) -> None:
-        self._spec, self._tiling, self._classes, self._shelf = spec, tiling, classes, shelf
+    """A cutter stores a picture's pieces in the disk cache, and returns their keys. Threads may share it."""
+
+    def __init__(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], cache: DiskCache) -> None:
+        self._spec, self._tiling, self._classes, self._cache = spec, tiling, classes, cache
         self._index_of = {class_key(each.name): index for index, each in enumerate(classes)}
 
-    def cut(self, picture: Picture, sample: Sample) -> tuple[tuple[Tile, ...], tuple[Window, ...]]:
+    def cut(self, picture: Picture, sample: LabelledFile) -> tuple[tuple[Tile, ...], tuple[TrainingWindow, ...]]:
         if sample.label is not None:
             rect, turned = training_tile(picture, self._tiling)
             pieces = [self._one(picture, rect, turned, sample.label, 1.0)]
@@ -42,29 +44,31 @@ class Cutter:
         return self._index_of[class_key(name)]
 
     def _put(self, picture: Picture, rect: Rect, turned: bool, width: int, height: int) -> int:
-        return self._shelf.put(cut_tiles(picture, [rect], self._spec._replace(width=width, height=height), turned)[0])
+        return self._cache.put(cut_tiles(picture, [rect], self._spec._replace(width=width, height=height), turned)[0])
 
     def _one(self, picture: Picture, rect: Rect, turned: bool, name: str, weight: float) -> Piece:
         width, height, label = self._spec.width, self._spec.height, self._label(name)
-        tile, sheet = (self._put(picture, rect, turned, scale * width, scale * height) for scale in (1, 2))
-        return [Tile(tile, label)], [Window(sheet, width, height, label, weight)]
+        tile, canvas = (self._put(picture, rect, turned, scale * width, scale * height) for scale in (1, 2))
+        return [Tile(tile, label)], [TrainingWindow(canvas, width, height, label, weight)]
 
     def _along(self, picture: Picture, view: View, rail: Rail, boxes: Sequence[Box]) -> Piece:
         spec, side, order = self._spec, rail.tiles[0].width, -1 if view.turned else 1
         area = _with_margin(Rect.around(rail.tiles), round(_MARGIN * side), picture)
         scale = 2 * np.array([spec.width, spec.height]) / side
 
-        def on_sheet(x: float, y: float) -> list[float]:
+        def on_canvas(x: float, y: float) -> list[float]:
             return (np.array([x - area.x, y - area.y])[::order] * scale).tolist()
 
-        width, height = map(round, on_sheet(area.x + area.width, area.y + area.height))
+        width, height = map(round, on_canvas(area.x + area.width, area.y + area.height))
         sound = self._label(sound_class(self._classes))
-        sheet = self._put(picture, area, view.turned, width, height)
+        canvas = self._put(picture, area, view.turned, width, height)
 
         clear: dict[Box | None, list[Rect]] = collections.defaultdict(list)
-        slid = list(_slid(rail.tiles))
-        first = _WINDOWS_A_TILE // 2 if len(slid) > 2 * _WINDOWS_A_TILE else 0  # a short frame has few to choose from
-        for rect in slid:
+        sliding = list(_sliding_windows(rail.tiles))
+        first = (
+            _WINDOWS_A_TILE // 2 if len(sliding) > 2 * _WINDOWS_A_TILE else 0
+        )  # a short frame has few to choose from
+        for rect in sliding:
             is_clear, shown = box_in_tile(boxes, rect, picture.size)
             clear[shown] += [rect] * is_clear
         tiles, windows = [], []
@@ -73,11 +77,13 @@ class Cutter:
             plain = rects[len(rects) // 2 :][:1] if shown else rects[first::_WINDOWS_A_TILE]
             tiles += [Tile(self._put(picture, rect, view.turned, spec.width, spec.height), label) for rect in plain]
             corners = (shown[1:3], shown[3:]) if shown else ()
-            ends = [on_sheet(across * picture.size[0], down * picture.size[1])[1] for across, down in corners]
+            ends = [on_canvas(across * picture.size[0], down * picture.size[1])[1] for across, down in corners]
             for rect in rects:
-                x, y = on_sheet(rect.x + side / 2, rect.y + side / 2)
+                x, y = on_canvas(rect.x + side / 2, rect.y + side / 2)
                 weight = min(1 / len(rects), 4 / _WINDOWS_A_TILE) if shown else 1 / _WINDOWS_A_TILE
-                windows.append(Window(sheet, x, y, label, weight, max((abs(end - y) for end in ends), default=0)))
+                windows.append(
+                    TrainingWindow(canvas, x, y, label, weight, max((abs(end - y) for end in ends), default=0))
+                )
         return tiles, windows
 
 
@@ -87,8 +93,8 @@ def _with_margin(rect: Rect, margin: int, picture: Picture) -> Rect:
     return Rect(x, y, right - x, bottom - y)
 
 
-def _slid(tiles: Sequence[Rect]) -> Iterator[Rect]:
-    """From the first tile to the last in small steps."""
+def _sliding_windows(tiles: Sequence[Rect]) -> Iterator[Rect]:
+    """Yield squares from the first tile to the last, in small steps."""
     first, last = tiles[0], tiles[-1]
     count = 1 + _WINDOWS_A_TILE * max(abs(last.x - first.x), abs(last.y - first.y)) // first.width
     for x, y in np.linspace(first[:2], last[:2], count).round().astype(int).tolist():

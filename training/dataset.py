@@ -1,4 +1,4 @@
-"""Reading labelled sets into the photos to train on, and those held out."""
+"""This module reads labelled sets into the photos to train on and those that are held out."""
 
 import contextlib
 import hashlib
@@ -16,15 +16,15 @@ from edge.model.manifest import RAIL, Tiling
 from edge.tools.dataset.defaults import EVERY
 from edge.tools.dataset.layouts import is_survey, read_sets
 from edge.tools.dataset.regions import scorable
-from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, Sample, class_indexes, labels_of
+from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, LabelledFile, class_indexes, labels_of
 from engines.base import usable_cores
 from engines.errors import RailedgeError
 from engines.picture import Picture
 from engines.preprocess import InputSpec
-from training.copies import copies, sketch_of
+from training.copies import copies, perceptual_hash
 from training.cutting import Cutter
+from training.disk_cache import DiskCache
 from training.photos import Photo, Photos
-from training.shelf import Shelf
 from training.splits import hold_out
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ _NAMED = 10
 
 
 class Dataset:
-    """A `test` split is left for edge-eval."""
+    """A dataset is one or more labelled sets. Their `test` splits are left for edge-eval."""
 
     def __init__(self, roots: Sequence[str], new_names: Mapping[str, str], every: int = EVERY) -> None:
         self._roots, self._sets, self._every = roots, read_sets(roots, new_names), every
@@ -45,12 +45,14 @@ class Dataset:
             if not splits[TRAIN]:
                 raise RailedgeError(f"{root} has split folders, but no photos under `train`. Add them there.")
         self._training = [sample for splits in self._sets for sample in splits[TRAIN]]
+        self._previewed = self._training[:: max(1, len(self._training) // _PREVIEWED)]
+        self._has_colour: dict[str, bool] = {}
         self.unreadable = 0
 
     def class_names(
         self, tiling: Tiling, known: Sequence[str] = (), roles: Mapping[str, str] | None = None
     ) -> list[str]:
-        """`known` keep their order and spelling."""
+        """Return the names of the classes. Those in `known` come first, and keep their order and spelling."""
         found = {class_key(label): label for sample in reversed(self._training) for label in labels_of(sample)}
         has_sound = HEALTHY in (roles or {}).values() or HEALTHY in map(usual_role, [*known, *found.values()])
         if not has_sound and any(s.label is None and (tiling.mode == RAIL or not s.boxes) for s in self._training):
@@ -62,26 +64,34 @@ class Dataset:
             raise RailedgeError(f"{len(names)} classes are past the limit of {MAX_CLASSES}. Check the folders.")
         return names
 
-    def preview(self) -> Iterator[tuple[Picture, Sample]]:
-        """Some training pictures, from all through the sets."""
-        for sample in self._training[:: max(1, len(self._training) // _PREVIEWED)]:
+    def preview(self) -> Iterator[tuple[Picture, LabelledFile]]:
+        """Yield some training pictures, from all through the sets."""
+        return self._decoded(self._previewed)
+
+    def is_grey(self) -> bool:
+        """Tell whether the previewed pictures have no colour. Those that `preview` has read are not read again."""
+        for _ in self._decoded([sample for sample in self._previewed if sample.path not in self._has_colour]):
+            if any(self._has_colour.values()):
+                break
+        return not any(self._has_colour.values())
+
+    def _decoded(self, samples: Sequence[LabelledFile]) -> Iterator[tuple[Picture, LabelledFile]]:
+        for sample in samples:
             with contextlib.closing(self._frames(sample, grey=False)) as frames:
                 picture = next(frames).picture
             if picture:  # the others are named when all are read
+                pixels = picture.pixels[::8, ::8]
+                self._has_colour[sample.path] = pixels.ndim == 3 and np.ptp(pixels, axis=2).mean() > _GREY_SPREAD
                 yield picture, sample
 
-    def is_grey(self) -> bool:
-        coloured = (picture.pixels[::8, ::8] for picture, _ in self.preview() if picture.pixels.ndim == 3)
-        return all(np.ptp(pixels, axis=2).mean() <= _GREY_SPREAD for pixels in coloured)
-
-    def _frames(self, sample: Sample, grey: bool) -> Generator[Frame, None, None]:
+    def _frames(self, sample: LabelledFile, grey: bool) -> Generator[Frame, None, None]:
         for item in sampled_items(sample.path, grey, self._every):
             yield item if isinstance(item, Frame) else item.read()
 
     def load(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], seed: int) -> tuple[Photos, Photos]:
-        """The photos to train on, and those held out."""
-        shelf = Shelf()
-        cutter, names = Cutter(spec, tiling, classes, shelf), [each.name for each in classes]
+        """Decode everything, and return the photos to train on and those held out."""
+        cache = DiskCache()
+        cutter, names = Cutter(spec, tiling, classes, cache), [each.name for each in classes]
         train: list[Photo] = []
         held_out, tests = [], []
         # Sets may share runs, so they are split as one. Surveys apart, or a whole review might go unlearned.
@@ -91,19 +101,19 @@ class Dataset:
             class_indexes([name for key in (TRAIN, VAL) for s in splits.get(key, ()) for name in labels_of(s)], names)
             own, given = (self._read(splits.get(key, []), spec.grey, cutter) for key in (TRAIN, VAL))
             tests += self._read(splits.get(TEST, []), spec.grey, None)
-            given = _without_copies(given, own, "It is not scored")
+            given = _without_copies(given, own, "It is left out of the scores")
             held_out += given
             (train if given else unsplit[is_survey(root)]).extend(own)
         for photos in filter(None, unsplit.values()):
             for photo, is_held in zip(photos, hold_out(photos, names, seed)):
                 (held_out if is_held else train).append(photo)
         if len(self._sets) > 1:
-            held_out = _without_copies(held_out, train, "It is not scored") or held_out
+            held_out = _without_copies(held_out, train, "It is left out of the scores") or held_out
         _without_copies(tests, train, "edge-eval's score will flatter the model")
-        return Photos(_without_duplicates(train), shelf), Photos(held_out, shelf)
+        return Photos(_without_duplicates(train), cache), Photos(held_out, cache)
 
-    def _read(self, samples: Sequence[Sample], grey: bool, cutter: Cutter | None) -> list[Photo]:
-        def read(sample: Sample) -> list[Photo | str]:
+    def _read(self, samples: Sequence[LabelledFile], grey: bool, cutter: Cutter | None) -> list[Photo]:
+        def read(sample: LabelledFile) -> list[Photo | str]:
             return [_photo(frame, sample, cutter) for frame in self._frames(sample, grey)]
 
         with ThreadPoolExecutor(usable_cores()) as pool:
@@ -115,8 +125,8 @@ class Dataset:
         return [each for each in found if isinstance(each, Photo) and (each.tiles or not cutter)]
 
 
-def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:
-    """Or what is wrong with it."""
+def _photo(frame: Frame, sample: LabelledFile, cutter: Cutter | None) -> Photo | str:
+    """Return the frame as a photo to train on, or a message that says why it cannot be one."""
     if frame.picture is None or frame.error:
         return f"{frame.name}: {frame.error}"
     try:
@@ -126,7 +136,7 @@ def _photo(frame: Frame, sample: Sample, cutter: Cutter | None) -> Photo | str:
     digest = int.from_bytes(hashlib.sha256(np.ascontiguousarray(frame.picture.pixels).data).digest()[:7], "big")
     name = sample.name if frame.time_s is None else f"{sample.name}/{frame.number:09d}"
     original = f"{sample.label}/{sample.name.partition('.rf.')[0]}" if ".rf." in sample.name else ""
-    return Photo(frame.name, name, sample.recording, original, digest, sketch_of(frame.picture), tiles, windows)
+    return Photo(frame.name, name, sample.recording, original, digest, perceptual_hash(frame.picture), tiles, windows)
 
 
 def _without_copies(photos: list[Photo], train: list[Photo], consequence: str) -> list[Photo]:
@@ -137,7 +147,7 @@ def _without_copies(photos: list[Photo], train: list[Photo], consequence: str) -
             "%s is %s of the training photo %s. %s.", photos[index].source, kind, train[original].source, consequence
         )
     if len(originals) > _NAMED:
-        log.warning("So are %d more.", len(originals) - _NAMED)
+        log.warning("%d more photos are copies of training photos.", len(originals) - _NAMED)
     return [photo for index, photo in enumerate(photos) if index not in originals]
 
 
@@ -157,6 +167,7 @@ def _without_duplicates(photos: list[Photo]) -> list[Photo]:
 
 
 def check_enough(classes: Sequence[TrackClass], train: np.ndarray, held_out: np.ndarray) -> None:
+    """Raise an error unless every class has training labels and something is held out."""
     for index, each in enumerate(classes):
         if index not in train:
             raise RailedgeError(f"The class {each.name} has no readable photo to train on. Add some, or --ignore it.")

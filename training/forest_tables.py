@@ -1,4 +1,4 @@
-"""Treelite's trees to flat node tables."""
+"""This module flattens Treelite's trees into node tables."""
 
 import numpy as np
 import treelite
@@ -8,7 +8,7 @@ from engines.errors import RailedgeError
 
 
 def tables_from_treelite(model: treelite.Model) -> ForestTables:
-    """`model` is a scikit-learn forest classifier as Treelite imported it."""
+    """Return the tables of a scikit-learn forest classifier that Treelite has imported."""
     roots, trees = [], []
     nodes = leaves = 0
     for index in range(model.num_tree):
@@ -47,6 +47,6 @@ def _flatten(tree: treelite.model.TreeAccessor, first_node: int, first_leaf: int
 
 
 def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
-    """scikit-learn compares float32 features with float64 thresholds. Only rounding down keeps every decision."""
+    """Round thresholds down to float32, which keeps every decision that scikit-learn takes in float64."""
     nearest = thresholds.astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)

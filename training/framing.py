@@ -1,4 +1,4 @@
-"""Whether a model is to judge whole pictures or tiles along the rail, and the tile that a photo gives."""
+"""This module chooses whether a model judges whole pictures or tiles of rail, and finds a photo's tile."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.core.frame import UnreadableError
 from edge.model.manifest import RAIL, WHOLE, Tiling
-from edge.tools.dataset.sample import Box, Sample
+from edge.tools.dataset.sample import Box, LabelledFile
 from edge.vision.tiler import Tiler, View
 from engines.errors import RailedgeError
 from engines.picture import Picture, Rect
@@ -20,8 +20,11 @@ _LARGEST_TILE = 1500
 _UNKNOWN_SCALE = Tiling(RAIL, tile_pixels=8)
 
 
-def choose_tiling(previews: Iterable[tuple[Picture, Sample]], framing: str) -> Tiling:
-    """`auto` takes tiles only if the photos are tiles, or have boxes on a rail: a frame's label names no part of it."""
+def choose_tiling(previews: Iterable[tuple[Picture, LabelledFile]], framing: str) -> Tiling:
+    """Choose the tiling for a `framing` of whole, rail or auto.
+
+    `auto` takes tiles only if the photos are tiles, or have boxes on a rail: a frame's label names no part of it.
+    """
     if framing == WHOLE:
         return Tiling()
     close_ups, rails, suited = [], [], []
@@ -68,7 +71,7 @@ def rail_view(picture: Picture, tiling: Tiling) -> View:
 
 
 def training_tile(picture: Picture, tiling: Tiling) -> tuple[Rect, bool]:
-    """Of a picture that gives several tiles, the middle one of its clearest rail. And whether it is turned."""
+    """Return the middle tile of the picture's clearest rail, and whether that rail runs sideways."""
     view = rail_view(picture, tiling)
     tiles = view.rails[0].tiles
     return tiles[len(tiles) // 2], view.turned

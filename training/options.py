@@ -1,4 +1,4 @@
-"""The options that edge-train and edge-export share."""
+"""This module parses the options that edge-train and edge-export share."""
 
 import argparse
 import signal
@@ -6,20 +6,24 @@ from pathlib import Path
 
 from edge.commands.argument_types import size_in_pixels
 from edge.core.classes import ROLES
-
-VOTES = ("average", "majority")
+from edge.model.limits import MAX_INPUT_SIDE
 
 
 def add_output_options(parser: argparse.ArgumentParser, kind: str) -> None:
-    parser.add_argument("--out", required=True, type=Path, metavar=kind.upper(), help="the folder to write")
-    parser.add_argument("--overwrite", action="store_true", help=f"replace an earlier {kind} there, once this is whole")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar=kind.upper(), help=f"Write the {kind} to this folder."
+    )
+    parser.add_argument(
+        "--overwrite", action="store_true", help=f"Replace an earlier {kind} there, once the new one is whole."
+    )
     parser.add_argument(
         "--role",
         action="append",
         default=[],
         type=_role,
         metavar="CLASS=ROLE",
-        help=f"one of {', '.join(ROLES)}; may be repeated (default: from the class's name, else defect)",
+        help=f"Give a class one of the roles {', '.join(ROLES)}. This may be repeated "
+        "(default: the role that its name suggests, else defect).",
     )
 
 
@@ -32,11 +36,11 @@ def _role(text: str) -> tuple[str, str]:
 
 def input_size(text: str) -> tuple[int, int]:
     size = size_in_pixels(text)
-    if max(size) > 1024:
-        raise argparse.ArgumentTypeError(f"{text} is past the limit of 1024 pixels a side")
+    if max(size) > MAX_INPUT_SIDE:
+        raise argparse.ArgumentTypeError(f"{text} is past the limit of {MAX_INPUT_SIDE} pixels a side")
     return size
 
 
 def unwind_on_sigterm() -> None:
-    """So that a half-written folder is removed, as it is after Ctrl-C."""
+    """Treat SIGTERM as Ctrl-C, so that a half-written folder is removed."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""Writing a run or a bundle so that it is there whole or not at all."""
+"""This module writes a run or a bundle so that it is there whole or not at all."""
 
 import contextlib
 import os

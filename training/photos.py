@@ -1,4 +1,4 @@
-"""Labelled photos, decoded once: the tiles that are scored, and the windows that training draws."""
+"""Labelled photos are decoded once, into the tiles that are scored and the windows that training draws."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from training.shelf import Shelf
+from training.disk_cache import DiskCache
 
 BATCH = 32
 _Items = TypeVar("_Items", range, list, np.ndarray)
@@ -18,16 +18,19 @@ def batched(items: _Items) -> list[_Items]:
 
 
 class Tile(NamedTuple):
-    """Exactly what the deployed trunk would see."""
+    """A tile is exactly what the deployed trunk would see, with its class index."""
 
-    pixels: int  # a key to the shelf
+    pixels: int  # a key to the cache
     label: int
 
 
-class Window(NamedTuple):
-    """A tile's place on a sheet: a picture at twice the tile's scale, for augmentation to cut from."""
+class TrainingWindow(NamedTuple):
+    """A window is a tile's place on a canvas, in the canvas's pixels.
 
-    sheet: int
+    The canvas is a picture at twice the tile's scale, from which augmentation cuts its views.
+    """
+
+    canvas: int
     x: float  # of its centre
     y: float
     label: int
@@ -37,57 +40,61 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Photo:
+    """A photo is one decoded picture or video frame. Its pixels are in the disk cache."""
+
     source: str  # for people
     name: str  # neighbours in this order were taken together
     recording: str
     original: str  # the same for the copies that Roboflow made of one photo; else empty
     digest: int
-    sketch: np.ndarray  # alike for near-copies
+    perceptual_hash: np.ndarray  # alike for near-copies
     tiles: tuple[Tile, ...]
-    windows: tuple[Window, ...]
+    windows: tuple[TrainingWindow, ...]
 
 
 class Photos:
-    def __init__(self, photos: Iterable[Photo], shelf: Shelf) -> None:
-        self.each, self.shelf = list(photos), shelf
-        self._tiles = [tile for photo in self.each for tile in photo.tiles]
+    """This is one side of a split. Indexes, labels and digests count tiles, of which a photo may give several."""
+
+    def __init__(self, photos: Iterable[Photo], cache: DiskCache) -> None:
+        self.items, self.cache = list(photos), cache
+        self._tiles = [tile for photo in self.items for tile in photo.tiles]
         self.labels = np.array([tile.label for tile in self._tiles], int)
 
     def __len__(self) -> int:
-        """The number of tiles."""
+        """Return the number of tiles."""
         return len(self.labels)
 
     @property
-    def epoch(self) -> int:
-        """How many windows make an epoch: one for each photo, or on a length of rail for each tile."""
-        return sum(1 if photo.windows[0].reach is None else len(photo.tiles) for photo in self.each)
+    def epoch_size(self) -> int:
+        """An epoch has one window for each photo, or on a length of rail one for each tile."""
+        return sum(1 if photo.windows[0].reach is None else len(photo.tiles) for photo in self.items)
 
-    def only(self, chosen: Iterable[bool]) -> "Photos":
-        return Photos((photo for photo, keep in zip(self.each, chosen) if keep), self.shelf)
+    def subset(self, chosen: Iterable[bool]) -> "Photos":
+        return Photos((photo for photo, keep in zip(self.items, chosen) if keep), self.cache)
 
     def split(self, digests: np.ndarray) -> tuple["Photos", "Photos"]:
-        """The photos that are among `digests`, and the others."""
+        """Return the photos that are among `digests`, and the others."""
         known = set(digests.tolist())
-        is_known = np.array([photo.digest in known for photo in self.each], bool)
-        return self.only(is_known), self.only(~is_known)
+        is_known = np.array([photo.digest in known for photo in self.items], bool)
+        return self.subset(is_known), self.subset(~is_known)
 
     @cached_property
-    def windows(self) -> list[Window]:
-        return [window for photo in self.each for window in photo.windows]
+    def windows(self) -> list[TrainingWindow]:
+        return [window for photo in self.items for window in photo.windows]
 
     @cached_property
     def digests(self) -> np.ndarray:
-        """Of each tile's photo."""
-        return np.array([photo.digest for photo in self.each for _ in photo.tiles], np.int64)
+        """Each tile has the digest of its photo."""
+        return np.array([photo.digest for photo in self.items for _ in photo.tiles], np.int64)
 
     def tiles(self, indexes: Sequence[int] | np.ndarray) -> np.ndarray:
-        return np.stack([self.shelf[self._tiles[index].pixels] for index in indexes])
+        return np.stack([self.cache[self._tiles[index].pixels] for index in indexes])
 
     def batches(self) -> Iterator[np.ndarray]:
         return map(self.tiles, batched(range(len(self))))
 
-    def spread(self, most: int) -> np.ndarray:
-        """The indexes of up to `most` tiles, taking the classes in turn."""
+    def balanced_indexes(self, most: int) -> np.ndarray:
+        """Return the indexes of up to `most` tiles, taking the classes in turn."""
         turn = np.empty(len(self))
         for label in np.unique(self.labels):
             members = self.labels == label

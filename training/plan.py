@@ -1,19 +1,22 @@
-"""One training's settings, with nothing left to a default."""
+"""This module resolves a training's settings, so that nothing is left to a default."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from engines.preprocess import InputSpec
 from training.architectures import ARCHITECTURES
-from training.recipes import DEFAULT_PRESET, FOREST, PRESETS, Recipe
+from training.heads import trained_head_class
+from training.recipes import DEFAULT_PRESET, PRESETS, TrainingRecipe
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
+    """A plan holds every choice that decides a training's outcome, apart from the photos."""
+
     arch: str
     input: InputSpec
     preset: str
-    recipe: Recipe
+    recipe: TrainingRecipe
     head: str
     vote: str
     epochs: int
@@ -31,28 +34,29 @@ class Plan:
         seed: int = 0,
         pretrained: bool = True,
         **chosen: Any,
-    ) -> "Plan":
-        """What is `chosen` comes first, then the preset, then the architecture."""
+    ) -> "TrainingPlan":
+        """Make a plan in which what is `chosen` comes first, then the preset, then the architecture."""
         own = ARCHITECTURES[arch]
         recipe = replace(PRESETS[preset], **{key: value for key, value in chosen.items() if value is not None})
-        head, epochs = recipe.head or own.head, own.epochs if recipe.epochs is None else recipe.epochs
-        epochs = 0 if recipe.frozen and head == FOREST else epochs
+        head = recipe.head or own.head
+        epochs = own.epochs if recipe.epochs is None else recipe.epochs
+        has_nothing_to_tune = recipe.frozen and not trained_head_class(head).is_neural
         return cls(
-            arch,
-            spec,
-            preset,
-            recipe,
-            head,
-            recipe.vote or own.vote,
-            epochs,
-            recipe.rate or own.peak_rate,
-            seed,
-            pretrained,
+            arch=arch,
+            input=spec,
+            preset=preset,
+            recipe=recipe,
+            head=head,
+            vote=recipe.vote or own.vote,
+            epochs=0 if has_nothing_to_tune else epochs,
+            rate=recipe.rate or own.peak_rate,
+            seed=seed,
+            pretrained=pretrained,
         )
 
     @property
-    def outsider_share(self) -> float:
-        return self.recipe.outsider_share if self.lengthwise else 0.0
+    def ood_share(self) -> float:
+        return self.recipe.ood_share if self.lengthwise else 0.0
 
     def about(self) -> dict[str, Any]:
         settings = {key: getattr(self, key) for key in ("preset", "head", "epochs", "rate", "seed")}

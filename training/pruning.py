@@ -1,4 +1,4 @@
-"""Narrowing a pretrained ResNet, so that a thin trunk does not start from nothing."""
+"""This module narrows a pretrained ResNet, so that a thin trunk does not start from nothing."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +13,10 @@ _DEAD_VARIANCE = 1e-6
 def keep_strongest_channels(stem: Any, blocks: Sequence[Any], widths: Sequence[int]) -> None:
     """Cut the stem and one basic block a stage down to `widths`, in place."""
     alive = stem.bn1.running_var > _DEAD_VARIANCE
-    inputs = _strongest(stem.bn1.weight.abs() * _use(blocks[0].conv1, blocks[0].bn1) * alive, widths[0])
+    inputs = _strongest(stem.bn1.weight.abs() * _input_importance(blocks[0].conv1, blocks[0].bn1) * alive, widths[0])
     _cut(stem.conv1, stem.bn1, torch.arange(stem.conv1.in_channels), inputs)
     for block, width in zip(blocks, widths):
-        middle = _strongest(block.bn1.weight.abs() * _use(block.conv2, block.bn2), width)
+        middle = _strongest(block.bn1.weight.abs() * _input_importance(block.conv2, block.bn2), width)
         outputs = inputs  # a plain shortcut ties a block's outputs to its inputs
         if block.downsample:
             shortcut, shortcut_norm = block.downsample
@@ -27,8 +27,8 @@ def keep_strongest_channels(stem: Any, blocks: Sequence[Any], widths: Sequence[i
         inputs = outputs
 
 
-def _use(conv: nn.Conv2d, norm: Any) -> torch.Tensor:
-    """How strongly a layer listens to each of its input channels."""
+def _input_importance(conv: nn.Conv2d, norm: Any) -> torch.Tensor:
+    """Return how strongly a layer depends on each of its input channels."""
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
     return (conv.weight * gain[:, None, None, None]).square().sum((0, 2, 3)).sqrt()
 

@@ -1,13 +1,13 @@
-"""How a model is trained: railedge's own recipe, and those of the two published systems."""
+"""These recipes say how a model is trained: railedge's own, and those of the two published systems."""
 
 from dataclasses import dataclass, replace
 
-FOREST, DENSE, SOFTMAX = HEADS = ("forest", "dense", "softmax")
+from edge.model.heads import AVERAGE, DENSE, FOREST, MAJORITY
 
 
 @dataclass(frozen=True)
 class Augmentation:
-    """How far each change may go, or how often it is made."""
+    """These settings say how far each random change may go, or how often it is made."""
 
     flips_upside_down: bool = False
     turn_degrees: float = 0.0
@@ -22,8 +22,8 @@ class Augmentation:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """What is None is the architecture's own."""
+class TrainingRecipe:
+    """A recipe is a way to train any trunk. What it leaves as None is the architecture's own."""
 
     augmentation: Augmentation
     epochs: int | None = None
@@ -36,12 +36,12 @@ class Recipe:
     draws_rare_classes: bool = False
     weighs_rare_classes: bool = False
     rounds_to_int8: bool = False
-    outsider_share: float = 0.0  # of the tiles, for a model of rail: made-up pictures, as one more class
+    ood_share: float = 0.0  # of the tiles, for a model of rail: synthetic out-of-distribution ones, as one more class
     forest_copies: int = 0  # augmented copies of each picture; with none, the plain pictures
     forest_leaf: int = 1
 
 
-_STUDY = Recipe(
+_STUDY = TrainingRecipe(
     Augmentation(turn_degrees=15, shift=0.1, zoom=0.15, exposure=0.2),
     epochs=100,
     rate=1e-4,
@@ -51,12 +51,12 @@ _STUDY = Recipe(
 )
 DEFAULT_PRESET = "railedge"
 PRESETS = {
-    DEFAULT_PRESET: Recipe(
+    DEFAULT_PRESET: TrainingRecipe(
         Augmentation(
-            True,
-            5,
-            0.08,
-            0.15,
+            flips_upside_down=True,
+            turn_degrees=5,
+            shift=0.08,
+            zoom=0.15,
             exposure=0.8,
             gamma=0.25,
             blur_chance=0.25,
@@ -67,13 +67,15 @@ PRESETS = {
         label_smoothing=0.05,
         draws_rare_classes=True,
         rounds_to_int8=True,
-        outsider_share=0.05,
+        ood_share=0.05,
         forest_copies=8,
         forest_leaf=20,
     ),
-    "vgg16-rf": Recipe(
-        Augmentation(True, 15, 0.08, 0.15, exposure=0.4, blur_chance=0.25), vote="majority", forest_copies=5
+    "vgg16-rf": TrainingRecipe(
+        Augmentation(flips_upside_down=True, turn_degrees=15, shift=0.08, zoom=0.15, exposure=0.4, blur_chance=0.25),
+        vote=MAJORITY,
+        forest_copies=5,
     ),
     "study": _STUDY,
-    "study-forest": replace(_STUDY, head=FOREST, vote="average", frozen=True),
+    "study-forest": replace(_STUDY, head=FOREST, vote=AVERAGE, frozen=True),
 }

@@ -1,4 +1,4 @@
-"""A run on disk. Like a bundle, it holds no pickle."""
+"""This module saves and loads a run. Like a bundle, a run holds no pickle."""
 
 import json
 import zipfile
@@ -7,49 +7,47 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors
 import safetensors.torch
-import treelite
 
 from edge.core.classes import TrackClass
-from edge.model.manifest import DENSE, FOREST, Tiling, input_from_json
+from edge.model.heads import AVERAGE, FOREST
+from edge.model.manifest import Tiling, input_from_json
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
-from training.evidence import Evidence
-from training.heads import Layers
+from training.heads import trained_head_class
+from training.heads.base import TrainedHead
+from training.retained import RetainedData
 from training.trunks import Trunk, build_trunk
 
 FORMAT = 2
 RUN_FILE = "run.json"
-_WEIGHTS_FILE, _FOREST_FILE, _EVIDENCE_FILE = "trunk.safetensors", "forest.treelite", "evidence.npz"
-_DENSE_FILE = "dense.npz"
+_WEIGHTS_FILE, _RETAINED_FILE = "trunk.safetensors", "evidence.npz"
 _DAMAGE = (
     *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError),
-    *(zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, treelite.TreeliteError),
+    *(zipfile.BadZipFile, zlib.error, safetensors.SafetensorError),
 )
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run is what training leaves: a trunk, its head, and the data that export needs."""
+
     arch: str
     input: InputSpec
     tiling: Tiling
     classes: tuple[TrackClass, ...]
     trunk: Trunk
-    head: treelite.Model | Layers
+    head: TrainedHead
     vote: str
-    evidence: Evidence
+    retained: RetainedData
     about: dict[str, Any]  # settings, history and scores
 
     def save(self, folder: Path) -> None:
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.trunk.state_dict().items()}
         (folder / _WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
-        if isinstance(self.head, dict):
-            np.savez(folder / _DENSE_FILE, **self.head)  # type: ignore[arg-type]
-        else:
-            (folder / _FOREST_FILE).write_bytes(self.head.serialize_bytes())
-        self.evidence.save(folder / _EVIDENCE_FILE)
+        self.head.save(folder)
+        self.retained.save(folder / _RETAINED_FILE)
         description = {
             "format": FORMAT,
             "arch": self.arch,
@@ -57,7 +55,7 @@ class Run:
             "input": self.input._asdict(),
             "tiling": self.tiling._asdict(),
             "classes": [each._asdict() for each in self.classes],
-            "head": {"type": DENSE if isinstance(self.head, dict) else FOREST, "vote": self.vote},
+            "head": {"type": self.head.kind, "vote": self.vote},
             "about": self.about,
         }
         (folder / RUN_FILE).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
@@ -73,24 +71,17 @@ class Run:
             spec = input_from_json(description["input"])
             trunk = build_trunk(description["arch"], spec, False, description.get("lengthwise", False))
             trunk.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS_FILE))
-            head = description.get("head", {"type": FOREST, "vote": "average"})
+            head = description.get("head", {"type": FOREST, "vote": AVERAGE})
             return cls(
-                description["arch"],
-                spec,
-                Tiling.from_json(description["tiling"]),
-                tuple(TrackClass(**each) for each in description["classes"]),
-                trunk.eval(),
-                _load_head(folder, head["type"]),
-                head["vote"],
-                Evidence.load(folder / _EVIDENCE_FILE),
-                description["about"],
+                arch=description["arch"],
+                input=spec,
+                tiling=Tiling.from_json(description["tiling"]),
+                classes=tuple(TrackClass(**each) for each in description["classes"]),
+                trunk=trunk.eval(),
+                head=trained_head_class(head["type"]).load(folder),
+                vote=head["vote"],
+                retained=RetainedData.load(folder / _RETAINED_FILE),
+                about=description["about"],
             )
         except _DAMAGE as error:
             raise RailedgeError(f"The run {folder} is damaged ({brief(error)}). Copy or train it again.") from error
-
-
-def _load_head(folder: Path, kind: str) -> treelite.Model | Layers:
-    if kind == FOREST:
-        return treelite.Model.deserialize_bytes((folder / _FOREST_FILE).read_bytes())
-    with np.load(folder / _DENSE_FILE, allow_pickle=False) as arrays:
-        return dict(arrays)

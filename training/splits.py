@@ -1,4 +1,4 @@
-"""Holding out photos so that runs, videos and copies each stay on one side."""
+"""This module holds out photos so that runs, videos and copies each stay on one side."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -14,14 +14,15 @@ from training.photos import Photo
 log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2
-_FAIR, _BEARABLE = (0.08, 0.35), (1e-9, 0.6)
-_FEW = 5  # a class with fewer tiles has no say
-_MOST = 0.8
-_STRETCHES = 5
+_FAIR, _BEARABLE = (0.08, 0.35), (1e-9, 0.6)  # the least and the most of a class that may be held out
+_FEW = 5  # a class with fewer tiles does not steer the split
+_MOST_TILES = 0.8
+_SEGMENTS = 5
 _SEARCH = 3000
 
 
 def hold_out(photos: Sequence[Photo], names: Sequence[str], seed: int) -> np.ndarray:
+    """Return for each photo whether it is held out."""
     counts = np.array([np.bincount([tile.label for tile in photo.tiles], minlength=len(names)) for photo in photos])
     random = np.random.default_rng(seed)
     chosen = _split(photos, counts, random)
@@ -36,20 +37,22 @@ def hold_out(photos: Sequence[Photo], names: Sequence[str], seed: int) -> np.nda
 
 
 def _split(photos: Sequence[Photo], counts: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Names that start alike were taken together. This takes the coarsest such grouping that splits fairly."""
+    """Split by the coarsest grouping of names that is fair, since names that start alike were taken together."""
     counts, pairs = counts[:, counts.any(axis=0)], list(copies(photos, photos))
     totals = counts.sum(axis=0)
 
     def is_within(chosen: np.ndarray, limits: tuple[float, float]) -> bool:
-        """A rare class does not break up the runs of all the others."""
-        shares, has_say = counts[chosen].sum(axis=0) / totals, totals >= _FEW
-        fits = ((limits[0] <= shares) & (shares <= limits[1])) | ~has_say
+        """Tell whether most classes are held out within the limits. A rare one does not break up the others' runs."""
+        shares, is_common = counts[chosen].sum(axis=0) / totals, totals >= _FEW
+        fits = ((limits[0] <= shares) & (shares <= limits[1])) | ~is_common
         return bool(
-            chosen.any() and (shares[has_say] <= _BEARABLE[1]).all() and totals[fits].sum() >= _MOST * totals.sum()
+            chosen.any()
+            and (shares[is_common] <= _BEARABLE[1]).all()
+            and totals[fits].sum() >= _MOST_TILES * totals.sum()
         )
 
     for keys in _groupings(photos):
-        chosen = _best_split(_joined(keys, pairs), counts, random)
+        chosen = _best_split(_connected_groups(keys, pairs), counts, random)
         if is_within(chosen, _FAIR):
             return chosen
     if is_within(chosen, _BEARABLE) or (totals < _FEW).all():
@@ -57,7 +60,7 @@ def _split(photos: Sequence[Photo], counts: np.ndarray, random: np.random.Genera
     cause = "too few videos" if any(photo.recording for photo in photos) else "too many near-copies"
     log.warning("There are %s to keep each on one side. Scores will flatter the model.", cause)
     identical = [(one, other) for one, other in pairs if photos[one].digest == photos[other].digest]
-    return _best_split(_joined(_stretches(photos), identical), counts, random)
+    return _best_split(_connected_groups(_video_segments(photos), identical), counts, random)
 
 
 def _groupings(photos: Sequence[Photo]) -> Iterator[list[str]]:
@@ -72,19 +75,19 @@ def _groupings(photos: Sequence[Photo]) -> Iterator[list[str]]:
     yield [photo.recording or photo.source for photo in photos]
 
 
-def _stretches(photos: Sequence[Photo]) -> list[str]:
+def _video_segments(photos: Sequence[Photo]) -> list[str]:
     keys = [photo.source for photo in photos]
     members: dict[str, list[int]] = {}
     for index in sorted(range(len(photos)), key=lambda index: photos[index].name):
         members.setdefault(photos[index].recording, []).append(index)
     for recording, indexes in members.items():
         for rank, index in enumerate(indexes if recording else ()):
-            keys[index] = f"{recording} {_STRETCHES * rank // len(indexes)}"
+            keys[index] = f"{recording} {_SEGMENTS * rank // len(indexes)}"
     return keys
 
 
-def _joined(keys: Sequence[str], pairs: Sequence[tuple[int, int]]) -> np.ndarray:
-    """A group number for each photo: the same for equal keys, and for copies."""
+def _connected_groups(keys: Sequence[str], pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+    """Return a group number for each photo, which is the same for equal keys and for copies."""
     first: dict[str, int] = {}
     links = np.array([*pairs, *((index, first.setdefault(key, index)) for index, key in enumerate(keys))])
     return connected_components(coo_array((np.ones(len(links)), links.T), (len(keys),) * 2), directed=False)[1]

@@ -1,4 +1,4 @@
-"""Building a trunk from ImageNet weights."""
+"""This module builds a trunk from ImageNet weights."""
 
 import logging
 import os
@@ -22,21 +22,21 @@ log = logging.getLogger(__name__)
 
 
 class Trunk(nn.Module):
-    """Pictures to (pooled features, feature map)."""
+    """A trunk takes normalised tiles of the shape (tile, channel, row, column) to pooled features and a feature map."""
 
     def __init__(self, layers: Sequence[nn.Module], features: int, pretrained: bool) -> None:
         super().__init__()
         self.layers = nn.Sequential(*layers)
         self.features, self.pretrained = features, pretrained
-        self.lengthwise = isinstance(layers[0], EvenStripes)
+        self.lengthwise = isinstance(layers[0], StripeRemoval)
 
     def forward(self, tiles: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         feature_map = self.layers(tiles)
         return nn.functional.adaptive_avg_pool2d(feature_map, 1).flatten(1), feature_map
 
 
-class EvenExposure(nn.Module):
-    """Divides a tile by its mean brightness, so that exposure does not sway the verdict."""
+class ExposureNormalisation(nn.Module):
+    """This layer divides a tile by its mean brightness, so that exposure does not sway the verdict."""
 
     def forward(self, tiles: torch.Tensor) -> torch.Tensor:
         brightness = nn.functional.adaptive_avg_pool2d(tiles, 1).mean(1, keepdim=True)
@@ -44,8 +44,8 @@ class EvenExposure(nn.Module):
         return ((tiles / (brightness + 4 / 255)).clamp(0.0, 4.0) - 1) * 1.5
 
 
-class EvenStripes(nn.Module):
-    """Gives the logarithm of a rail tile, and what is left of that without the stripes that run along the rail.
+class StripeRemoval(nn.Module):
+    """This layer gives the logarithm of a rail tile, and what is left of that without the stripes along the rail.
 
     The stripes differ from run to run, and hide faint marks. Exposure is only an offset here, and drops out.
     """
@@ -59,15 +59,15 @@ class EvenStripes(nn.Module):
 
 
 @torch.no_grad()
-def _for_even_stripes(stem: Any) -> None:
-    """It gains an input for the marks, and loses its outer ring, which would take a sixth of the trunk's time."""
+def _adapt_stem_to_stripe_removal(stem: Any) -> None:
+    """Give the first convolution an input for the marks, and drop its outer ring, which takes a sixth of the time."""
     weight = stem.weight[:, :, 1:-1, 1:-1]
     stem.weight = nn.Parameter(torch.cat([weight, weight.sum(1, keepdim=True)], 1) / 2)
     stem.in_channels, stem.kernel_size, stem.padding = stem.in_channels + 1, (5, 5), (2, 2)
 
 
 class _Published(nn.Module):
-    """One of timm's networks, up to its pooling."""
+    """This module runs one of timm's networks up to its pooling."""
 
     def __init__(self, network: Any) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ def input_spec(arch: str, size: tuple[int, int] | None, grey: bool) -> InputSpec
 
 
 def build_trunk(arch: str, spec: InputSpec, pretrained: bool, lengthwise: bool = False) -> Trunk:
-    """`lengthwise` is for tiles in which a rail runs from top to bottom."""
+    """Build one of the ARCHITECTURES. `lengthwise` is for tiles in which a rail runs from top to bottom."""
     architecture = ARCHITECTURES[arch]
     if architecture.weights == SHUFFLENET:
         return _shufflenet(pretrained)
@@ -100,8 +100,10 @@ def build_trunk(arch: str, spec: InputSpec, pretrained: bool, lengthwise: bool =
             keep_strongest_channels(network, [stage[0] for stage in stages], shape.widths)
         stem = [getattr(network, name) for name in ("conv1", "bn1", "act1", "maxpool")]
         if lengthwise:
-            _for_even_stripes(network.conv1)
-        return Trunk([EvenStripes() if lengthwise else EvenExposure(), *stem, *stages], shape.widths[-1], pretrained)
+            _adapt_stem_to_stripe_removal(network.conv1)
+        return Trunk(
+            [StripeRemoval() if lengthwise else ExposureNormalisation(), *stem, *stages], shape.widths[-1], pretrained
+        )
     if isinstance(shape, Vgg):
         return Trunk(*vgg_layers(network, shape, spec.width, spec.height), pretrained)
     return Trunk([_Published(network)], network.num_features, pretrained)
@@ -130,7 +132,7 @@ def _shufflenet(pretrained: bool) -> Trunk:
 
 
 def gflop(trunk: Trunk, spec: InputSpec) -> float:
-    """Per tile, counting two operations for each multiply-add."""
+    """Return the trunk's GFLOP for one tile, counting two operations for each multiply-add."""
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         trunk.eval()(torch.zeros(1, spec.depth, spec.height, spec.width))
     return counter.get_total_flops() / 1e9

@@ -1,4 +1,4 @@
-"""VGG16-Rf, and the steps of its ablation, made from VGG16's weights."""
+"""This module makes VGG16-Rf, and the steps of its ablation, from VGG16's weights."""
 
 from typing import Any
 
@@ -13,6 +13,8 @@ _OPEN = 3.0  # a gate starts at sigmoid(3), so the pretrained features pass
 
 
 class Cbam(nn.Module):
+    """A convolutional block attention module weighs a feature map's channels, and then its places."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         widen = nn.Conv2d(channels // _REDUCTION, channels, 1)
@@ -31,7 +33,7 @@ class Cbam(nn.Module):
 
 @torch.no_grad()
 def vgg_layers(vgg16: Any, shape: Vgg, width: int, height: int) -> tuple[list[nn.Module], int]:
-    """The layers, and the number of their features."""
+    """Return the trunk's layers, and the number of their features."""
     layers: list[nn.Module] = []
     block, channels = 1, 0
     for layer in vgg16.features:
@@ -45,12 +47,12 @@ def vgg_layers(vgg16: Any, shape: Vgg, width: int, height: int) -> tuple[list[nn
             block += 1
     if not shape.fully_connected:
         return layers, channels
-    first, second = _over(vgg16.pre_logits.fc1, (height // 32, width // 32)), vgg16.pre_logits.fc2
+    first, second = _for_map_size(vgg16.pre_logits.fc1, (height // 32, width // 32)), vgg16.pre_logits.fc2
     return [*layers, first, nn.ReLU(), nn.Dropout(0.5), second, nn.ReLU()], second.out_channels
 
 
 def _separable(conv: Any) -> nn.Module:
-    """Depthwise, then pointwise: for each input channel, the rank-1 fit of the filters that it replaces."""
+    """Return a depthwise and a pointwise convolution that are, for each input channel, the rank-1 fit of `conv`."""
     channels = conv.in_channels
     left, strengths, right = torch.linalg.svd(conv.weight.transpose(0, 1).flatten(2), full_matrices=False)
     depthwise = nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False)
@@ -61,8 +63,8 @@ def _separable(conv: Any) -> nn.Module:
     return nn.Sequential(depthwise, pointwise)
 
 
-def _over(dense: Any, size: tuple[int, int]) -> nn.Module:
-    """The first hidden layer, which was trained on a 7x7 map, for a map of another size."""
+def _for_map_size(dense: Any, size: tuple[int, int]) -> nn.Module:
+    """Resize the first hidden layer, which was trained on a 7x7 map, for a map of another size."""
     resized = nn.Conv2d(dense.in_channels, dense.out_channels, size, device="meta")
     resized.weight = nn.Parameter(nn.functional.adaptive_avg_pool2d(dense.weight, size) * 49 / (size[0] * size[1]))
     resized.bias = dense.bias

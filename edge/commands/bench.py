@@ -78,7 +78,7 @@ def _bench(arguments: argparse.Namespace) -> int:
             measurement.take(results)
     engine = inspector.engine
     report = measurement.report()
-    report.update(backend=engine.backend, precision=engine.precision, forest=inspector.head.kind)
+    report.update(backend=engine.backend, precision=engine.precision, forest=inspector.head.implementation)
     report.update(workers=engine.workers, board=health.report())
     view_m, origin = _view(arguments.view_length, inspector, measurement.tiles_in_view)
     report.update(view_m=view_m, max_speed_kmh=view_m and top_speed_kmh(view_m, report["fps"]))

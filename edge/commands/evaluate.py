@@ -27,8 +27,8 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 def _evaluate(arguments: argparse.Namespace) -> int:
     from edge.tools.dataset.layouts import read_sets
     from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL
-    from edge.tools.evaluation.answers import Answers
     from edge.tools.evaluation.figures import figures
+    from edge.tools.evaluation.predictions import Predictions
 
     (splits,) = read_sets([arguments.data], data_options.new_names(arguments))
     split = arguments.split or next(name for name in (TEST, VAL, TRAIN, UNSPLIT) if name in splits)
@@ -40,17 +40,17 @@ def _evaluate(arguments: argparse.Namespace) -> int:
         learned = str(inspector.bundle.manifest.about.get("data")).split(", ")
         if split in (TRAIN, UNSPLIT) and Path(arguments.data).resolve().name in learned:
             log.warning("The model was trained on a set of this name. Photos that it has learned will flatter it.")
-        answers = Answers(inspector, splits[split], arguments.every)
-    if not answers.scored:
+        predictions = Predictions(inspector, splits[split], arguments.every)
+    if not predictions.scored:
         raise RailedgeError(f"Nothing in {arguments.data} has a clear class. Check --ignore and the labels.")
     manifest, engine = inspector.bundle.manifest, inspector.engine
-    report = figures(answers.scored, manifest)
-    report.update(unreadable=answers.unreadable, backend=engine.backend, precision=engine.precision)
-    if answers.whole_pictures:
-        report["whole_pictures"] = figures(answers.whole_pictures, manifest)
+    report = figures(predictions.scored, manifest)
+    report.update(unreadable=predictions.unreadable, backend=engine.backend, precision=engine.precision)
+    if predictions.whole_pictures:
+        report["whole_pictures"] = figures(predictions.whole_pictures, manifest)
     print(json.dumps(report) if arguments.json else evaluation_text(report))
     if arguments.html:
         from edge.tools.evaluation.page import evaluation_page
 
-        write_file(arguments.html, evaluation_page(arguments.data, report, answers, manifest).encode())
-    return FAILED if answers.unreadable else DONE
+        write_file(arguments.html, evaluation_page(arguments.data, report, predictions, manifest).encode())
+    return FAILED if predictions.unreadable else DONE

@@ -1,1 +1,1 @@
-"""What a deployable model is made of, and how it is read from disk."""
+"""This package defines what a deployable model is made of, and reads it from the disk."""

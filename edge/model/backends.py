@@ -1,4 +1,4 @@
-"""The choice of engine: the fastest that works here and reproduces the bundle's reference tiles."""
+"""This module chooses the fastest engine that works here and reproduces the bundle's reference tiles."""
 
 import functools
 import importlib.util
@@ -10,7 +10,7 @@ import numpy as np
 from calibration.gates import feature_gate, probability_gate
 from edge.core import board
 from edge.model.bundle import Bundle
-from edge.model.forest.predictors import Head
+from edge.model.heads.base import Head
 from engines.base import Engine
 from engines.errors import EngineError, UnsupportedPrecisionError, brief
 from engines.picture import Rect
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class Candidate(NamedTuple):
+    """A candidate is one way to run a bundle's trunk."""
+
     backend: str
     precision: str
     graph: str  # the kind of trunk that it is made from
@@ -60,7 +62,7 @@ def _installed_backends() -> List[str]:
 
 
 def start_engine(candidate: Candidate, bundle: Bundle) -> Engine:
-    """Not yet gated."""
+    """Start an engine without checking it against the reference tiles. The caller closes it."""
     graph, spec = bundle.trunk(candidate.graph), bundle.manifest.input
     try:
         if candidate.backend != "tensorrt":
@@ -77,7 +79,7 @@ def start_engine(candidate: Candidate, bundle: Bundle) -> Engine:
 
 
 def reference_features(engine: Engine, bundle: Bundle) -> np.ndarray:
-    """The first tile alone and the others together, since an engine may compute a batch differently."""
+    """Run the first reference tile alone and the others together, since an engine may compute a batch differently."""
     spec = bundle.manifest.input
     picture = tile_picture(np.concatenate(bundle.reference.tiles), spec)
     rects = [Rect(0, top, spec.width, spec.height) for top in range(0, picture.size[1], spec.height)]
@@ -100,7 +102,7 @@ def open_gated(candidate: Candidate, bundle: Bundle, head: Head) -> Engine:
 
 
 def open_engine(bundle: Bundle, head: Head, backend: Optional[str], precision: Optional[str]) -> Engine:
-    """What fails gives way to the next candidate, and says so."""
+    """Open the first candidate that passes its gate, and warn of each that fails. The caller closes the engine."""
     remaining = candidates(bundle, backend, precision)
     failure = f"it has no {precision} trunk for {backend or 'this machine'}"
     while remaining:

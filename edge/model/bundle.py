@@ -1,4 +1,4 @@
-"""Reading a bundle. A bundle is data: nothing in it is unpickled, compiled or executed."""
+"""This module reads a bundle. A bundle is data: nothing in it is unpickled, compiled or executed."""
 
 import hashlib
 import io
@@ -10,17 +10,13 @@ from typing import Dict, Iterable, Iterator, NamedTuple, Union
 
 import numpy as np
 
-from edge.model.dense import DenseHead
-from edge.model.forest.predictors import Head, load_forest
-from edge.model.forest.tables import ForestTables
-from edge.model.manifest import DENSE, Manifest, NewerFormatError
+from edge.model.heads import head_class
+from edge.model.manifest import Manifest, NewerFormatError
 from edge.model.novelty import Novelty
 from engines.errors import RailedgeError, brief
 
 STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST_FILE = "manifest.json"
-FOREST_FILE = "forest.npz"
-DENSE_FILE = "dense.npz"
 NOVELTY_FILE = "novelty.npz"
 REFERENCE_FILE = "reference.npz"
 MAX_UNPACKED_BYTES, MAX_TRUNK_BYTES, _MAX_MANIFEST_BYTES = 200_000_000, 2_000_000_000, 10_000_000
@@ -32,11 +28,11 @@ _DAMAGE = (
 
 
 class BundleError(RailedgeError):
-    pass
+    """A bundle is missing, damaged or of a newer format."""
 
 
 class Reference(NamedTuple):
-    """A few tiles with their FP32 results, which every engine has to reproduce."""
+    """The reference is a few tiles with their FP32 results, which every engine has to reproduce."""
 
     tiles: np.ndarray
     features: np.ndarray
@@ -44,7 +40,11 @@ class Reference(NamedTuple):
 
 
 class Bundle:
-    """Checked in full when it is opened."""
+    """A bundle is a deployable model, the starter by default.
+
+    It is checked in full as it is opened, and raises BundleError if it is not sound. It holds no file open, and threads
+    may share it.
+    """
 
     def __init__(self, folder: Union[str, Path, None] = None) -> None:
         self.folder = STARTER if folder is None else Path(folder)
@@ -55,8 +55,9 @@ class Bundle:
             self.manifest = Manifest.from_json(json.loads(text))
             for trunk in self.manifest.trunks.values():
                 self._check_hash(trunk, self._blocks(trunk))
-            self.head = self._head()
-            self.novelty = Novelty(**self._arrays(NOVELTY_FILE))
+            head = head_class(self.manifest.head)
+            self.head = head.load(self._arrays(head.file_name), self.manifest.features, self.manifest.vote)
+            self.novelty = Novelty.from_arrays(self._arrays(NOVELTY_FILE))
             self.reference = Reference(**self._arrays(REFERENCE_FILE))
             self._check_shapes()
         except NewerFormatError as error:
@@ -68,18 +69,8 @@ class Bundle:
         except _DAMAGE as error:
             raise self._damaged(brief(error)) from error
 
-    def _head(self) -> Union[ForestTables, DenseHead]:
-        manifest = self.manifest
-        if manifest.head == DENSE:
-            return DenseHead(self._arrays(DENSE_FILE), manifest.features)
-        return ForestTables.checked(self._arrays(FOREST_FILE), manifest.features).voting(manifest.vote)
-
-    def load_head(self) -> Head:
-        """A forest is compiled, if it is not in the cache."""
-        return self.head if isinstance(self.head, DenseHead) else load_forest(self.head)
-
     def trunk(self, kind: str) -> bytes:
-        """The ONNX graph of one of the kinds in `manifest.trunks`."""
+        """Read the ONNX graph of one of the kinds in `manifest.trunks`."""
         return self._read(self.manifest.trunks[kind], MAX_TRUNK_BYTES)
 
     def _file(self, name: str, limit: int) -> Path:
@@ -123,7 +114,7 @@ class Bundle:
             and self.reference.features.shape == (count, manifest.features)
             and self.reference.probabilities.shape == (count, classes)
             and self.novelty.centres.ndim == 2
-            and self.novelty.outsider.shape in ((0,), (manifest.features + 1,))
+            and self.novelty.ood_boundary.shape in ((0,), (manifest.features + 1,))
             and self.novelty.whitening.shape == (manifest.features, self.novelty.centres.shape[1])
         ):
             raise ValueError("its manifest and its arrays disagree on classes, features or input size")

@@ -1,4 +1,4 @@
-"""Where in a tile the evidence for a class lies."""
+"""This module shows where in a tile the evidence for a class lies."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,10 @@ _COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], cv2.COLORMAP_
 
 
 class HeatMaps:
-    """A forest has no gradient, so each cell of the feature map is weighed by how the class's mean features differ."""
+    """Heat maps weigh each cell of the feature map by how a class's mean features differ from healthy ones.
+
+    A forest has no gradient, so Grad-CAM cannot be used.
+    """
 
     def __init__(self, manifest: Manifest, novelty: Novelty) -> None:
         means = novelty.centres.dot(np.linalg.pinv(novelty.whitening))
@@ -23,7 +26,7 @@ class HeatMaps:
         self._directions = dict(zip(manifest.class_names, means - baseline))
 
     def heat(self, feature_map: np.ndarray, label: str) -> np.ndarray:
-        """(feature, row, column) to (row, column), from 0 to 1."""
+        """Turn a map of the shape (feature, row, column) into one of (row, column), with values from 0 to 1."""
         evidence = np.einsum("f,frc->rc", self._directions[label], feature_map).astype(np.float32)
         evidence -= evidence.min()
         return evidence / max(float(evidence.max()), 1e-9)

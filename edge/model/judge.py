@@ -1,11 +1,11 @@
-"""From a tile's features to what is said about it, and about its frame."""
+"""This module turns a tile's features into its verdict, and the tiles' verdicts into their frame's."""
 
 import math
 from typing import List, Optional, Sequence, Tuple
 
 import numpy as np
 
-from calibration.confidence import tempered
+from calibration.confidence import temperature_scaled
 from edge.core.classes import DEFECT, HARMLESS
 from edge.core.verdict import (
     FINDING,
@@ -19,12 +19,14 @@ from edge.core.verdict import (
     Verdict,
 )
 from edge.model.bundle import Bundle
-from edge.model.forest.predictors import Head
+from edge.model.heads.base import Head
 from engines.base import Extraction
 from engines.picture import Rect
 
 
 class Judge:
+    """A judge applies a bundle's head and thresholds. It keeps nothing between calls, so threads may share it."""
+
     def __init__(self, bundle: Bundle, head: Head) -> None:
         self._head, self._temperature = head, bundle.manifest.temperature
         self._novelty = bundle.novelty
@@ -35,8 +37,8 @@ class Judge:
 
     def tiles(self, rects: Sequence[Rect], extraction: Extraction) -> List[TileVerdict]:
         with np.errstate(invalid="ignore", over="ignore"):
-            probabilities = tempered(self._head.predict(extraction.features), self._temperature).tolist()
-            beyond = self._novelty.is_outsider(extraction.features) * (self._thresholds.novelty + 1)
+            probabilities = temperature_scaled(self._head.predict(extraction.features), self._temperature).tolist()
+            beyond = self._novelty.is_out_of_distribution(extraction.features) * (self._thresholds.novelty + 1)
             novelty = (self._novelty.distance(extraction.features) + beyond).tolist()
         return list(map(self._tile, rects, self._thresholds.quality.flaws(extraction.tiles), probabilities, novelty))
 

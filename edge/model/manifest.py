@@ -1,4 +1,4 @@
-"""manifest.json: what a bundle holds and how to use it."""
+"""This module reads and writes manifest.json, which says what a bundle holds and how to use it."""
 
 import hashlib
 import json
@@ -7,23 +7,22 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from edge.core.classes import ROLES, TrackClass
-from edge.model.forest.tables import VOTES
+from edge.model.heads import AVERAGE, FOREST, HEAD_KINDS, VOTES
+from edge.model.limits import MAX_INPUT_SIDE
 from edge.model.quality import QualityLimits
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
 FORMAT = 2
 WHOLE, RAIL = "whole", "rail"
-FOREST, DENSE = "forest", "dense"
-MAX_INPUT_SIDE = 1024
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
 
 class NewerFormatError(ValueError):
-    pass
+    """A later version of railedge wrote the manifest."""
 
 
 class Tiling(NamedTuple):
-    """Whether whole pictures are judged, or square tiles along a rail that runs from their top to their bottom."""
+    """A tiling says whether whole pictures are judged, or square tiles in which a rail runs from top to bottom."""
 
     mode: str = WHOLE
     tile_pixels: int = 0  # the side of a training tile, before it was shrunk for the trunk
@@ -40,6 +39,8 @@ class Tiling(NamedTuple):
 
 
 class Thresholds(NamedTuple):
+    """These limits decide a tile's outcome."""
+
     confidence: float  # below it, a tile is uncertain
     novelty: float  # above it, a tile is unlike the training pictures
     quality: QualityLimits
@@ -47,6 +48,8 @@ class Thresholds(NamedTuple):
 
 
 class Manifest(NamedTuple):
+    """A manifest describes a bundle. One that `from_json` returns has been checked."""
+
     name: str
     classes: Tuple[TrackClass, ...]
     input: InputSpec
@@ -66,8 +69,8 @@ class Manifest(NamedTuple):
 
     @property
     def version(self) -> str:
-        """It changes with the files, the vote and the alarm threshold."""
-        chosen = [self.vote, self.thresholds.alarm] if (self.vote, self.thresholds.alarm) != (VOTES[0], None) else []
+        """The version is a short hash that changes with the files, the vote and the alarm threshold."""
+        chosen = [self.vote, self.thresholds.alarm] if (self.vote, self.thresholds.alarm) != (AVERAGE, None) else []
         parts = (json.dumps(part, sort_keys=True) for part in (self.sha256, *chosen))
         return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
 
@@ -90,7 +93,7 @@ class Manifest(NamedTuple):
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "Manifest":
-        """Raises KeyError, TypeError, AttributeError or ValueError for anything that is not a valid manifest."""
+        """Read a manifest. Raise KeyError, TypeError, AttributeError or ValueError if it is not valid."""
         if data["format"] > FORMAT:
             raise NewerFormatError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
         limits = data["thresholds"]
@@ -107,7 +110,7 @@ class Manifest(NamedTuple):
             trunks=dict(data["trunks"]),
             sha256=dict(data["sha256"]),
             about=dict(data["about"]),
-            head=_one_of(data["head"]["type"], (FOREST, DENSE), "head"),
+            head=_one_of(data["head"]["type"], HEAD_KINDS, "head"),
             temperature=_number(data["head"].get("temperature", 1)),
         )
         if not 0.1 <= manifest.temperature <= 10:

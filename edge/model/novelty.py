@@ -1,17 +1,29 @@
-"""How unlike the training pictures a tile is: far from every class, or close to made-up pictures of other things."""
+"""This module tells how unlike the training pictures a tile is."""
 
-from typing import NamedTuple
+from typing import Mapping, NamedTuple
 
 import numpy as np
 
 _MAX_AXES = 256
 _SHRINKAGE = 0.01
+_BOUNDARY_KEY = "outsider"  # its name in a bundle
 
 
 class Novelty(NamedTuple):
+    """A tile is novel if its features are far from every class, or like those of out-of-distribution tiles."""
+
     whitening: np.ndarray  # (feature, axis)
     centres: np.ndarray  # (class, axis)
-    outsider: np.ndarray = np.zeros(0, np.float32)  # weights, then a bias: above 0, a tile is no rail. May be empty.
+    # A linear classifier's weights, then its bias: above 0, a tile is no rail. It is empty if none was fitted.
+    ood_boundary: np.ndarray = np.zeros(0, np.float32)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Novelty":
+        novelty = cls(arrays["whitening"], arrays["centres"])
+        return novelty._replace(ood_boundary=arrays.get(_BOUNDARY_KEY, novelty.ood_boundary))
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return {"whitening": self.whitening, "centres": self.centres, _BOUNDARY_KEY: self.ood_boundary}
 
     @classmethod
     def fit(cls, features: np.ndarray, labels: np.ndarray) -> "Novelty":
@@ -23,10 +35,12 @@ class Novelty(NamedTuple):
         whitening = (axes / np.sqrt(np.maximum(variances, 0) + floor))[:, -_MAX_AXES:].astype(np.float32)
         return cls(whitening, means.dot(whitening).astype(np.float32))
 
-    def is_outsider(self, features: np.ndarray) -> np.ndarray:
-        return features.dot(self.outsider[:-1]) > -self.outsider[-1] if len(self.outsider) else np.zeros(len(features))
+    def is_out_of_distribution(self, features: np.ndarray) -> np.ndarray:
+        if not len(self.ood_boundary):
+            return np.zeros(len(features), bool)
+        return features.dot(self.ood_boundary[:-1]) > -self.ood_boundary[-1]
 
     def distance(self, features: np.ndarray) -> np.ndarray:
-        """Mahalanobis's, to the nearest class."""
+        """Return each row's Mahalanobis distance to the centre of the nearest class."""
         offsets = features.dot(self.whitening)[:, None] - self.centres
         return np.sqrt(np.einsum("tca,tca->tc", offsets, offsets).min(axis=1))

@@ -1,4 +1,4 @@
-"""Whether a tile shows enough to be judged."""
+"""This module tells whether a tile shows enough to be judged."""
 
 import functools
 from typing import List, NamedTuple, Optional
@@ -14,7 +14,10 @@ _WORST_PERCENT = 1
 
 
 def measure(tiles: np.ndarray) -> np.ndarray:
-    """For each tile: its mean grey level; and relative to that, detail in the less detailed direction, and contrast."""
+    """Return each uint8 tile's mean grey level, and relative to that its sharpness and its contrast.
+
+    Sharpness is the mean size of the second difference, in the direction in which that is smaller.
+    """
     count, rows, columns, depth = tiles.shape
     rows, columns = rows // 2, columns // 2
     # At half size, sensor noise no longer passes for detail. All are halved as one picture.
@@ -24,7 +27,8 @@ def measure(tiles: np.ndarray) -> np.ndarray:
     flat = half.reshape(count, depth, -1)
     means = np.add.reduce(flat, axis=2) / (rows * columns)
     variances = np.einsum("tcp,tcp->tc", flat, flat) / (rows * columns) - means * means
-    down, across = (np.abs(bent).reshape(count, -1) for bent in (_bending(rows) @ half, half @ _bending(columns).T))
+    down = np.abs(_second_difference(rows) @ half).reshape(count, -1)
+    across = np.abs(half @ _second_difference(columns).T).reshape(count, -1)
     measures = np.empty((3, count))
     measures[0] = np.add.reduce(means, axis=1) / depth
     measures[1] = np.minimum(np.add.reduce(down, axis=1), np.add.reduce(across, axis=1)) / down.shape[1]
@@ -34,14 +38,16 @@ def measure(tiles: np.ndarray) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=None)
-def _bending(length: int) -> np.ndarray:
-    """The second difference as a matrix, mirrored at the ends."""
+def _second_difference(length: int) -> np.ndarray:
+    """Return the matrix that takes the second difference, mirrored at the ends."""
     matrix = np.eye(length, k=1, dtype=np.float32) + np.eye(length, k=-1, dtype=np.float32)
     matrix[0, 1] = matrix[-1, -2] = 2
     return matrix - 2 * np.eye(length, dtype=np.float32)
 
 
 class QualityLimits(NamedTuple):
+    """A tile past these limits is unusable. Brightness is in grey levels, and the others are relative to it."""
+
     darkest: float
     brightest: float
     sharpness: float

@@ -1,1 +1,1 @@
-"""Tools for measuring: labelled sets, evaluation, the bench and the doctor."""
+"""These tools measure things: they read labelled sets, evaluate bundles, time the pipeline and check a machine."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from calibration.confidence import alarm_threshold, calibration_error, fit_temperature, tempered
+from calibration.confidence import alarm_threshold, calibration_error, fit_temperature, temperature_scaled
 from calibration.scores import Scores
 from calibration.uncertainty import macro_f1_interval, roc_auc, share_interval
 
@@ -32,10 +32,10 @@ def test_intervals_hold_the_truth_about_95_times_in_100():
 def test_a_temperature_undoes_too_much_or_too_little_confidence(distortion):
     random = np.random.RandomState(0)
     true = random.dirichlet([1, 1, 1], 3000)
-    truth, stated = (true.cumsum(axis=1) < random.rand(3000, 1)).sum(axis=1), tempered(true, distortion)
+    truth, stated = (true.cumsum(axis=1) < random.rand(3000, 1)).sum(axis=1), temperature_scaled(true, distortion)
     temperature = fit_temperature(stated, truth)
     assert temperature == pytest.approx(1 / distortion, rel=0.15)
-    assert calibration_error(tempered(stated, temperature), truth) < 0.03 < calibration_error(stated, truth)
+    assert calibration_error(temperature_scaled(stated, temperature), truth) < 0.03 < calibration_error(stated, truth)
 
 
 @pytest.mark.parametrize("budget", [0, 0.01, 0.1])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edge.model.bundle import Bundle
-from edge.model.forest.predictors import NumpyForest, load_forest
 from edge.model.forest.tables import ForestTables
+from edge.model.heads.forest import NumpyForest
 from tests.helpers import program
 
 FOREST_MAIN = """
@@ -46,7 +46,7 @@ def awkward_rows(tables, count, seed):
     return rows
 
 
-@pytest.mark.parametrize("load", [NumpyForest, load_forest])
+@pytest.mark.parametrize("load", [NumpyForest, lambda tables: NumpyForest(tables).fastest()])
 def test_equal_goes_left_and_nan_goes_where_the_table_says(load):
     rows = np.array([[9, 0.5], [9, 0.50001], [9, np.nan]])
     assert load(stump()).predict(rows)[:, 0].tolist() == [0.75, 0.4, 0.4]
@@ -57,9 +57,9 @@ def test_equal_goes_left_and_nan_goes_where_the_table_says(load):
 @pytest.mark.parametrize("vote", ["average", "majority"])
 def test_c_and_numpy_agree_to_the_bit_on_the_starter(vote):
     program("cc")
-    tables = Bundle().head.voting(vote)
-    rows, compiled = awkward_rows(tables, 500, seed=0), load_forest(tables)
-    assert compiled.kind == "compiled"
+    tables = Bundle().head.tables.voting(vote)
+    rows, compiled = awkward_rows(tables, 500, seed=0), NumpyForest(tables).fastest()
+    assert compiled.implementation == "compiled"
     np.testing.assert_array_equal(compiled.predict(rows), NumpyForest(tables).predict(rows))
 
 
@@ -86,4 +86,4 @@ def test_unsafe_tables_are_refused(changes, cause):
 
 def test_rows_of_the_wrong_width_never_reach_the_c():
     with pytest.raises(ValueError, match="2 features"):
-        load_forest(stump()).predict(np.zeros((1, 1)))
+        NumpyForest(stump()).fastest().predict(np.zeros((1, 1)))

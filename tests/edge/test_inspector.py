@@ -17,7 +17,7 @@ def noisy(pixels, spread):
 
 
 def test_the_starter_runs_on_its_fast_path(inspector):
-    assert (inspector.engine.precision, inspector.head.kind) == ("int8", "compiled")
+    assert (inspector.engine.precision, inspector.head.implementation) == ("int8", "compiled")
 
 
 @pytest.mark.parametrize("channels", [0, 1, 3, 4])

@@ -21,8 +21,8 @@ from export.from_run import model_from_run
 from export.write_bundle import write_bundle
 from tests.edge.test_forest import FOREST_MAIN
 from tests.edge.test_stored import FORMATS, unpacked
-from tests.helpers import errors, json_lines, program, run
-from training.heads import fit_forest
+from tests.helpers import errors, json_lines, program, run, write_classes
+from training.heads.forest import fit_forest
 from training.recipes import PRESETS
 from training.run import Run
 
@@ -38,6 +38,22 @@ def test_the_bundle_scores_as_its_run_did(bundle, rendered_classes):
     report = json.loads(run("edge-eval", rendered_classes, "--model", bundle, "--json").stdout)
     assert report["precision"] == "int8" and report["macro_f1"] > 0.95
     assert "| joint | harmless |" in (bundle / "MODEL_CARD.md").read_text()
+
+
+def test_eval_gives_the_model_cards_scores_on_the_photos_that_were_held_out(tmp_path):
+    data = tmp_path / "data"
+    write_classes(data / "train", 8)
+    write_classes(data / "val", 4, first_seed=50)
+    (data / "val/damage/50.jpg").rename(data / "val/joint/mislabelled.jpg")  # so that the classes' scores differ
+    run("edge-train", data, "--out", tmp_path / "run", "--epochs", 12, "--size", 32)
+    run("edge-export", tmp_path / "run", "--out", tmp_path / "b")
+    stored = Bundle(tmp_path / "b").manifest.about["scores"]["fp32"]
+    report = json.loads(run("edge-eval", data, "--model", tmp_path / "b", "--precision", "fp32", "--json").stdout)
+    assert 0.4 < report["macro_f1"] < 1
+    for name, scores in stored["per_class"].items():
+        assert {key: report["per_class"][name][key] for key in scores} == scores
+    row = "| fp32 | {accuracy:.3f} | {macro_f1:.3f} |".format(**report)
+    assert row in (tmp_path / "b" / "MODEL_CARD.md").read_text()
 
 
 def test_the_graphs_suit_the_oldest_runtimes(bundle):
@@ -131,9 +147,9 @@ def test_a_users_own_trunk_and_forest_keep_their_answers(rendered_classes, tmp_p
 def test_a_requirement_that_is_not_met_writes_no_bundle(trained_run, tmp_path):
     run("edge-export", trained_run, "--out", tmp_path / "met", "--require", "Damage:recall=0.7", "--require", "f1=.5")
     shutil.copytree(trained_run, tmp_path / "run")
-    evidence = dict(np.load(trained_run / "evidence.npz"))
-    evidence["held_out_labels"][evidence["held_out_labels"].argmax()] = 0
-    np.savez(tmp_path / "run" / "evidence.npz", **evidence)
+    retained = dict(np.load(trained_run / "evidence.npz"))
+    retained["held_out_labels"][retained["held_out_labels"].argmax()] = 0
+    np.savez(tmp_path / "run" / "evidence.npz", **retained)
     done = run("edge-export", tmp_path / "run", "--out", tmp_path / "b", "--require", "damage:recall=0.99", code=1)
     assert "recall of damage is 0." in errors(done)[0] and not (tmp_path / "b").exists()
 
@@ -152,9 +168,9 @@ def test_an_alarm_budget_sets_the_threshold_of_tiles_and_surveys(trained_run, re
 def test_a_worse_model_does_not_replace_a_better_one(bundle, trained_run, tmp_path):
     shutil.copytree(bundle, tmp_path / "b")
     worse = Run.load(trained_run)
-    labels = (worse.evidence.labels + 1) % 3
+    labels = (worse.retained.labels + 1) % 3
     (tmp_path / "run").mkdir()
-    replace(worse, head=fit_forest(worse.evidence.features, labels, PRESETS["railedge"], 0)).save(tmp_path / "run")
+    replace(worse, head=fit_forest(worse.retained.features, labels, PRESETS["railedge"], 0)).save(tmp_path / "run")
     export = ("edge-export", tmp_path / "run", "--out", tmp_path / "b", "--overwrite")
     assert "is worse" in errors(run(*export, code=1))[0]
     assert Bundle(tmp_path / "b").manifest == Bundle(bundle).manifest

@@ -4,13 +4,14 @@ import numpy as np
 
 from edge.model.bundle import Bundle
 from edge.model.forest import c_source
-from edge.model.forest.predictors import C_FLAGS, NumpyForest
+from edge.model.forest.compiler import C_FLAGS
+from edge.model.heads.forest import NumpyForest
 from tests.edge.test_forest import FOREST_MAIN, awkward_rows
 from tests.helpers import program
 
 
 def test_the_forest_gives_the_same_votes_on_aarch64(tmp_path):
-    tables = Bundle().head
+    tables = Bundle().head.tables
     (tmp_path / "forest.c").write_text(c_source.generate(tables))
     (tmp_path / "main.c").write_text(FOREST_MAIN)
     flags = [flag for flag in C_FLAGS if flag != "-shared"]

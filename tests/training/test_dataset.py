@@ -55,7 +55,7 @@ def test_runs_and_copies_stay_on_one_side(tmp_path, pattern, seed):
         for number in range(30):
             path = tmp_path / label / pattern.format(run=number // 3 * 7, label=label, n=ord(label) * 100 + number)
             runs[str(write_tile(path, seed=ord(label) * 100 + number))] = number // 3
-    train, held_out = ({runs[photo.source] for photo in side.each} for side in load(tmp_path, seed=seed))
+    train, held_out = ({runs[photo.source] for photo in side.items} for side in load(tmp_path, seed=seed))
     assert 1 <= len(held_out) <= 3 and not train & held_out
 
 
@@ -79,7 +79,7 @@ def test_videos_are_sampled_and_kept_whole_if_there_are_enough(tmp_path, videos,
             noise = f"color=gray:s=64x64:d=1:r=30,noise=alls=60:allf=t:all_seed={len(label) * 10 + number}"
             ffmpeg("-f", "lavfi", "-i", noise, "-crf", 10, tmp_path / label / f"{number}.MP4")
     sides = load(tmp_path, every=3)
-    train, held_out = ({photo.recording for photo in side.each} for side in sides)
+    train, held_out = ({photo.recording for photo in side.items} for side in sides)
     assert sum(map(len, sides)) == 2 * videos * 10 and set(sides[1].labels) == {0, 1}
     assert bool(train & held_out) == ("too few videos" in warnings()) == (videos == 1)
 
@@ -100,7 +100,7 @@ def test_boxes_on_a_rail_give_windows_of_their_class_and_healthy_ones(tmp_path, 
     train, _ = load(tmp_path, tiling=Tiling("rail", SIDE))
     assert {window.label for window in train.windows} == {0, 1}
     for window in train.windows:
-        middle = train.shelf[window.sheet][
+        middle = train.cache[window.canvas][
             round(window.y) - 32 : round(window.y) + 32, round(window.x) - 4 : round(window.x) + 4
         ]
         assert middle.shape[:2] == (64, 8) and (middle.mean(axis=1).min() < 40) == (window.label == 1)
@@ -112,7 +112,7 @@ def test_a_rare_class_from_one_run_breaks_up_no_other_runs_even_across_sets(tmp_
     for number in range(6):
         write_tile(tmp_path / "x" / "rare" / f"run3_{100 + number}.jpg", seed=100 + number)
     sides = load(tmp_path / "x", tmp_path / "y")
-    train, held_out = ({photo.name[:4] for photo in side.each if "rare" not in photo.source[-20:]} for side in sides)
+    train, held_out = ({photo.name[:4] for photo in side.items if "rare" not in photo.source[-20:]} for side in sides)
     assert (
         held_out
         and not train & held_out

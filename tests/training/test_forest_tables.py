@@ -5,7 +5,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics import f1_score
 
 from calibration.scores import Scores
-from edge.model.forest.predictors import NumpyForest, load_forest
+from edge.model.heads.forest import NumpyForest
 from tests.edge.test_forest import awkward_rows
 from training.forest_tables import tables_from_treelite
 
@@ -31,8 +31,8 @@ def test_the_votes_are_those_of_scikit_learn_and_treelite(seed):
     rows[np.abs(rows) > 1e30] = np.nan  # scikit-learn refuses infinity
     tree_votes = np.array([tree.predict(rows) for tree in forest.estimators_])
     majority = (tree_votes[..., None] == np.arange(forest.n_classes_)).mean(axis=0)
-    assert load_forest(tables).kind == "compiled"
-    for load in (load_forest, NumpyForest):
+    assert NumpyForest(tables).fastest().implementation == "compiled"
+    for load in (lambda tables: NumpyForest(tables).fastest(), NumpyForest):
         probabilities = load(tables).predict(rows)
         np.testing.assert_allclose(probabilities, forest.predict_proba(rows), rtol=0, atol=1e-12)
         np.testing.assert_allclose(probabilities, treelite.gtil.predict(model, rows.astype(float))[:, 0], atol=1e-12)

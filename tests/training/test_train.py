@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge.core.classes import with_roles
-from edge.tools.dataset.sample import Sample
+from edge.tools.dataset.sample import LabelledFile
 from engines.picture import Picture
 from tests.edge.track import view
 from tests.helpers import command_line, errors, finish, free_port, run, shared, start, write_classes, write_tile
@@ -78,7 +78,7 @@ def test_overwrite_never_replaces_a_folder_of_another_kind(tmp_path):
 def test_framing_follows_the_photos(trained_run):
     assert described(trained_run)["tiling"] == {"mode": "rail", "tile_pixels": 384, "rail_share": 0.95}
     frames = [Picture(view(["..D.."], top)) for top in (0, 576)]
-    previews = [(frame, Sample("", "", "damage")) for frame in frames]
+    previews = [(frame, LabelledFile("", "", "damage")) for frame in frames]
     assert choose_tiling(previews, "auto").mode == "whole"
     tiling = choose_tiling(previews, "rail")
     rect, turned = training_tile(frames[1], tiling)

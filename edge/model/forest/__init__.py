@@ -1,1 +1,1 @@
-"""The random forest: its node tables, and the two ways to walk them."""
+"""This package holds a random forest's node tables, and turns them into compiled C."""

@@ -1,4 +1,4 @@
-"""Node tables to one self-contained C file. Only numbers from checked tables enter it."""
+"""This module writes node tables as one self-contained C file. Only numbers from checked tables enter it."""
 
 from string import Template
 from typing import Iterable

@@ -1,10 +1,11 @@
-"""A forest as flat arrays, checked before anything walks them."""
+"""This module holds a forest as flat arrays, which are checked before anything walks them."""
 
 from typing import Mapping, NamedTuple
 
 import numpy as np
 
-VOTES = ("average", "majority")
+from edge.model.heads import AVERAGE
+
 MAX_NODES = 4_000_000
 MAX_FEATURES = 65_535
 _TYPES = {
@@ -33,7 +34,7 @@ class ForestTables(NamedTuple):
 
     @classmethod
     def checked(cls, arrays: Mapping[str, np.ndarray], features: int) -> "ForestTables":
-        """Raises ValueError unless every walk stays inside the tables and ends at a leaf."""
+        """Build the tables. Raise ValueError unless every walk stays inside them and ends at a leaf."""
         for name, kind in _TYPES.items():
             if arrays[name].dtype != kind or arrays[name].ndim != (2 if name == "leaves" else 1):
                 raise ValueError(f"the forest's `{name}` table has the wrong type or shape")
@@ -72,8 +73,8 @@ class ForestTables(NamedTuple):
         return {name: getattr(self, name) for name in _TYPES}
 
     def voting(self, vote: str) -> "ForestTables":
-        """Tables whose average is that vote. For a majority, each leaf gives all to its best class."""
-        if vote == "average":
+        """Return tables whose average is that vote. For a majority, each leaf gives all to its best class."""
+        if vote == AVERAGE:
             return self
         best = self.leaves.argmax(axis=1).astype(np.int32)
         left = self.left.copy()

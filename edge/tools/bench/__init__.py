@@ -1,1 +1,1 @@
-"""Measuring the pipeline."""
+"""This package measures the pipeline's speed and memory."""

@@ -1,4 +1,4 @@
-"""Clocks, temperature, power and throttling during a measurement, where the board shows them."""
+"""This module records clocks, temperature, power and throttling, where the board shows them."""
 
 import re
 import shutil
@@ -16,7 +16,7 @@ _AGX_RAILS = ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0")  # it has no single in
 
 
 def parse_tegrastats(line: str) -> Dict[str, float]:
-    """Every field is optional, and differs between releases."""
+    """Read one line of tegrastats. Every field is optional, and differs between releases."""
     sample = {}
     cpu = re.search(r"CPU \[([^\]]*)\]", line)
     clocks = re.findall(r"@(\d+)", cpu.group(1)) if cpu else []
@@ -35,6 +35,8 @@ def parse_tegrastats(line: str) -> Dict[str, float]:
 
 
 class HealthMonitor:
+    """A monitor samples a Jetson once a second, on threads of its own, for the length of a `with` block."""
+
     def __init__(self) -> None:
         self._samples: List[Dict[str, Any]] = []
         self._latest: Dict[str, float] = {}
@@ -76,7 +78,7 @@ class HealthMonitor:
             self._samples.append(sample)
 
     def report(self) -> Optional[Dict[str, Any]]:
-        """None off a Jetson. What the board does not show is None too, never 0."""
+        """Sum up the samples, or return None off a Jetson. What the board does not show is None too, never 0."""
         if not self._samples:
             return None
 

@@ -1,4 +1,4 @@
-"""Throughput, latency and time per stage, after a warm-up."""
+"""This module measures throughput, latency and the time of each stage, after a warm-up."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ _PERCENTILES = (50, 90, 99)
 
 
 class Measurement:
-    """Counts the frames whose verdicts arrive after the warm-up. Input that was not seen counts for nothing."""
+    """A measurement counts the frames whose verdicts arrive after the warm-up. Unread input counts for nothing."""
 
     def __init__(self, warmup_s: float, seconds: float) -> None:
         self._warmup_s, self._seconds = warmup_s, seconds

@@ -1,4 +1,4 @@
-"""This process's peak resident memory."""
+"""This module reads the peak resident memory of this process."""
 
 import re
 import sys

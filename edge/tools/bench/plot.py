@@ -1,4 +1,4 @@
-"""A measurement as a picture."""
+"""This module draws a measurement as a picture."""
 
 from typing import Any, Dict, Sequence
 

@@ -1,1 +1,1 @@
-"""Labelled pictures as users have them: class folders, YOLO and COCO boxes, and reviewed surveys."""
+"""This package reads labelled pictures in the layouts in which users have them."""

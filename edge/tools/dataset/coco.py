@@ -1,4 +1,4 @@
-"""Boxes in COCO's JSON."""
+"""This module reads boxes from COCO's JSON."""
 
 import collections
 import json
@@ -10,7 +10,7 @@ from typing import Any, Dict, Iterator, List
 from edge.core.text import read_text
 from edge.input.files import suffix
 from edge.tools.dataset.folders import entries, pictures_below, subfolders
-from edge.tools.dataset.sample import Box, Sample, Splits, split_among, split_named
+from edge.tools.dataset.sample import Box, LabelledFile, Splits, split_among, split_named
 from engines.errors import RailedgeError, brief
 
 MAX_BYTES = 200_000_000
@@ -45,7 +45,7 @@ def read_coco(root: str, files: List[str]) -> Splits:
     return splits
 
 
-def _samples(data: Dict[str, Any], path: str, split: str, photos: Dict[str, List[str]]) -> Iterator[Sample]:
+def _samples(data: Dict[str, Any], path: str, split: str, photos: Dict[str, List[str]]) -> Iterator[LabelledFile]:
     names = {str(each["id"]): str(each["name"]).strip() for each in data["categories"]}
     if any(each["name"] in (None, "") for each in data["categories"]):
         raise ValueError("a category has no name")
@@ -55,7 +55,7 @@ def _samples(data: Dict[str, Any], path: str, split: str, photos: Dict[str, List
     for image in data["images"]:
         boxes = tuple(_box(each, names, image) for each in marks.pop(str(image["id"]), []))
         photo = _photo(image["file_name"].replace("\\", "/"), os.path.dirname(path), split, photos)
-        yield Sample(photo, os.path.basename(photo), None, boxes)
+        yield LabelledFile(photo, os.path.basename(photo), None, boxes)
     if marks:
         raise KeyError(f"the image {next(iter(marks))}")
 

@@ -1,4 +1,4 @@
-"""A folder for each class, with split folders around or inside them, or none."""
+"""This module reads a folder for each class, with split folders around or inside them, or none."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ import re
 from typing import Iterator, List, Optional, Tuple
 
 from edge.input.files import VIDEO_SUFFIXES, is_hidden, suffix, walk
-from edge.tools.dataset.sample import TRAIN, UNSPLIT, Sample, Splits, split_among, split_named
+from edge.tools.dataset.sample import TRAIN, UNSPLIT, LabelledFile, Splits, split_among, split_named
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
@@ -37,12 +37,12 @@ def read_folders(root: str) -> Splits:
             name = path[len(folder) + 1 :]
             split = outer or (split_among(name.split(os.sep)[:1]) if os.sep in name else UNSPLIT)
             recording = path if suffix(path) in VIDEO_SUFFIXES else ""
-            splits.setdefault(split, []).append(Sample(path, name, label, (), recording))
+            splits.setdefault(split, []).append(LabelledFile(path, name, label, (), recording))
     return splits
 
 
 def _class_folders(root: str) -> Iterator[Tuple[Optional[str], str, str]]:
-    """Each with the split that lies around it, and its class."""
+    """Yield the split that lies around each class folder, its class and its path."""
     split_of = {name: split_folder(root, name) for name in subfolders(root)}
     for name, split in split_of.items():
         folder = os.path.join(root, name)
@@ -59,6 +59,9 @@ def _class_folders(root: str) -> Iterator[Tuple[Optional[str], str, str]]:
 
 
 def split_folder(root: str, name: str) -> Optional[str]:
-    """`seg_train` is a split only if it holds folders, since `test_weld` may be a class."""
+    """Return the split that a folder is.
+
+    `seg_train` is one only if it holds folders, since `test_weld` may be a class.
+    """
     in_words = split_among(re.split(r"[\W_]", name))
     return split_named(name) or (in_words if in_words != UNSPLIT and subfolders(os.path.join(root, name)) else None)

@@ -1,4 +1,4 @@
-"""Telling a set's layout from what its folder holds."""
+"""This module tells a set's layout from what its folder holds."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ _NOT_CLASSES = ("unknown", "ignore", "ignored")
 
 
 def read_sets(roots: Sequence[str], new_names: Mapping[str, str]) -> List[Splits]:
-    """Boxes that are called `unknown` are ignored, unless `new_names` says otherwise."""
+    """Read each set and rename its classes. Boxes called `unknown` are ignored, unless `new_names` says otherwise."""
     sets = [_checked(root) for root in roots]
     samples = [sample for splits in sets for each in splits.values() for sample in each]
     found = {class_key(label) for sample in samples for label in labels_of(sample)}

@@ -1,11 +1,11 @@
-"""From boxes to the class of a piece of a picture. Training and evaluation share these rules."""
+"""These rules give a piece of a picture its class from boxes. Training and evaluation share them."""
 
 import logging
 import math
 from typing import List, Optional, Sequence, Tuple
 
 from edge.core.classes import HEALTHY, ROLES, TrackClass, class_key, sound_class
-from edge.tools.dataset.sample import IGNORED, Box, Sample
+from edge.tools.dataset.sample import IGNORED, Box, LabelledFile
 from engines.picture import Picture, Rect
 
 log = logging.getLogger(__name__)
@@ -16,8 +16,8 @@ _LEAST_SIDE = 16
 Region = Tuple[Rect, str]
 
 
-def scorable(samples: Sequence[Sample], classes: Sequence[TrackClass]) -> List[Sample]:
-    """A picture with no box is healthy, which a model without that class can never get right."""
+def scorable(samples: Sequence[LabelledFile], classes: Sequence[TrackClass]) -> List[LabelledFile]:
+    """Leave out the pictures with no box if the model has no healthy class, since it can never get them right."""
     if any(each.role == HEALTHY for each in classes):
         return list(samples)
     kept = [sample for sample in samples if sample.label or sample.boxes]
@@ -27,7 +27,7 @@ def scorable(samples: Sequence[Sample], classes: Sequence[TrackClass]) -> List[S
 
 
 def box_in_tile(boxes: Sequence[Box], tile: Rect, size: Tuple[int, int]) -> Tuple[bool, Optional[Box]]:
-    """Whether the tile's class is clear, and the box that gives it. It is clear too if no box touches it."""
+    """Return whether the tile's class is clear, and the box that gives it. It is clear too if no box touches it."""
     touching, shown = set(), None
     for box in boxes:
         across = _share(box.left * size[0], box.right * size[0], tile.x, tile.width)
@@ -44,7 +44,7 @@ def _share(start: float, end: float, tile_start: int, tile_length: int) -> float
 
 
 def whole_and_boxes(boxes: Sequence[Box], picture: Picture, classes: Sequence[TrackClass]) -> List[Region]:
-    """The picture, which takes the class of its most serious and then largest box; then a close-up of each box."""
+    """Return the picture, with the class of its most serious and then largest box, and a close-up of each box."""
     role_of = {class_key(name): ROLES.index(role) for name, role in classes}
     known = [box for box in boxes if box.label != IGNORED]
     if not known:

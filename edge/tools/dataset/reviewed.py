@@ -1,17 +1,17 @@
-"""The pictures of a survey that a reviewer has labelled."""
+"""This module reads the pictures of a survey that a reviewer has labelled."""
 
 import os
 from pathlib import Path
 
 from edge.survey.reader import Survey
-from edge.tools.dataset.sample import UNSPLIT, Sample, Splits
+from edge.tools.dataset.sample import UNSPLIT, LabelledFile, Splits
 from engines.errors import RailedgeError
 
 
 def read_reviewed(root: str) -> Splits:
     survey = Survey(Path(root))
     samples = [
-        Sample(
+        LabelledFile(
             os.path.join(root, item["picture"]),
             f"{survey.identity}/{item['source_number']:06d}/{item['frame']:09d}",
             item["reviewed_class"],

@@ -1,4 +1,4 @@
-"""A labelled file, and the names of classes and splits."""
+"""This module defines a labelled file, and matches the names of classes and splits."""
 
 import re
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
@@ -16,7 +16,7 @@ _SPLIT = re.compile(
 
 
 class Box(NamedTuple):
-    """In shares of the picture's width and height."""
+    """A box is a labelled rectangle, in shares of the upright picture's width and height."""
 
     label: str
     left: float
@@ -25,7 +25,9 @@ class Box(NamedTuple):
     bottom: float
 
 
-class Sample(NamedTuple):
+class LabelledFile(NamedTuple):
+    """A labelled file is a photo or video with one class, or a photo with boxes."""
+
     path: str
     name: str  # its place in the set, without the class: neighbours in this order were taken together
     label: Optional[str]  # None if its boxes tell
@@ -33,7 +35,7 @@ class Sample(NamedTuple):
     recording: str = ""  # the video that it comes from
 
 
-Splits = Dict[str, List[Sample]]
+Splits = Dict[str, List[LabelledFile]]
 
 
 def split_named(name: str) -> Optional[str]:
@@ -45,12 +47,12 @@ def split_among(names: Iterable[str]) -> str:
     return next(filter(None, map(split_named, names)), UNSPLIT)
 
 
-def labels_of(sample: Sample) -> List[str]:
+def labels_of(sample: LabelledFile) -> List[str]:
     return [box.label for box in sample.boxes if box.label] if sample.label is None else [sample.label]
 
 
-def renamed(samples: Iterable[Sample], new_names: Mapping[str, str]) -> List[Sample]:
-    """A photo whose class becomes IGNORED is left out."""
+def renamed(samples: Iterable[LabelledFile], new_names: Mapping[str, str]) -> List[LabelledFile]:
+    """Rename the classes of files and boxes. A file whose class becomes IGNORED is left out."""
     by_key = {class_key(old): new for old, new in new_names.items()}
 
     def rename(label: str) -> str:

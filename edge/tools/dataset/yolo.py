@@ -1,4 +1,4 @@
-"""Boxes and polygons in YOLO's text files."""
+"""This module reads boxes and polygons from YOLO's text files."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 from edge.core.text import read_text
 from edge.input.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, suffix
 from edge.tools.dataset.folders import entries, pictures_below
-from edge.tools.dataset.sample import Box, Sample, Splits, split_among, split_named
+from edge.tools.dataset.sample import Box, LabelledFile, Splits, split_among, split_named
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _OVERHANG = 0.5  # tools let a box run past the edge, but a number far past it i
 
 
 def find_description(root: str) -> Optional[str]:
-    """data.yaml, or failing that a plain list of the classes."""
+    """Return the path of data.yaml, or failing that of a plain list of the classes."""
     described = [name for name in entries(root) if suffix(name) in (".yaml", ".yml")]
     for name in sorted(described, key=lambda name: not name.lower().startswith("data")):
         path = os.path.join(root, name)
@@ -43,7 +43,7 @@ def read_yolo(root: str, description: str) -> Splits:
         labelled |= {split} if labels else set()
         unlabelled += [] if labels else [(split, path)]
         boxes = tuple(_boxes(labels, names, "kpt_shape" in settings)) if labels else ()
-        splits.setdefault(split, []).append(Sample(path, os.path.basename(path), None, boxes))
+        splits.setdefault(split, []).append(LabelledFile(path, os.path.basename(path), None, boxes))
     if not labelled:
         raise RailedgeError(f"No photo of {description} has labels. Put labels/NAME.txt beside images/NAME.jpg.")
     for split in splits.keys() - labelled:
@@ -89,7 +89,7 @@ def _listed(root: str, settings: Dict[str, Any], description: str) -> Iterator[T
 
 
 def _locate(bases: List[str], written: str) -> Optional[str]:
-    """Such paths often start too high, or on another machine. Take the longest end of one that exists."""
+    """Return the longest end of a path that exists, since such paths often start too high or on another machine."""
     parts = [part for part in re.split(r"[\\/]", written) if part not in ("", ".")]
     tails = [os.path.join(*parts[start:]) for start in range(len(parts)) if parts[start] != ".."]
     paths = [os.path.join(base, tail) for tail in tails for base in bases]

@@ -1,1 +1,1 @@
-"""Checking a machine, and testing its engines."""
+"""This package checks a machine, and tests its engines."""

@@ -1,4 +1,4 @@
-"""The outcome of one check."""
+"""This module defines the outcome of one check."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ OK, WARN, FAIL = "ok", "warn", "fail"
 
 
 class Check(NamedTuple):
+    """A check says what was found, with the status OK, WARN or FAIL, and how to put it right."""
+
     name: str
     status: str
     detail: str

@@ -1,4 +1,4 @@
-"""Checks of the board and what is plugged into it."""
+"""This module checks the board and what is plugged into it."""
 
 import contextlib
 import datetime
@@ -44,7 +44,7 @@ def check_gpu() -> Iterator[Check]:
 
 
 def check_camera(choice: "CameraChoice") -> Iterator[Check]:
-    """The detail never names the camera: an address can tell where it is."""
+    """Read one frame from the camera. The detail never names it, since an address can tell where it is."""
     from edge.input.camera.choose import ANY_CAMERA, open_camera
 
     try:

@@ -1,4 +1,4 @@
-"""What a position file holds."""
+"""This module describes what a position file holds."""
 
 import logging
 from typing import Any, Dict

@@ -1,4 +1,4 @@
-"""Every engine that this machine can build, compared with the reference. The record holds only numbers and versions."""
+"""The self-test compares every engine that this machine can build with the bundle's reference."""
 
 import contextlib
 import time
@@ -9,7 +9,7 @@ import numpy as np
 from calibration.gates import feature_error, feature_gate, probability_gate
 from edge.model.backends import Candidate, candidates, reference_features, start_engine
 from edge.model.bundle import Bundle
-from edge.model.forest.predictors import Head
+from edge.model.heads.base import Head
 from edge.tools.bench.memory import peak_rss_mb
 from edge.tools.doctor.check import FAIL, OK, Check
 from engines.base import Engine
@@ -23,6 +23,8 @@ _SEND = "Please send the self-test file to railedge's maintainers."
 
 
 class SelfTest:
+    """A self-test fills `record` as it runs. That holds only numbers and versions, so it is safe to send."""
+
     def __init__(self, bundle: Bundle, backend: Optional[str], precision: Optional[str]) -> None:
         self._bundle, self._candidates = bundle, candidates(bundle, backend, precision)
         manifest = bundle.manifest
@@ -32,9 +34,9 @@ class SelfTest:
         }
 
     def run(self) -> Iterator[Check]:
-        forest, reference = self._bundle.load_head(), self._bundle.reference
+        forest, reference = self._bundle.head.fastest(), self._bundle.reference
         if np.allclose(forest.predict(reference.features), reference.probabilities, rtol=0, atol=1e-5):
-            yield Check("forest", OK, f"{forest.kind}, with the reference's votes")
+            yield Check("forest", OK, f"{forest.implementation}, with the reference's votes")
         else:
             yield Check("forest", FAIL, "the compiled forest votes differently", _SEND)
         for candidate in self._candidates:

@@ -1,4 +1,4 @@
-"""Checks of what is installed. They import little of railedge, so that they run when a library is broken."""
+"""This module checks what is installed. It imports little, so that it runs when a library is broken."""
 
 import importlib
 import platform
@@ -19,7 +19,7 @@ _NVIDIA_ELEMENTS = ("nvarguscamerasrc", "nvvidconv", "nvv4l2decoder")
 
 
 def _version(module: str) -> Tuple[Optional[str], str]:
-    """Its version, or None and why it does not load."""
+    """Return a module's version, or None if it does not load, and a text that says either."""
     try:
         loaded = importlib.import_module(module)
     except Exception as error:  # a broken native library can raise anything
@@ -79,7 +79,7 @@ def check_gstreamer() -> Iterator[Check]:
 
 
 def check_compilers() -> Iterator[Check]:
-    from edge.model.forest.predictors import find_compiler
+    from edge.model.forest.compiler import find_compiler
     from engines.cuda.kernel import find_nvcc
 
     compiler = find_compiler()

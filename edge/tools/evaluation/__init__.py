@@ -1,1 +1,1 @@
-"""A bundle's scores on labelled pictures, through the pipeline that inspects."""
+"""This package scores a bundle on labelled pictures, through the pipeline that inspects."""

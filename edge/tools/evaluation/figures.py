@@ -1,4 +1,4 @@
-"""Answers to scores, with their intervals."""
+"""This module turns predictions into scores with their intervals."""
 
 import collections
 from typing import Any, Dict, Sequence, Tuple
@@ -12,21 +12,23 @@ from edge.core.classes import DEFECT, HEALTHY
 from edge.core.verdict import FINDING, OUTCOMES, UNCERTAIN, UNUSABLE
 from edge.model.manifest import Manifest
 from edge.tools.dataset.sample import class_indexes
-from edge.tools.evaluation.answers import Answer
+from edge.tools.evaluation.predictions import Prediction
 
 
-def as_arrays(answers: Sequence[Answer], names: Sequence[str]) -> Tuple[np.ndarray, np.ndarray]:
-    """The true classes, and the probabilities: all 0 where there is no label."""
-    rows = [[answer.tile.probabilities.get(name, 0.0) for name in names] for answer in answers]
-    return class_indexes([answer.truth for answer in answers], names), np.array(rows)
+def as_arrays(predictions: Sequence[Prediction], names: Sequence[str]) -> Tuple[np.ndarray, np.ndarray]:
+    """Return the true class indexes and the probabilities, which are all 0 where there is no label."""
+    rows = [[prediction.tile.probabilities.get(name, 0.0) for name in names] for prediction in predictions]
+    return class_indexes([prediction.truth for prediction in predictions], names), np.array(rows)
 
 
-def figures(answers: Sequence[Answer], manifest: Manifest) -> Dict[str, Any]:
-    """An uncertain picture counts by its label, except under `abstentions_as_misses`."""
+def figures(predictions: Sequence[Prediction], manifest: Manifest) -> Dict[str, Any]:
+    """Return every score. An uncertain picture counts by its label, except under `abstentions_as_misses`."""
     names = manifest.class_names
-    truth, probabilities = as_arrays(answers, names)
-    predicted = np.array([NO_LABEL if each.tile.label is None else names.index(each.tile.label) for each in answers])
-    outcomes = np.array([answer.tile.outcome for answer in answers])
+    truth, probabilities = as_arrays(predictions, names)
+    predicted = np.array(
+        [NO_LABEL if each.tile.label is None else names.index(each.tile.label) for each in predictions]
+    )
+    outcomes = np.array([prediction.tile.outcome for prediction in predictions])
     abstained, labelled = np.isin(outcomes, (UNCERTAIN, UNUSABLE)), predicted != NO_LABEL
     scores = Scores.of(truth, predicted, len(names))
     is_healthy = np.isin(truth, manifest.indexes_of(HEALTHY))
@@ -46,12 +48,12 @@ def figures(answers: Sequence[Answer], manifest: Manifest) -> Dict[str, Any]:
 
 def _with_intervals(scores: Scores, names: Sequence[str], truth: np.ndarray, rows: np.ndarray) -> Dict[str, Any]:
     report, macro = scores.report(names), macro_f1_interval(scores)
-    mistakes = scores.support + scores.called - 2 * scores.correct
+    mistakes = scores.support + scores.predicted - 2 * scores.correct
     report["intervals"] = {"accuracy": share_interval(int(scores.correct.sum()), len(truth)), "macro_f1": macro}
     for index, each in enumerate(report["per_class"].values()):
         each["roc_auc"], auc_interval = roc_auc(truth == index, rows[:, index])
         each["intervals"] = {
-            "precision": share_interval(int(scores.correct[index]), int(scores.called[index])),
+            "precision": share_interval(int(scores.correct[index]), int(scores.predicted[index])),
             "recall": share_interval(int(scores.correct[index]), each["support"]),
             "f1": f1_interval(int(scores.correct[index]), int(mistakes[index])),
             "roc_auc": auc_interval,

@@ -1,4 +1,4 @@
-"""An evaluation as one HTML file."""
+"""This module renders an evaluation as one HTML file."""
 
 from typing import Any, Dict, List
 
@@ -9,17 +9,17 @@ from edge.core.classes import DEFECT, HEALTHY
 from edge.core.encode import data_url, preview
 from edge.model.manifest import RAIL, Manifest
 from edge.output.web.pages import render
-from edge.tools.evaluation.answers import Answers
 from edge.tools.evaluation.figures import as_arrays
+from edge.tools.evaluation.predictions import Predictions
 from edge.vision.scale import tiles_per_km
 
 _POINTS = 300
 _MISTAKE_SIDE = 256
 
 
-def evaluation_page(data: str, report: Dict[str, Any], answers: Answers, manifest: Manifest) -> str:
+def evaluation_page(data: str, report: Dict[str, Any], predictions: Predictions, manifest: Manifest) -> str:
     names = manifest.class_names
-    truth, probabilities = as_arrays(answers.scored, names)
+    truth, probabilities = as_arrays(predictions.scored, names)
     present = [(index, name) for index, name in enumerate(names) if 0 < (truth == index).sum() < len(truth)]
     defects, is_healthy = manifest.indexes_of(DEFECT), np.isin(truth, manifest.indexes_of(HEALTHY))
     alarms = {}
@@ -32,7 +32,7 @@ def evaluation_page(data: str, report: Dict[str, Any], answers: Answers, manifes
         "alarms": alarms,
         "history": manifest.about.get("history", []),
     }
-    mistakes = [(each, data_url(preview(each.picture, _MISTAKE_SIDE))) for each in answers.mistakes if each.picture]
+    mistakes = [(each, data_url(preview(each.picture, _MISTAKE_SIDE))) for each in predictions.mistakes if each.picture]
     per_km = tiles_per_km(manifest.tiling) if manifest.tiling.mode == RAIL else None
     return render(
         "evaluation.html", data=data, report=report, manifest=manifest, charts=charts, mistakes=mistakes, per_km=per_km

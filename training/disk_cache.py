@@ -1,4 +1,4 @@
-"""Decoded pictures in a temporary file, so that a large set need not fit in memory."""
+"""This module keeps decoded pictures in a temporary file, so that a large set need not fit in memory."""
 
 import tempfile
 import threading
@@ -7,9 +7,11 @@ import weakref
 import numpy as np
 
 
-class Shelf:
+class DiskCache:
+    """The cache stores uint8 arrays under whole-number keys. Threads may share it, and each read is a new array."""
+
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the shelf
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the cache
         weakref.finalize(self, self._file.close)
         self._places: list[tuple[int, tuple[int, ...]]] = []
         self._lock = threading.Lock()

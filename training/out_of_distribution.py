@@ -1,4 +1,4 @@
-"""Made-up pictures of things that are no close-up of rail, from which a model learns when not to judge."""
+"""This module draws out-of-distribution tiles, from which a model learns when not to judge."""
 
 import cv2
 import numpy as np
@@ -8,14 +8,14 @@ from engines.preprocess import InputSpec, resize
 _SIDE = 128
 
 
-def outsider(rail: np.ndarray, spec: InputSpec, random: np.random.Generator) -> np.ndarray:
-    """A tile. `rail` is a real one, for its texture."""
+def ood_tile(rail: np.ndarray, spec: InputSpec, random: np.random.Generator) -> np.ndarray:
+    """Draw a uint8 tile that is no close-up of rail. It borrows texture from `rail`, which is a real tile."""
     kind = random.random()
-    scene = _askew(rail, random) if kind < 0.15 else _clouds(random)
+    scene = _rotated_rail(rail, random) if kind < 0.15 else _clouds(random)
     if kind >= 0.25:
         _scatter(scene, int(np.exp(random.uniform(1.5, 7))), random)
         for _ in range(random.integers(4)):
-            _lay_beam(scene, rail, random)
+            _draw_bar(scene, rail, random)
         scene = scene * np.sqrt(_clouds(random) / 130)
     scene = cv2.GaussianBlur(
         scene + random.normal(0, random.uniform(0, 6), scene.shape), (0, 0), random.uniform(0.2, 1.0)
@@ -31,15 +31,15 @@ def _clouds(random: np.random.Generator) -> np.ndarray:
     return random.uniform(50, 170) * np.exp(field / field.std() * random.uniform(0.05, 0.5))
 
 
-def _askew(rail: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Rail at the wrong angle, and often too small."""
+def _rotated_rail(rail: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return the rail at a wrong angle, and often too small."""
     grey = resize(rail.mean(axis=2, dtype=np.float32), _SIDE, _SIDE)
     turn = cv2.getRotationMatrix2D((_SIDE / 2, _SIDE / 2), random.uniform(30, 150), random.uniform(0.3, 1.5))
     return cv2.warpAffine(grey, turn, (_SIDE, _SIDE), borderMode=cv2.BORDER_REFLECT).astype(np.float64)
 
 
 def _scatter(scene: np.ndarray, count: int, random: np.random.Generator) -> None:
-    """Stones and things, each hiding those before it."""
+    """Draw polygons like stones into the scene, each hiding those before it."""
     sizes = _SIDE / np.sqrt(count) * np.exp(random.normal(-0.4, 0.5, (count, 1, 1)))
     angles = np.sort(random.uniform(0, 2 * np.pi, (count, 6)))
     shapes = random.uniform(0, _SIDE, (count, 1, 2)) + sizes * np.stack([np.cos(angles), np.sin(angles)], 2)
@@ -48,8 +48,8 @@ def _scatter(scene: np.ndarray, count: int, random: np.random.Generator) -> None
         cv2.fillConvexPoly(scene, shape, tone)
 
 
-def _lay_beam(scene: np.ndarray, rail: np.ndarray, random: np.random.Generator) -> None:
-    """A sleeper, or a rail from afar."""
+def _draw_bar(scene: np.ndarray, rail: np.ndarray, random: np.random.Generator) -> None:
+    """Draw a bar into the scene, like a sleeper or a rail from afar."""
     angle = random.choice([0, np.pi / 2, random.uniform(0, np.pi)]) + random.normal(0, 0.08)
     rows, columns = np.ogrid[:_SIDE, :_SIDE]
     x, y = random.uniform(0, _SIDE, 2)

@@ -1,4 +1,4 @@
-"""What the pipeline says of each labelled picture or piece of one."""
+"""This module collects what the pipeline says of each labelled picture or piece of one."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ from edge.inspector import Inspector
 from edge.model.manifest import WHOLE, Manifest
 from edge.runtime.pipeline import Pipeline
 from edge.tools.dataset.regions import box_in_tile, scorable, whole_and_boxes
-from edge.tools.dataset.sample import Sample, class_indexes, labels_of
+from edge.tools.dataset.sample import LabelledFile, class_indexes, labels_of
 from engines.picture import Picture, Rect
 
 log = logging.getLogger(__name__)
@@ -24,26 +24,28 @@ _MISTAKES_KEPT = 36
 _UNSEEN = TileVerdict(Rect(0, 0, 0, 0), UNUSABLE, None, 0.0, {})
 
 
-class Answer(NamedTuple):
+class Prediction(NamedTuple):
+    """A prediction pairs a tile's verdict with its true class."""
+
     truth: str
     tile: TileVerdict
     source: str
     picture: Optional[Picture] = None  # only of the worst mistakes
 
 
-class Answers:
-    """An unreadable or unusable picture gets an answer too, with no label."""
+class Predictions:
+    """Making this runs the pipeline over every file. An unreadable or unusable picture is predicted with no label."""
 
-    def __init__(self, inspector: Inspector, samples: Sequence[Sample], every: int) -> None:
+    def __init__(self, inspector: Inspector, samples: Sequence[LabelledFile], every: int) -> None:
         self._manifest = manifest = inspector.bundle.manifest
         samples = scorable(samples, manifest.classes)
         class_indexes([label for sample in samples for label in labels_of(sample)], manifest.class_names)
         self._spelling = {class_key(name): name for name in manifest.class_names}
-        self.scored: List[Answer] = []
-        self.whole_pictures: List[Answer] = []  # of a set whose boxes are scored one by one
-        self.mistakes: List[Answer] = []
+        self.scored: List[Prediction] = []
+        self.whole_pictures: List[Prediction] = []  # of a set whose boxes are scored one by one
+        self.mistakes: List[Prediction] = []
         self.unreadable = 0
-        by_path: Dict[str, Sample] = {sample.path: sample for sample in samples}
+        by_path: Dict[str, LabelledFile] = {sample.path: sample for sample in samples}
         pipeline = Pipeline(inspector, _items(samples, manifest, every), threading.Event())
         with contextlib.closing(pipeline.results()) as results:
             for result in results:
@@ -52,7 +54,7 @@ class Answers:
                     log.error("%s: %s", result.frame.source, result.frame.error)
                 self._add(by_path[result.frame.source], result)
 
-    def _add(self, sample: Sample, result: Result) -> None:
+    def _add(self, sample: LabelledFile, result: Result) -> None:
         picture, tiles, classes = result.frame.picture, result.verdict.tiles, self._manifest.classes
         if picture is None or not tiles:
             pairs = [(label, _UNSEEN) for label in labels_of(sample) or [sound_class(classes)]]
@@ -60,24 +62,24 @@ class Answers:
             pairs = [(sample.label, next(tile for tile in tiles if tile[1:4] == result.verdict[:3]))]
         elif self._manifest.tiling.mode == WHOLE:
             pairs = [(label, tile) for (_, label), tile in zip(whole_and_boxes(sample.boxes, picture, classes), tiles)]
-            self.whole_pictures += [self._answer(label, tile, result) for label, tile in pairs[:1]]
+            self.whole_pictures += [self._prediction(label, tile, result) for label, tile in pairs[:1]]
             pairs = pairs[1:] or pairs
         else:
             shown = [(box_in_tile(sample.boxes, tile.rect, picture.size), tile) for tile in tiles]
             pairs = [(box.label if box else sound_class(classes), tile) for (clear, box), tile in shown if clear]
         for label, tile in pairs:
-            answer = self._answer(label, tile, result)
-            self.scored.append(answer)
-            if picture and tile.label not in (None, answer.truth):
-                self.mistakes.append(answer._replace(picture=picture.copy_of(tile.rect)))
+            prediction = self._prediction(label, tile, result)
+            self.scored.append(prediction)
+            if picture and tile.label not in (None, prediction.truth):
+                self.mistakes.append(prediction._replace(picture=picture.copy_of(tile.rect)))
                 self.mistakes.sort(key=lambda each: each.tile.probabilities.get(each.truth, 0) - each.tile.confidence)
                 del self.mistakes[_MISTAKES_KEPT:]
 
-    def _answer(self, label: str, tile: TileVerdict, result: Result) -> Answer:
-        return Answer(self._spelling.get(class_key(label), label), tile, result.frame.name)
+    def _prediction(self, label: str, tile: TileVerdict, result: Result) -> Prediction:
+        return Prediction(self._spelling.get(class_key(label), label), tile, result.frame.name)
 
 
-def _items(samples: Sequence[Sample], manifest: Manifest, every: int) -> Iterator[Item]:
+def _items(samples: Sequence[LabelledFile], manifest: Manifest, every: int) -> Iterator[Item]:
     for sample in samples:
         for item in sampled_items(sample.path, manifest.input.grey, every):
             if isinstance(item, PhotoFile) and sample.boxes and manifest.tiling.mode == WHOLE:
@@ -86,7 +88,7 @@ def _items(samples: Sequence[Sample], manifest: Manifest, every: int) -> Iterato
                 yield item
 
 
-def _with_regions(photo: PhotoFile, sample: Sample, manifest: Manifest) -> Frame:
+def _with_regions(photo: PhotoFile, sample: LabelledFile, manifest: Manifest) -> Frame:
     frame = photo.read()
     regions = whole_and_boxes(sample.boxes, frame.picture, manifest.classes) if frame.picture else []
     return frame._replace(regions=tuple(rect for rect, _ in regions))
