@@ -6,7 +6,6 @@ import re
 import stat
 from typing import Callable, Iterable, Iterator, List, Optional, Set, Tuple, Union
 
-from edge.core import board
 from edge.core.frame import EMPTY, Frame, Item, PhotoFile, cannot_read
 from edge.input.photo.reader import photo_frame
 from edge.input.video.reader import video_frames
@@ -120,14 +119,6 @@ def _one_file(path: str, grey: bool, keep_colour: bool) -> Iterator[Item]:
     elif not status.st_size:
         yield Frame.unseen(path, EMPTY)
     elif suffix(path) in VIDEO_SUFFIXES:
-        yield from _hardware_frames(path) or video_frames(path, grey, keep_colour)
+        yield from video_frames(path, grey, keep_colour)
     else:
         yield PhotoFile(functools.partial(photo_frame, path, grey and not keep_colour), status.st_size)
-
-
-def _hardware_frames(path: str) -> Optional[Iterator[Frame]]:
-    if not board.is_jetson():
-        return None
-    from edge.input.gstreamer.video import hardware_frames
-
-    return hardware_frames(path)

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _WORKSPACE_BYTES = 256 << 20  # a 2 GB Nano has little more to spare
 _USUAL_TILES = 4
+_BUILD_SETTINGS = 2  # raise it when a build changes, so that cached engines are built again
 
 
 @functools.lru_cache(maxsize=None)
@@ -35,6 +36,7 @@ class TensorRtTrunk(GpuTrunk):
         self._batch = 0
         self._runtime = trt.Runtime(_logger())
         made_for = f"{driver.name} {driver.capability} {trt.__version__} {precision} {self._tile_shape} {MAX_TILES}"
+        made_for += f" {_BUILD_SETTINGS}"
         self._refusal = CacheEntry(f"refused-{precision}", ".txt", graph, made_for)
         CacheEntry(f"trunk-{precision}", ".engine", graph, made_for).load_or_build(
             self._load, lambda: self._build(graph)
@@ -76,12 +78,16 @@ class TensorRtTrunk(GpuTrunk):
         profile.set_shape(INPUT_NAME, *((tiles, *self._tile_shape) for tiles in (1, _USUAL_TILES, MAX_TILES)))
         if config.add_optimization_profile(profile) < 0:
             raise EngineError("TensorRT refused the trunk's input shape")
-        plan = builder.build_serialized_network(network, config)
-        if plan is None:
-            if self._precision == "int8":  # FP16 will do, and trying again would cost minutes at every start
-                self._refusal.write(b"TensorRT could not build this engine.\n")
-            raise EngineError("TensorRT could not build the engine; it often lacks memory, so close other programs")
-        return bytes(plan)
+        for attempt, sources in enumerate(self._api.tactic_sources(config)):
+            if attempt:
+                log.info("Building it again with cuDNN and cuBLAS, which take more memory.")
+            config.set_tactic_sources(sources)
+            plan = builder.build_serialized_network(network, config)
+            if plan is not None:
+                return bytes(plan)
+        if self._precision == "int8":  # FP16 will do, and trying again would cost minutes at every start
+            self._refusal.write(b"TensorRT could not build this engine.\n")
+        raise EngineError("TensorRT could not build the engine; it often lacks memory, so close other programs")
 
     def _load(self, plan: bytes) -> None:
         self._engine = self._runtime.deserialize_cuda_engine(plan)

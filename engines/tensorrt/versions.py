@@ -43,6 +43,15 @@ class Api:
         else:
             config.max_workspace_size = size
 
+    def tactic_sources(self, config: Any) -> List[int]:
+        """Returns the sets of kernel libraries to build with, the leanest first.
+
+        TensorRT 8 loads cuDNN and cuBLAS with every engine that was allowed them, which costs about 400 MB.
+        """
+        usual, source = config.get_tactic_sources(), self._trt.TacticSource
+        lean = usual & ~sum(1 << int(each) for each in (source.CUBLAS, source.CUBLAS_LT, source.CUDNN))
+        return [usual] if self._version >= (10,) else [lean, usual]
+
     def tensors(self, engine: Any) -> List[Tensor]:
         if self._by_name:
             names = map(engine.get_tensor_name, range(engine.num_io_tensors))

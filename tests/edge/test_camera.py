@@ -1,3 +1,4 @@
+import contextlib
 import json
 import signal
 import socketserver
@@ -9,7 +10,9 @@ import cv2
 import pytest
 
 from edge.input.camera.capture import without_secrets
+from edge.input.camera.choose import CameraChoice, open_camera
 from edge.input.demo import render_tile
+from edge.input.gstreamer import library
 from tests.helpers import errors, finish, json_lines, run, start
 
 JPEGS = [cv2.imencode(".jpg", render_tile("", seed))[1].tobytes() for seed in range(3)]
@@ -17,7 +20,7 @@ JPEGS = [cv2.imencode(".jpg", render_tile("", seed))[1].tobytes() for seed in ra
 
 class MjpegCamera(socketserver.ThreadingMixIn, HTTPServer):
     daemon_threads = True
-    state = "well"
+    state, period_s, sent = "well", 0.02, 0
 
 
 class MjpegStream(BaseHTTPRequestHandler):
@@ -28,7 +31,7 @@ class MjpegStream(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
         for number in range(3000):
-            time.sleep(0.02)
+            time.sleep(self.server.period_s)
             if self.server.state == "unplugged":
                 break
             jpeg = JPEGS[0 if self.server.state == "frozen" else number % len(JPEGS)]
@@ -37,6 +40,7 @@ class MjpegStream(BaseHTTPRequestHandler):
                 self.wfile.write(b"" if self.server.state == "stalled" else header + jpeg + b"\r\n")
             except OSError:
                 break
+            self.server.sent += 1
         return None
 
     def log_message(self, *_):
@@ -77,6 +81,20 @@ def test_a_lost_camera_is_reported_and_reopened(camera, fault):
     assert lost["time_s"] - before["time_s"] < 5
     assert after["frame"] > before["frame"] and after["label"] == "healthy"
     assert "hunter2" not in done.stderr + done.stdout + json.dumps(lost)
+
+
+@pytest.mark.parametrize("through", ["gstreamer", "opencv"])
+def test_a_slow_mjpeg_camera_starts_at_once_and_again_after_a_loss(camera, monkeypatch, through):
+    """Time is counted in the camera's frames, which come five a second, so a busy machine changes nothing."""
+    if through == "opencv":
+        monkeypatch.setattr(library, "load", lambda: None)
+    camera.period_s = 0.2
+    with contextlib.closing(open_camera(CameraChoice(camera.url), threading.Event()).frames()) as frames:
+        assert next(frames).picture.size == (384, 384) and camera.sent <= 5
+        camera.state = "unplugged"
+        assert next(frame for frame in frames if frame.error).reason == "camera lost"
+        camera.state, camera.sent = "well", 0
+        assert next(frames).picture and camera.sent <= 5
 
 
 def test_ctrl_c_is_the_normal_end_of_a_camera_run(video):

@@ -2,7 +2,7 @@ import json
 import signal
 import socket
 import subprocess
-import sys
+import threading
 import time
 
 import numpy as np
@@ -14,7 +14,8 @@ from edge.input.camera.devices import DeviceFinder, holders
 from edge.input.camera.gstreamer import GStreamerCapture
 from edge.input.files import file_items
 from edge.input.gstreamer import library, recipes
-from edge.input.gstreamer.reader import GStreamerError, Reader, Recipe
+from edge.input.gstreamer.library import GStreamerError
+from edge.input.gstreamer.reader import Reader, Recipe
 from engines.picture import YuvColour
 from tests.edge.test_camera import read_until
 from tests.helpers import ROOT, errors, ffmpeg, finish, json_lines, require, run, start
@@ -40,7 +41,7 @@ def nvidia_elements(gst):
 def first_picture(caps, colour=None):
     source = f"videotestsrc pattern=solid-color foreground-color=0xffc83214 ! video/x-raw,format=NV12,{caps}"
     reader = Reader(recipes.custom(source)[0], colour)
-    picture = reader.next_sample(10).picture
+    picture = reader.next_picture(10).picture
     reader.close()
     return picture
 
@@ -74,6 +75,26 @@ def test_frames_lost_upstream_are_counted():
     assert span - len(shots) > 5 and abs(sum(1 + shot.missed for shot in shots[1:]) - span) <= 2
 
 
+def test_waiting_for_a_picture_lets_other_threads_run():
+    """Each pull waits a tenth of a second in vain. Had it held Python's lock, the counter would tick once a pull."""
+    ticks, done = [], threading.Event()
+
+    def count():
+        while not done.wait(0.001):
+            ticks.append(None)
+
+    reader = Reader(recipes.custom("appsrc is-live=true")[0])
+    threading.Thread(target=count).start()
+    during = []
+    for _ in range(10):
+        before = len(ticks)
+        assert reader.pull() is None
+        during.append(len(ticks) - before)
+    done.set()
+    reader.close()
+    assert np.median(during) > 10
+
+
 def test_the_first_pipeline_that_works_is_used():
     broken = Recipe("no_such_element", {})
     GStreamerCapture([broken, *recipes.custom("videotestsrc")], None, "").close()
@@ -89,8 +110,10 @@ class RtspServer:
         self.url = f"rtsp://admin:hunter2@127.0.0.1:{self._port}/rail"
 
     def start(self):
-        command = [sys.executable, ROOT / "tests/stand_ins/rtsp_server.py", self._port, self._video]
-        self.process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE)
+        codec = "h264" if library.has_element("avdec_h264") else "raw"
+        # The system's Python, because the oldest GStreamer that is tested comes without a server.
+        command = ["/usr/bin/python3", ROOT / "tests/stand_ins/rtsp_server.py", self._port, self._video, codec]
+        self.process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env={})
         assert self.process.stdout.readline() == b"ready\n"
 
     def stop(self):
@@ -149,9 +172,10 @@ def test_a_usb_cameras_mode_is_chosen_from_what_it_offers(gst, offered, mode, ch
     # With a test source in the camera's place, the rest of the pipeline runs.
     camera = "videotestsrc ! jpegenc" if "jpeg" in chosen else "videotestsrc"
     stand_in = Recipe(recipe.description.replace("v4l2src name=source", camera), {})
-    GStreamerCapture([stand_in], None, "").close()
-    with pytest.raises(GStreamerError, match="/dev/video9"):
-        Reader(recipe)
+    if "jpeg" not in chosen or library.has_element("jpegdec"):  # conda-forge's GStreamer 1.14 lacks it
+        GStreamerCapture([stand_in], None, "").close()
+        with pytest.raises(GStreamerError, match="/dev/video9"):
+            Reader(recipe)
 
 
 def test_a_mode_that_the_camera_lacks_is_refused(gst):
@@ -192,19 +216,47 @@ def test_the_holder_of_a_device_is_named(tmp_path):
     assert found == [f"sleep (process {holder.pid})"]
 
 
-def test_files_go_through_the_hardware_decoder_on_a_jetson(nano, nvidia_elements, video, tmp_path, monkeypatch):
+@pytest.fixture
+def on_a_jetson(nano, nvidia_elements, video, tmp_path, monkeypatch):
+    """Gives the frames of a copy of the video. Only the hardware's pipeline leaves a frame its chroma plane."""
     monkeypatch.setattr(board, "ROOT", nano.root)
+    codec = ["-c:v", "copy"] if library.has_element("avdec_h264") else ["-c:v", "rawvideo", "-pix_fmt", "uyvy422"]
 
-    def frames(name, *options, kept=1.0):
+    def frames(name, *options, kept=1.0, source=("-i", video)):
         path = tmp_path / name
-        ffmpeg("-i", video, *options, "-movflags", "+faststart", path)
+        ffmpeg(*source, *options, *codec, "-movflags", "+faststart", path)
         path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-        return list(file_items([str(path)], grey=True))
+        found = list(file_items([str(path)], grey=False))
+        assert all(frame.picture.chroma is not None for frame in found if frame.picture)
+        return found
 
-    whole = frames('a "b" ! c.mp4', "-c", "copy")
-    assert [frame.number for frame in whole] == list(range(30)) and whole[0].picture.chroma is not None
+    return frames
+
+
+def test_files_go_through_the_hardware_decoder_on_a_jetson(on_a_jetson):
+    whole = on_a_jetson('a "b" ! c.mov')
+    assert [(frame.number, frame.reason) for frame in whole] == [(number, "") for number in range(30)]
     assert whole[15].time_s == pytest.approx(0.5)
-    turned = frames("turned.mp4", "-c", "copy", "-metadata:s:v", "rotate=90")
-    np.testing.assert_array_equal(turned[0].picture.pixels, np.rot90(whole[0].picture.pixels))
-    assert frames("cut.mp4", "-c", "copy", kept=0.5)[-1].reason == "video cut short"
-    assert "not a video" in frames("stub.mp4", "-c", "copy", kept=0.0001)[0].error
+    assert "not a video" in on_a_jetson("stub.mov", kept=0.00001)[0].error
+
+
+def test_a_turned_clip_is_upright_on_a_jetson(on_a_jetson, tmp_path):
+    upright = on_a_jetson("a.mov")[0].picture.pixels
+    ffmpeg("-i", tmp_path / "a.mov", "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "turned.mov")
+    turned, *_ = file_items([str(tmp_path / "turned.mov")], grey=False)
+    np.testing.assert_array_equal(turned.picture.pixels, np.rot90(upright))
+
+
+@pytest.mark.parametrize("name", ["a.mov", "a.mkv"])
+@pytest.mark.parametrize("sound_s", [1.4, 5])
+def test_sound_that_outlasts_the_picture_is_no_fault_on_a_jetson_but_a_cut_is(on_a_jetson, name, sound_s):
+    sound = ["-f", "lavfi", "-i", f"sine=d={sound_s}", "-c:a", "aac"]
+    assert [frame.reason for frame in on_a_jetson(name, *sound)] == [""] * 30
+    *_, last, end = on_a_jetson(name, *sound, kept=0.5)
+    assert (last.reason, end.reason, end.picture) == ("video cut short", "video cut short", None)
+
+
+def test_the_size_limit_holds_on_a_jetson(on_a_jetson, tmp_path):
+    ffmpeg("-f", "lavfi", "-i", "color=s=9000x16:d=0.2", tmp_path / "wide.mp4")
+    (refusal,) = on_a_jetson("a.mov", source=("-i", tmp_path / "wide.mp4"))
+    assert "past the limit" in refusal.error

@@ -34,6 +34,13 @@ def test_each_version_builds_once_and_gives_the_cpus_labels(tmp_path, board, cpu
     assert sum(a != b for a, b in zip(labels(done), cpu_labels)) <= (1 if "nano" in board else 4)
 
 
+@pytest.mark.parametrize("board, faults", [(BOARDS[0], ""), (BOARDS[1], ""), (BOARDS[0], "needs-cudnn")])
+def test_tensorrt_8_leaves_cudnn_unloaded_unless_the_build_needs_it(tmp_path, board, faults):
+    done = run("edge-doctor", "--build-engine", env=Jetson(tmp_path, board).with_faults(faults))
+    engines = [path.read_bytes() for path in (tmp_path / "cache").glob("*.engine")]
+    assert {b"with cuDNN" in engine for engine in engines} == {bool(faults)} and "warning" not in done.stderr
+
+
 def test_an_upgrade_or_a_damaged_cache_builds_again(nano):
     def builds(**env):
         return "Building the fp16" in run("edge-infer", "--demo", env={**nano.env, **env}).stderr

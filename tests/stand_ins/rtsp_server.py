@@ -1,4 +1,4 @@
-"""An H.264 camera on loopback, with a password. Arguments: PORT VIDEO."""
+"""A camera on loopback, with a password. Arguments: PORT VIDEO h264|raw."""
 
 import sys
 
@@ -9,9 +9,10 @@ gi.require_version("GstRtspServer", "1.0")
 from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
 
 Gst.init([])
-port, video = sys.argv[1:]
+port, video, codec = sys.argv[1:]
 factory = GstRtspServer.RTSPMediaFactory()
-factory.set_launch(f'( filesrc location="{video}" ! qtdemux ! h264parse ! rtph264pay name=pay0 config-interval=1 )')
+payloader = "rtph264pay config-interval=1" if codec == "h264" else "avdec_h264 ! rtpvrawpay mtu=30000"
+factory.set_launch(f'( filesrc location="{video}" ! qtdemux ! h264parse ! {payloader} name=pay0 )')
 role = "user, media.factory.access=true, media.factory.construct=true"
 factory.add_role_from_structure(Gst.Structure.new_from_string(role))
 token, login = GstRtspServer.RTSPToken(), GstRtspServer.RTSPAuth()

@@ -36,7 +36,7 @@ def _connector(choice: CameraChoice) -> Callable[[], Capture]:
     if re.fullmatch("csi:[0-9]{1,2}", target):
         return functools.partial(open_csi, int(target[len("csi:") :]), mode, colour)
     if "://" in target:
-        if not library.has_element("uridecodebin"):
+        if not recipes.can_stream(target):
             return functools.partial(OpenCvCapture, target, mode)
         remedy = "Check the address, the password and the network"
         return functools.partial(GStreamerCapture, recipes.stream(target), colour, remedy)

@@ -7,7 +7,8 @@ from typing import Any, List, Optional
 from edge.input.camera.capture import CameraError, Capture, Shot
 from edge.input.camera.devices import Device, argus_clients, holders
 from edge.input.gstreamer import library, recipes
-from edge.input.gstreamer.reader import GStreamerError, Reader, Recipe, Sample
+from edge.input.gstreamer.library import GStreamerError
+from edge.input.gstreamer.reader import PulledPicture, Reader, Recipe
 from engines.picture import YuvColour
 
 _FIRST_PICTURE_S = 6.0
@@ -16,13 +17,19 @@ _GAP_PERIODS = 1.75
 
 
 class GStreamerCapture(Capture):
+    """Reads the first of the `choices` that gives a picture, and takes the others out of that list.
+
+    A camera that is reopened with the same list therefore wastes no time on pipelines that do not suit it.
+    """
+
     def __init__(self, choices: List[Recipe], colour: Optional[YuvColour], remedy: str) -> None:
         self._remedy = remedy
-        self._previous: Optional[Sample] = None
-        for recipe in choices:
+        self._previous: Optional[PulledPicture] = None
+        for recipe in list(choices):
             try:
                 self._reader = Reader(recipe, colour)
-                self._waiting: Optional[Sample] = self._reader.next_sample(_FIRST_PICTURE_S)
+                self._waiting: Optional[PulledPicture] = self._reader.next_picture(_FIRST_PICTURE_S)
+                choices[:] = [recipe]
                 return
             except GStreamerError as error:
                 failure = str(error)
@@ -30,28 +37,28 @@ class GStreamerCapture(Capture):
 
     def read(self) -> Optional[Shot]:
         try:
-            sample, self._waiting = self._waiting or self._reader.pull(), None
+            pulled, self._waiting = self._waiting or self._reader.pull(), None
         except GStreamerError as error:
             raise CameraError(f"{error}. {self._remedy}") from error
-        if sample is None:
+        if pulled is None:
             if self._reader.ended:
                 raise CameraError(f"its stream ended. {self._remedy}")
             return None
-        missed, self._previous = _missed(self._previous, sample), sample
-        age_s = sample.age_s if sample.age_s < _OLDEST_S else 0.0
-        return Shot(sample.picture, time.perf_counter() - age_s, sample.copy_s, missed)
+        missed, self._previous = _missed(self._previous, pulled), pulled
+        age_s = pulled.age_s if pulled.age_s < _OLDEST_S else 0.0
+        return Shot(pulled.picture, time.perf_counter() - age_s, pulled.copy_s, missed)
 
     def close(self) -> None:
         self._reader.close()
 
 
-def _missed(previous: Optional[Sample], sample: Sample) -> int:
+def _missed(previous: Optional[PulledPicture], pulled: PulledPicture) -> int:
     """Frames lost before they reached us."""
-    if previous is None or previous.time_s is None or sample.time_s is None or not sample.period_s:
+    if previous is None or previous.time_s is None or pulled.time_s is None or not pulled.period_s:
         return 0
-    if previous.sequence is not None and sample.sequence == previous.sequence + 1:
+    if previous.sequence is not None and pulled.sequence == previous.sequence + 1:
         return 0  # late, as a camera is in dim light, but not lost
-    periods = (sample.time_s - previous.time_s) / sample.period_s
+    periods = (pulled.time_s - previous.time_s) / pulled.period_s
     return round(periods) - 1 if periods > _GAP_PERIODS else 0
 
 

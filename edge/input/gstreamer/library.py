@@ -1,12 +1,20 @@
-"""Loading GStreamer, which a plain install does not have."""
+"""Loads GStreamer, which a plain install does not have."""
 
 import functools
 from typing import Any, NamedTuple, Optional
 
+from engines.errors import RailedgeError
+
 INSTALL = "sudo apt install python3-gi gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-good gstreamer1.0-plugins-bad"
 
 
+class GStreamerError(RailedgeError):
+    """A pipeline cannot be built, or has failed. The text is a clause for the caller to put in a sentence."""
+
+
 class Library(NamedTuple):
+    """The PyGObject modules that railedge uses."""
+
     Gst: Any
     GstVideo: Any
     GLib: Any
@@ -14,12 +22,14 @@ class Library(NamedTuple):
 
 @functools.lru_cache(maxsize=None)
 def load() -> Optional[Library]:
+    """Returns the initialised modules, or None if GStreamer or PyGObject is missing."""
     try:
         import gi
 
-        gi.require_version("Gst", "1.0")
-        gi.require_version("GstVideo", "1.0")
-        from gi.repository import GLib, Gst, GstVideo
+        for name in ("Gst", "GstApp", "GstVideo"):
+            gi.require_version(name, "1.0")
+        # Importing GstApp gives an appsink its methods.
+        from gi.repository import GLib, Gst, GstApp, GstVideo  # noqa: F401
     except (ImportError, ValueError):
         return None
     Gst.init([])
@@ -27,7 +37,7 @@ def load() -> Optional[Library]:
 
 
 def has_element(name: str) -> bool:
-    """Listed is not enough: NVIDIA's plugins can fail as they load."""
+    """Tells whether the element really loads. NVIDIA's plugins can be listed and still fail."""
     library = load()
     factory = library.Gst.ElementFactory.find(name) if library else None
     return factory is not None and factory.load() is not None

@@ -1,24 +1,23 @@
-"""One running pipeline, and the pictures that come out of it."""
+"""Runs one GStreamer pipeline and hands out its pictures."""
 
 import time
 from typing import Any, Mapping, NamedTuple, Optional
 
-import numpy as np
-
 from edge.input.gstreamer import library
-from engines.errors import RailedgeError
+from edge.input.gstreamer.layout import Layout
+from edge.input.gstreamer.library import GStreamerError
 from engines.picture import Picture, YuvColour
 
-_SINK = "video/x-raw,format=NV12 ! appsink name=railedge_sink max-buffers=2 sync=false enable-last-sample=false"
+# I420 comes first: software decoders make it, and GStreamer 1.14 has no fast conversion to NV12.
+_SINK = (
+    'capsfilter caps="video/x-raw,format={I420,NV12}" ! '
+    "appsink name=railedge_sink max-buffers=2 sync=false enable-last-sample=false"
+)
 _PULL_NS = 100_000_000
 _SKIP, _TRY = 2, 0  # answers to decodebin's autoplug-select
 _RTSP_LATENCY_MS = 200
 _RTSP_OVER_TCP = 4
 _QUARTER_TURNS = {"rotate-90": -1, "rotate-180": 2, "rotate-270": 1}
-
-
-class GStreamerError(RailedgeError):
-    pass
 
 
 class Recipe(NamedTuple):
@@ -27,9 +26,12 @@ class Recipe(NamedTuple):
     description: str
     source_properties: Mapping[str, Any]  # of the element named `source`
     software_only: bool = False  # keeps a uridecodebin from NVIDIA's decoders
+    converted: YuvColour = YuvColour("bt601")  # what nvvidconv writes, where its caps do not say
 
 
-class Sample(NamedTuple):
+class PulledPicture(NamedTuple):
+    """A picture from a pipeline, in memory of its own, with its timing."""
+
     picture: Picture
     time_s: Optional[float]  # the buffer's timestamp
     period_s: Optional[float]
@@ -39,21 +41,23 @@ class Sample(NamedTuple):
 
 
 class Reader:
+    """A pipeline that plays until it is closed. One thread uses it. `colour` overrides what the stream says."""
+
     def __init__(self, recipe: Recipe, colour: Optional[YuvColour] = None) -> None:
         loaded = library.load()
         if loaded is None:
             raise GStreamerError(f"GStreamer's Python bindings are missing. Install them: {library.INSTALL}")
-        self._gst, self._video, glib = loaded
-        self._colour = colour
+        self._library, self._gst = loaded, loaded.Gst
+        self._recipe, self._colour = recipe, colour
         self._quarter_turns = 0
-        self._caps: Any = None
-        self._info: Any = None
+        self._layout: Optional[Layout] = None
         self._error: Optional[str] = None
         self.ended = False
+        self._kinds_of_stream: set = set()
         try:
             flags = self._gst.ParseFlags.FATAL_ERRORS
             self._pipeline = self._gst.parse_launch_full(f"{recipe.description} ! {_SINK}", None, flags)
-        except glib.Error as error:
+        except loaded.GLib.Error as error:
             raise GStreamerError(f"GStreamer cannot build its pipeline ({error.message})") from error
         self._sink, self._bus = self._pipeline.get_by_name("railedge_sink"), self._pipeline.get_bus()
         self._configure(recipe)
@@ -67,19 +71,25 @@ class Reader:
         for name, value in recipe.source_properties.items():
             source.set_property(name, value)
         if "uri" in recipe.source_properties:
+            # Plain functions, because a bound method would tie the pipeline to this object for ever.
             source.connect("source-setup", _set_up_network_source)
-        if recipe.software_only:
-            source.connect("autoplug-select", _refuse_nvidia_decoders)
+            source.connect("autoplug-select", _choose_decoder, recipe.software_only)
+            source.connect("autoplug-continue", _leave_sound_undecoded, self._kinds_of_stream)
 
-    def pull(self) -> Optional[Sample]:
-        """None if no picture came within a tenth of a second, or if the stream has `ended`."""
-        sample = self._sink.emit("try-pull-sample", _PULL_NS)
+    @property
+    def has_sound(self) -> bool:
+        return "audio" in self._kinds_of_stream
+
+    def pull(self) -> Optional[PulledPicture]:
+        """Returns None if no picture came within a tenth of a second, or if the stream has `ended`."""
+        # The signal of the same name would hold Python's lock while it waits, in PyGObject before 3.29.2.
+        sample = self._sink.try_pull_sample(_PULL_NS)
         if sample is None:
-            self.ended = self._sink.get_property("eos")
+            self.ended = self._sink.is_eos()
         self._read_messages()
         if sample is None and self._error:  # the pictures before an error come out first
             raise GStreamerError(self._error)
-        return None if sample is None else self._convert(sample)
+        return None if sample is None else self._copied(sample)
 
     def _read_messages(self) -> None:
         types = self._gst.MessageType
@@ -91,9 +101,9 @@ class Reader:
                 if found:
                     self._quarter_turns = _QUARTER_TURNS.get(orientation, 0)
 
-    def _convert(self, sample: Any) -> Sample:
+    def _copied(self, sample: Any) -> PulledPicture:
         start = time.perf_counter()
-        buffer, info = sample.get_buffer(), self._video_info(sample.get_caps())
+        buffer, layout = sample.get_buffer(), self._layout_of(sample.get_caps())
         mapped, memory = buffer.map(self._gst.MapFlags.READ)
         if not mapped:
             raise GStreamerError("GStreamer gave a picture that cannot be read")
@@ -101,33 +111,31 @@ class Reader:
             data = bytes(memory.data)  # a copy either way, so the camera gets its buffer back at once
         finally:
             buffer.unmap(memory)
-        layout = self._video.buffer_get_video_meta(buffer) or info
-        picture = nv12_picture(data, info.width, info.height, layout.offset, layout.stride, self._colour_of(info))
-        picture = picture.turned(self._quarter_turns)
         stamped = buffer.pts != self._gst.CLOCK_TIME_NONE
-        return Sample(
-            picture,
-            buffer.pts / 1e9 if stamped else None,
-            info.fps_d / info.fps_n if info.fps_n else None,
-            self._age_s(sample) if stamped else 0.0,
-            None if buffer.offset == self._gst.BUFFER_OFFSET_NONE else buffer.offset,
-            time.perf_counter() - start,
+        return PulledPicture(
+            picture=layout.picture(buffer, data).turned(self._quarter_turns),
+            time_s=buffer.pts / 1e9 if stamped else None,
+            period_s=layout.period_s,
+            age_s=self._age_s(sample) if stamped else 0.0,
+            sequence=None if buffer.offset == self._gst.BUFFER_OFFSET_NONE else buffer.offset,
+            copy_s=time.perf_counter() - start,
         )
 
-    def _video_info(self, caps: Any) -> Any:
-        if self._caps is None or not caps.is_equal(self._caps):
-            if hasattr(self._video.VideoInfo, "new_from_caps"):
-                self._info = self._video.VideoInfo.new_from_caps(caps)
-            else:  # before GStreamer 1.20
-                self._info = self._video.VideoInfo()
-                self._info.from_caps(caps)
-            self._caps = caps
-        return self._info
+    def _layout_of(self, caps: Any) -> Layout:
+        if self._layout is None or not caps.is_equal(self._layout.caps):
+            self._layout = Layout(self._library, caps, self._last_converter(), self._recipe.converted)
+            self._layout.colour = self._colour or self._layout.colour
+        return self._layout
 
-    def _colour_of(self, info: Any) -> YuvColour:
-        is_709 = info.colorimetry.matrix == self._video.VideoColorMatrix.BT709
-        is_full = int(info.colorimetry.range) == 1  # GST_VIDEO_COLOR_RANGE_0_255
-        return self._colour or YuvColour("bt709" if is_709 else "bt601", is_full)
+    def _last_converter(self) -> Any:
+        """Returns the nvvidconv nearest to the sink, or None."""
+        pad = self._sink.get_static_pad("sink")
+        while pad is not None and pad.get_peer() is not None:
+            element = pad.get_peer().get_parent_element()
+            if element.get_factory().get_name() == "nvvidconv":
+                return element
+            pad = element.get_static_pad("sink")
+        return None
 
     def _age_s(self, sample: Any) -> float:
         clock = self._pipeline.get_clock()
@@ -135,17 +143,18 @@ class Reader:
         return max(0.0, (clock.get_time() - self._pipeline.get_base_time() - running) / 1e9) if clock else 0.0
 
     def duration_s(self) -> Optional[float]:
+        """Returns the length of the file's longest stream, which may be its sound."""
         known, nanoseconds = self._pipeline.query_duration(self._gst.Format.TIME)
         return nanoseconds / 1e9 if known and nanoseconds > 0 else None
 
-    def next_sample(self, timeout_s: float) -> Sample:
-        """Closes the pipeline if it has none to give."""
+    def next_picture(self, timeout_s: float) -> PulledPicture:
+        """Waits for a picture. If none comes, it closes the pipeline and raises GStreamerError."""
         deadline = time.monotonic() + timeout_s
         try:
             while time.monotonic() < deadline and not self.ended:
-                sample = self.pull()
-                if sample:
-                    return sample
+                pulled = self.pull()
+                if pulled:
+                    return pulled
             raise GStreamerError("no picture came")
         except GStreamerError:
             self.close()
@@ -155,13 +164,6 @@ class Reader:
         self._pipeline.set_state(self._gst.State.NULL)
 
 
-def nv12_picture(data: bytes, width: int, height: int, offsets: Any, strides: Any, colour: YuvColour) -> Picture:
-    """Views of the two planes. numpy checks that they fit in `data`."""
-    luma = np.ndarray((height, width), np.uint8, data, offsets[0], (strides[0], 1))
-    chroma = np.ndarray(((height + 1) // 2, (width + 1) // 2, 2), np.uint8, data, offsets[1], (strides[1], 2, 1))
-    return Picture(luma, chroma, colour)
-
-
 def _set_up_network_source(_: Any, source: Any) -> None:
     if source.get_factory().get_name() == "rtspsrc":
         source.set_property("latency", _RTSP_LATENCY_MS)
@@ -169,5 +171,13 @@ def _set_up_network_source(_: Any, source: Any) -> None:
         source.set_property("protocols", _RTSP_OVER_TCP)
 
 
-def _refuse_nvidia_decoders(_: Any, pad: Any, caps: Any, factory: Any) -> int:
-    return _SKIP if factory.get_name().startswith(("nv", "omx")) else _TRY
+def _choose_decoder(_: Any, pad: Any, caps: Any, factory: Any, software_only: bool) -> int:
+    """Keeps NVIDIA's decoders from JPEG too, since its range is measured only for the cameras' own recipes."""
+    is_nvidias = factory.get_name().startswith(("nv", "omx"))
+    return _SKIP if is_nvidias and (software_only or caps.to_string().startswith("image/jpeg")) else _TRY
+
+
+def _leave_sound_undecoded(_: Any, pad: Any, caps: Any, kinds_of_stream: set) -> bool:
+    kind = caps.to_string().partition("/")[0]
+    kinds_of_stream.add(kind)
+    return kind != "audio"

@@ -5,6 +5,7 @@ import importlib.util
 import os
 from typing import Generator, Iterator
 
+from edge.core import board
 from edge.core.frame import CUT_SHORT, DAMAGED_VIDEO, UNREADABLE, Frame, UnreadableError, cannot_read
 from edge.input.video.container import ends_properly, has_broken_fragment, shown_s
 from edge.input.video.opencv_decoder import OpenCvDecoder
@@ -32,6 +33,12 @@ def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Ge
 
 
 def _open(path: str, grey: bool, keep_colour: bool) -> Decoder:
+    if board.is_jetson():
+        from edge.input.video.gstreamer_decoder import open_hardware_decoder
+
+        hardware = open_hardware_decoder(path)
+        if hardware:
+            return hardware
     if not importlib.util.find_spec("av"):
         return OpenCvDecoder(path)
     from edge.input.video.pyav_decoder import PyAvDecoder
@@ -55,7 +62,7 @@ def _frames(path: str, decoder: Decoder) -> Iterator[Frame]:
         return
     if last is None:
         yield Frame.unseen(path, _NO_VIDEO)
-    elif _is_cut_short(path, timeline, decoder):
+    elif decoder.has_broken_off or _is_cut_short(path, timeline, decoder):
         yield last._replace(reason=CUT_SHORT, error=None)
         yield timeline.cut_short()
     else:

@@ -32,6 +32,7 @@ class Decoder(abc.ABC):
     longest_side: int
     period_s: Optional[float]
     is_length_its_own = False  # the length that the file states is the picture's, and not the sound's
+    has_broken_off = False  # decoding ended in an error
 
     @abc.abstractmethod
     def decoded(self) -> Iterator[Decoded]:

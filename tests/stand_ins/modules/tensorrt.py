@@ -4,7 +4,6 @@ import enum
 import json
 
 import numpy as np
-import onnxruntime
 
 from tests.stand_ins import gpu
 
@@ -16,11 +15,15 @@ DataType = enum.Enum("DataType", "FLOAT HALF")
 float32 = DataType.FLOAT
 BuilderFlag = enum.Enum("BuilderFlag", "FP16 INT8 TF32")
 NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", {"EXPLICIT_BATCH": 0})
+TacticSource = enum.IntEnum("TacticSource", {"CUBLAS": 0, "CUBLAS_LT": 1, "CUDNN": 2})
+_LIBRARIES, _OWN_TACTICS = 0b111, 0b11000 if _HAS_NAMES else 0
 if _HAS_NAMES:
     MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
 
 
 def _session(graph):
+    import onnxruntime  # the system's Python, which the installer asks for the version, lacks it
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -60,10 +63,19 @@ class IOptimizationProfile:
 
 
 class IBuilderConfig:
-    __slots__ = ("_flags", "_profile", "_workspace", *(["max_workspace_size"] if _HAS_BINDINGS else []))
+    __slots__ = ("_flags", "_profile", "_tactics", "_workspace", *(["max_workspace_size"] if _HAS_BINDINGS else []))
 
     def __init__(self):
         self._flags, self._profile = {BuilderFlag.TF32}, None
+        self._tactics = _OWN_TACTICS | (_LIBRARIES if _HAS_BINDINGS else 0)
+
+    def get_tactic_sources(self):
+        return self._tactics
+
+    def set_tactic_sources(self, tactic_sources):
+        gpu.check(tactic_sources & ~_LIBRARIES == _OWN_TACTICS, "TensorRT's own tactics cost nothing, and are faster")
+        self._tactics = tactic_sources
+        return True
 
     def set_flag(self, flag):
         self._flags.add(BuilderFlag(flag))
@@ -110,9 +122,10 @@ class Builder:
         gpu.check((b"QuantizeLinear" in network._graph) == int8, "Q/DQ nodes and the INT8 flag go together")
         gpu.check(self.platform_has_fast_int8 or not int8, "INT8 on a GPU that has none")
         precision = "int8" if int8 else "fp16" if BuilderFlag.FP16 in config._flags else "fp32"
-        if gpu.fault(f"build-{precision}"):
+        loads_cudnn = bool(config._tactics & _LIBRARIES)
+        if gpu.fault(f"build-{precision}") or (gpu.fault("needs-cudnn") and not loads_cudnn):
             return None
-        header = json.dumps([repr(gpu.board()), precision, smallest[0], largest[0]])
+        header = json.dumps([repr(gpu.board()), precision, smallest[0], largest[0], "with cuDNN" * loads_cudnn])
         return memoryview(header.encode() + b"\n" + network._graph)
 
 
@@ -129,7 +142,7 @@ class Runtime:
 
 
 class ICudaEngine:
-    def __init__(self, graph, precision, smallest, largest):
+    def __init__(self, graph, precision, smallest, largest, libraries):
         self._session, self._precision, self._batches = _session(graph), precision, range(smallest, largest + 1)
         # Outputs in reverse, since nothing promises ONNX's order.
         tensors = self._session.get_inputs() + self._session.get_outputs()[::-1]
