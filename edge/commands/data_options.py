@@ -6,7 +6,9 @@ from typing import Dict, Tuple
 from edge.commands.argument_types import at_least
 from edge.tools.dataset.defaults import EVERY
 
-DATA_HELP = "class folders of photos or videos, a YOLO or COCO set, or a reviewed survey"
+DATA_HELP = (
+    "class folders of photos or videos; a YOLO, COCO, VOC, LabelMe, CSV or mask set; a zip of one; or a reviewed survey"
+)
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:

@@ -49,14 +49,20 @@ def read_text(path: str, limit: int = MAX_TABLE_BYTES) -> str:
         raise RailedgeError(f"{path} is not UTF-8 text. Save it as UTF-8; in a spreadsheet, as `CSV UTF-8`.") from None
 
 
-def read_table(path: str, text: str, columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> Iterator[Row]:
-    """The rows under the first line that names the `needed` columns. `columns` gives each one's usual headings."""
+def read_table(
+    path: str, text: str, columns: Mapping[str, Sequence[str]], needed: Sequence[str], keep_others: bool = False
+) -> Iterator[Row]:
+    """The rows under the first line that names the `needed` columns. `columns` gives each one's usual headings.
+
+    With `keep_others`, any other column is read too, under its own heading.
+    """
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         try:
             for cells in reader:
                 names = _names(cells, columns)
                 if set(needed) <= set(names):
+                    names = [name or cell.strip() for cell, name in zip(cells, names)] if keep_others else names
                     unread = [cell for cell, name in zip(cells, names) if cell.strip() and not name]
                     for missing in columns.keys() - set(names) if unread else ():
                         log.warning("%s has no column `%s`. These are not read: %s.", path, missing, ", ".join(unread))

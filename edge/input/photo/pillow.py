@@ -15,7 +15,15 @@ from engines.picture import Picture
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
 _ORIENTATION_TAG = 0x0112
 # EXIF orientation to (swap rows and columns, then OpenCV's flip code).
-_UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
+ORIENTATIONS = {
+    2: (False, 1),
+    3: (False, -1),
+    4: (False, 0),
+    5: (True, None),
+    6: (True, 1),
+    7: (True, -1),
+    8: (True, 0),
+}
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 
 # Pillow warns of odd metadata in good pictures, and of sizes below our own limit.
@@ -33,6 +41,12 @@ def opened(file: IO[bytes]) -> ImageFile.ImageFile:
     if image.width * image.height > MAX_PIXELS:
         raise UnreadableError(TOO_LARGE)
     return image
+
+
+def size_and_orientation(path: str) -> Tuple[Tuple[int, int], int]:
+    """Return a photo's width and height as it is stored, and its EXIF orientation."""
+    with open(path, "rb") as file, opened(file) as image:
+        return image.size, _orientation(image)
 
 
 def read(content: bytes, pixels: Optional[np.ndarray], grey: bool) -> Tuple[Picture, Optional[PhotoTags]]:
@@ -56,7 +70,7 @@ def _decode(image: ImageFile.ImageFile, content: bytes, grey: bool) -> np.ndarra
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    swap, flip = _UPRIGHT.get(orientation, (False, None))
+    swap, flip = ORIENTATIONS.get(orientation, (False, None))
     pixels = cv2.transpose(pixels) if swap else pixels
     return pixels if flip is None else cv2.flip(pixels, flip)
 

@@ -2,16 +2,18 @@
 
 import collections
 import json
-import math
 import os
 import re
 from typing import Any, Dict, Iterator, List
 
 from edge.core.text import read_text
 from edge.input.files import suffix
-from edge.tools.dataset.folders import entries, pictures_below, subfolders
-from edge.tools.dataset.sample import Box, LabelledFile, Splits, split_among, split_named
-from engines.errors import RailedgeError, brief
+from edge.tools.dataset.folders import entries, subfolders
+from edge.tools.dataset.foreign import foreign_format
+from edge.tools.dataset.inventory import Inventory
+from edge.tools.dataset.labelme import is_labelme
+from edge.tools.dataset.sample import Splits, split_named
+from edge.tools.dataset.shapes import Annotation, Shape, labelled_files, number, reading, rectangle, shape, stated_size
 
 MAX_BYTES = 200_000_000
 _USUAL_NAME = re.compile("coco|instances|annotation", re.IGNORECASE)
@@ -25,27 +27,24 @@ def find_annotations(root: str) -> List[str]:
 
 
 def _is_coco(path: str) -> bool:
+    if is_labelme(path) or foreign_format(path):
+        return False
     return bool(_USUAL_NAME.search(os.path.basename(path))) or '"annotations"' in read_text(path, MAX_BYTES)
 
 
-def read_coco(root: str, files: List[str]) -> Splits:
-    photos: Dict[str, List[str]] = collections.defaultdict(list)
-    for path in pictures_below(root):
-        photos[os.path.basename(path).lower()].append(path)
-    splits: Splits = {}
+def read_coco(inventory: Inventory, files: List[str]) -> Splits:
+    by_split: Dict[str, List[Annotation]] = collections.defaultdict(list)
     for path in files:
-        split = split_among(reversed(re.split(r"[\W_]", os.path.relpath(path, root))))
-        try:
-            samples = list(_samples(json.loads(read_text(path, MAX_BYTES)), path, split, photos))
-        except KeyError as error:
-            raise RailedgeError(f"{path} is not whole COCO: it lacks {error}. Export it again.") from error
-        except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-            raise RailedgeError(f"{path} is not valid COCO JSON ({brief(error)}). Export it again.") from error
-        splits.setdefault(split, []).extend(samples)
-    return splits
+        with reading(path, "COCO JSON"):
+            data = json.loads(read_text(path, MAX_BYTES))
+            by_split[inventory.split_of_label_file(path)] += _annotations(data, path, inventory)
+    # All splits are placed together, since one tool drew them all.
+    labelled = labelled_files([each for annotations in by_split.values() for each in annotations])
+    photos = {split: {each.photo for each in annotations} for split, annotations in by_split.items()}
+    return {split: [each for each in labelled if each.path in own] for split, own in photos.items()}
 
 
-def _samples(data: Dict[str, Any], path: str, split: str, photos: Dict[str, List[str]]) -> Iterator[LabelledFile]:
+def _annotations(data: Dict[str, Any], path: str, inventory: Inventory) -> Iterator[Annotation]:
     names = {str(each["id"]): str(each["name"]).strip() for each in data["categories"]}
     if any(each["name"] in (None, "") for each in data["categories"]):
         raise ValueError("a category has no name")
@@ -53,33 +52,23 @@ def _samples(data: Dict[str, Any], path: str, split: str, photos: Dict[str, List
     for each in data["annotations"]:
         marks[str(each["image_id"])].append(each)
     for image in data["images"]:
-        boxes = tuple(_box(each, names, image) for each in marks.pop(str(image["id"]), []))
-        photo = _photo(image["file_name"].replace("\\", "/"), os.path.dirname(path), split, photos)
-        yield LabelledFile(photo, os.path.basename(photo), None, boxes)
+        shapes = [_shape(each, names) for each in marks.pop(str(image["id"]), [])]
+        size = stated_size(image.get("width"), image.get("height"))
+        yield Annotation(inventory.photo_named(image["file_name"], path), path, shapes, size)
     if marks:
         raise KeyError(f"the image {next(iter(marks))}")
 
 
-def _box(mark: Dict[str, Any], names: Dict[str, str], image: Dict[str, Any]) -> Box:
-    x, y, width, height = map(float, mark["bbox"])
-    across, down = float(image["width"]), float(image["height"])
-    if not math.isfinite(x + y + width + height + across + down) or min(width, height, across, down) < 0:
-        raise ValueError(f"a box of {image['file_name']} has no valid size")
+def _shape(mark: Dict[str, Any], names: Dict[str, str]) -> Shape:
     if str(mark["category_id"]) not in names:
         raise KeyError(f"the category {mark['category_id']}")
-    return Box(names[str(mark["category_id"])], x / across, y / down, (x + width) / across, (y + height) / down)
-
-
-def _photo(written: str, beside: str, split: str, photos: Dict[str, List[str]]) -> str:
-    """Tools differ on where a name starts from, so the photo is found by its end."""
-    plain = os.path.normpath(os.path.join(beside, written))
-    found = photos.get(written.rpartition("/")[2].lower(), [])
-    for fits in (
-        lambda path: os.path.normpath(path) == plain,
-        lambda path: path.replace(os.sep, "/").endswith("/" + written),
-        lambda path: split_among(reversed(path.split(os.sep))) == split,
-    ):
-        found = list(filter(fits, found)) or found
-    if len(found) > 1:
-        raise ValueError(f"{written} may be {found[0]} or {found[1]}")
-    return found[0] if found else plain  # it is named as unreadable later
+    label = names[str(mark["category_id"])]
+    if not mark.get("bbox") and isinstance(mark.get("segmentation"), list):
+        return shape(label, [point for ring in mark["segmentation"] for point in zip(ring[::2], ring[1::2])])
+    if len(mark["bbox"]) != 4:
+        raise ValueError(f"a bbox has {len(mark['bbox'])} numbers, and not x, y, width and height")
+    x, y, width, height = map(number, mark["bbox"])
+    if min(width, height) < 0:
+        raise ValueError("a box has a negative size")
+    degrees = (mark.get("attributes") or mark).get("rotation")  # CVAT states the box as it was before it was turned
+    return rectangle(label, (x, y, x + width, y + height), degrees)

@@ -1,6 +1,5 @@
 """This module reads a folder for each class, with split folders around or inside them, or none."""
 
-import logging
 import os
 import re
 from typing import Iterator, List, Optional, Tuple
@@ -8,8 +7,6 @@ from typing import Iterator, List, Optional, Tuple
 from edge.input.files import VIDEO_SUFFIXES, is_hidden, suffix, walk
 from edge.tools.dataset.sample import TRAIN, UNSPLIT, LabelledFile, Splits, split_among, split_named
 from engines.errors import RailedgeError, brief
-
-log = logging.getLogger(__name__)
 
 
 def entries(folder: str) -> List[str]:
@@ -54,8 +51,6 @@ def _class_folders(root: str) -> Iterator[Tuple[Optional[str], str, str]]:
             yield from ((split, label, os.path.join(folder, label)) for label in subfolders(folder))
         elif TRAIN not in split_of.values():
             yield None, name, folder
-        elif any(pictures_below(folder)):
-            log.warning("%s is left out: it lies beside the split folders, and is named like none of them.", folder)
 
 
 def split_folder(root: str, name: str) -> Optional[str]:

@@ -10,6 +10,10 @@ from engines.errors import RailedgeError
 
 TRAIN, VAL, TEST, UNSPLIT = "train", "val", "test", "all"
 IGNORED = ""  # the label of a box that is neither learned nor scored
+UNLABELLED = "unlabelled"  # the label of a photo that nobody has labelled
+_UNLABELLED = re.compile(
+    r"((un|not|non)(labell?ed|annotated|classified|sorted)|nolabels?|tolabel|tobelabell?ed)(images?|photos?|data)?\d*"
+)
 _SPLIT = re.compile(
     r"(train|val|dev|eval|test)(?:ing|id|idation|uation|val)?(?:set|data|dataset|images|split)?(?:20\d\d)?"
 )
@@ -47,21 +51,26 @@ def split_among(names: Iterable[str]) -> str:
     return next(filter(None, map(split_named, names)), UNSPLIT)
 
 
+def is_unlabelled(name: str) -> bool:
+    """Tell whether a folder or class, like Roboflow's `Unlabeled`, holds the photos that nobody has labelled."""
+    return bool(_UNLABELLED.fullmatch(class_key(name)))
+
+
 def labels_of(sample: LabelledFile) -> List[str]:
     return [box.label for box in sample.boxes if box.label] if sample.label is None else [sample.label]
 
 
-def renamed(samples: Iterable[LabelledFile], new_names: Mapping[str, str]) -> List[LabelledFile]:
+def renamed(
+    samples: Iterable[LabelledFile], new_names: Mapping[str, str], box_defaults: Mapping[str, str]
+) -> List[LabelledFile]:
     """Rename the classes of files and boxes. A file whose class becomes IGNORED is left out."""
     by_key = {class_key(old): new for old, new in new_names.items()}
-
-    def rename(label: str) -> str:
-        return by_key.get(class_key(label), label)
+    for_boxes = {**box_defaults, **by_key}
 
     changed = (
         sample._replace(
-            label=sample.label and rename(sample.label),
-            boxes=tuple(box._replace(label=rename(box.label)) for box in sample.boxes),
+            label=sample.label and by_key.get(class_key(sample.label), sample.label),
+            boxes=tuple(box._replace(label=for_boxes.get(class_key(box.label), box.label)) for box in sample.boxes),
         )
         for sample in samples
     )

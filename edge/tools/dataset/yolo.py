@@ -7,13 +7,14 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from edge.core.text import read_text
 from edge.input.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, suffix
-from edge.tools.dataset.folders import entries, pictures_below
-from edge.tools.dataset.sample import Box, LabelledFile, Splits, split_among, split_named
+from edge.tools.dataset.folders import entries, pictures_below, subfolders
+from edge.tools.dataset.inventory import warn_of_no_label_file
+from edge.tools.dataset.sample import UNLABELLED, Box, LabelledFile, Splits, is_unlabelled, split_among, split_named
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
 
-_NAME_LISTS = ("classes.txt", "obj.names", "classes.names")
+_NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _MAX_YAML_BYTES = 200_000
 _OVERHANG = 0.5  # tools let a box run past the edge, but a number far past it is in pixels
 
@@ -25,9 +26,15 @@ def find_description(root: str) -> Optional[str]:
         path = os.path.join(root, name)
         if name.lower().startswith("data") or re.search(r"(?im)^names\s*:", read_text(path, _MAX_YAML_BYTES)):
             return path
-    lists = (os.path.join(root, folder, name) for folder in ("", "labels", "labels/train") for name in _NAME_LISTS)
-    has_labels = any(name.lower() == "labels" or suffix(name) in PHOTO_SUFFIXES for name in entries(root))
-    return next(filter(os.path.isfile, lists), None) if has_labels or "obj.data" in entries(root) else None
+    split_folders = [name for name in subfolders(root) if split_named(name)]
+    has_labels = any(name.lower() in ("labels", "obj.data") or suffix(name) in PHOTO_SUFFIXES for name in entries(root))
+    folders = ["", "labels", "labels/train", *split_folders] if has_labels or split_folders else []
+    paths = (os.path.join(root, folder, name) for folder in folders for name in _NAME_LISTS)
+    lists = list(filter(os.path.isfile, paths))
+    for other in (each for each in lists[1:] if os.path.basename(each) == os.path.basename(lists[0])):
+        if read_text(other).split() != read_text(lists[0]).split():
+            raise RailedgeError(f"{lists[0]} and {other} list different classes. Export the set again, in one piece.")
+    return lists[0] if lists else None
 
 
 def read_yolo(root: str, description: str) -> Splits:
@@ -41,16 +48,17 @@ def read_yolo(root: str, description: str) -> Splits:
     for split, path in list(_listed(root, settings, description)) or _found(root):
         labels = _labels_of(path)
         labelled |= {split} if labels else set()
-        unlabelled += [] if labels else [(split, path)]
+        is_left_out = not labels and is_unlabelled(os.path.basename(os.path.dirname(path)))
+        unlabelled += [] if labels or is_left_out else [(split, path)]
         boxes = tuple(_boxes(labels, names, "kpt_shape" in settings)) if labels else ()
-        splits.setdefault(split, []).append(LabelledFile(path, os.path.basename(path), None, boxes))
+        splits.setdefault(split, []).append(
+            LabelledFile(path, os.path.basename(path), UNLABELLED if is_left_out else None, boxes)
+        )
     if not labelled:
         raise RailedgeError(f"No photo of {description} has labels. Put labels/NAME.txt beside images/NAME.jpg.")
     for split in splits.keys() - labelled:
         log.warning("The %s split is left out: it has no labels.", split)
-    sound = [path for split, path in unlabelled if split in labelled]
-    if sound:
-        log.warning("%d photos have no label file, and count as sound track: %s, ...", len(sound), sound[0])
+    warn_of_no_label_file([path for split, path in unlabelled if split in labelled])
     return {split: samples for split, samples in splits.items() if split in labelled}
 
 
@@ -116,6 +124,8 @@ def _boxes(path: str, names: Dict[str, str], has_keypoints: bool) -> Iterator[Bo
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
             values = _numbers(line.partition("#")[0])
+            if len(values) == 6 and not has_keypoints and not (0 <= values[5] <= 1 or values[5] == round(values[5])):
+                raise ValueError("its sixth number is no confidence. If it is an angle, give the four corners instead")
             if values:
                 yield _box(values[:5] if has_keypoints or len(values) == 6 else values, names)
         except ValueError as error:
