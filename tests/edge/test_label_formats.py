@@ -150,7 +150,7 @@ def test_a_circle_and_a_line_have_an_area(tmp_path):
     "files",
     [
         {"_classes.csv": "filename, crack, healthy, Unlabeled\na.jpg, 1, 0, 0\nb.jpg, 0, 1, 0\nc.jpg, 0, 0, 1"},
-        {"_classes.csv": "filename,crack,healthy\na.jpg,TRUE,FALSE\nb.jpg,,1\nc.jpg,1,1"},
+        {"_classes.csv": "filename,crack,healthy,by\na.jpg,TRUE,FALSE,Jo\nb.jpg,,1,Jo\nc.jpg,1,1,"},
         {"labels.csv": "image_id,label\na,crack\nb,healthy", "flight.csv": "file,height\na.jpg,20"},
         {
             "a.json": labelme(points=(), flags={"crack": True, "healthy": False}),
@@ -279,6 +279,7 @@ def test_boxes_that_may_lie_either_way_are_refused_with_remedies_that_work(tmp_p
         ({"labels.csv": "file,class,x,y,width,height\na.jpg,crack,1,2,3,4"}, "xmin, ymin"),
         ({"a_mask.png": lambda path: mask(path, box=(0, 5, WIDTH, HEIGHT))}, "background black"),
         ({"a_mask.png": lambda path: mask(path, 3), "class_names.txt": "_background_\ncrack"}, "value 3"),
+        ({"a_mask.png": lambda path: mask(path, 1), "classes.txt": "Hintergrund\ncrack"}, "at 0 or at 1"),
         ({"a.txt": "0 .5 .5 .1 .1"}, "names no classes"),
         ({"a.txt": "0 .5 .5 .1 .1 1.57", "classes.txt": "crack"}, "four corners"),
         ({"annotations.xml": "<annotations><image name='a.jpg'/></annotations>"}, "CVAT's own XML"),

@@ -40,6 +40,11 @@ def read_masks(inventory: Inventory, found: MaskedSet) -> Splits:
     if np.mean([mask.covered for mask in masks.values()]) > _MOST_COVERED:
         raise RailedgeError(f"Masks like {min(masks)} are marked nearly all over. Make their background black.")
     values = {value for mask in masks.values() for value, _ in mask.marks}
+    if names and min(names) == 1 and max(names) not in values and _WHITE not in values:
+        raise RailedgeError(
+            f"No mask has the value {max(names)}, so the list of classes may start at 0 or at 1. "
+            f"Make its first line `background`, in place of {names[1]} or before it."
+        )
     annotations = []
     for photo, paths in found.masks.items():
         for path in paths:
@@ -72,19 +77,27 @@ def _listed_names(inventory: Inventory) -> Dict[int, str]:
         return {}
     with reading(path, "list of a mask's classes"):
         names = dict(_names(path))
-    return {value: "" if class_key(name) in _BACKGROUNDS else name for value, name in names.items()}
+    names = {value: "" if _is_background(name) else name for value, name in names.items()}
+    # Unless the list calls another value the background, black is that, under whatever name.
+    return names if "" in names.values() else {**names, **{value: "" for value in (0, _COLOUR) if value in names}}
+
+
+def _is_background(name: str) -> bool:
+    return class_key(name) in _BACKGROUNDS or usual_role(name) == HEALTHY
 
 
 def _names(path: str) -> Iterator[Tuple[int, str]]:
     text = read_text(path)
     if path.lower().endswith(".csv"):  # Roboflow's
         for row in read_table(path, text, {"pixelvalue": ("value",), "class": ("name",)}, ("pixelvalue", "class")):
+            if not row.cells["class"]:
+                raise row.error("the value has no class. Fill it in")
             yield int(row.number("pixelvalue")), row.cells["class"]
         return
     lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
     lines = [line for line in lines if line != "__ignore__"]  # LabelMe's first line, which has the value -1
     # A list that leaves out the background starts at 1.
-    first = int(bool(lines) and ":" not in lines[0] and class_key(lines[0]) not in _BACKGROUNDS)
+    first = int(bool(lines) and ":" not in lines[0] and not _is_background(lines[0]))
     for index, line in enumerate(lines, first):
         name, _, rest = line.partition(":")  # CVAT's name:R,G,B::
         yield index, name.strip()

@@ -4,7 +4,7 @@ import collections
 import logging
 import os
 import re
-from typing import Dict, Iterator, List, Optional, Sequence, Set
+from typing import Dict, List, Optional, Sequence, Set
 
 from edge.core.classes import class_key
 from edge.core.text import Row, read_table, read_text
@@ -70,7 +70,7 @@ def _label_tables(inventory: Inventory) -> List[str]:
 def _says_more_than(folders: Set[str], path: str) -> bool:
     """Tell whether a table has classed boxes, or names classes that are not the folders'."""
     try:
-        rows = list(_rows(path))
+        rows = _rows(path)
         if rows and {"class", *_CORNERS} <= rows[0].cells.keys():
             return True
         classes = {class_key(name) for row in rows for name in _classes(row)}
@@ -79,8 +79,17 @@ def _says_more_than(folders: Set[str], path: str) -> bool:
     return not classes & folders and not all(name.isdigit() for name in classes)
 
 
-def _rows(path: str) -> Iterator[Row]:
-    return read_table(path, read_text(path), _COLUMNS, ["filename"], keep_others=True)
+def _rows(path: str) -> List[Row]:
+    """Read a table. In one with a column for each class, columns that hold mostly other things are dropped."""
+    rows = list(read_table(path, read_text(path), _COLUMNS, ["filename"], keep_others=True))
+    others = [name for name in rows[0].cells if name not in _COLUMNS] if rows else []
+    if any(_OTHER_GEOMETRY.fullmatch(class_key(name)) for name in others) and "xmin" not in rows[0].cells:
+        raise rows[0].error(f"its boxes are not in the columns {', '.join(_CORNERS)}. Give them so, in pixels")
+    for name in others:
+        if sum(row.cells[name].lower() not in _MARKS for row in rows if row.cells[name]) * 2 > len(rows):
+            for row in rows:
+                del row.cells[name]
+    return rows
 
 
 def _split(row: Row, photo: str, inventory: Inventory) -> str:
@@ -111,11 +120,9 @@ def _one_class(rows: List[Row]) -> str:
 
 
 def _classes(row: Row) -> List[str]:
-    others = {name: cell.lower() for name, cell in row.cells.items() if name not in _COLUMNS}
-    if any(_OTHER_GEOMETRY.fullmatch(class_key(name)) for name in others):
-        raise row.error(f"its boxes are not in the columns {', '.join(_CORNERS)}. Give them so, in pixels")
     if "class" in row.cells:
         return [row.cells["class"]] if row.cells["class"] else []
+    others = {name: cell.lower() for name, cell in row.cells.items() if name not in _COLUMNS}
     if not others or any(cell and cell not in _MARKS for cell in others.values()):
         raise row.error("it gives no class. Add a column `class`, or a column of 0 and 1 for each class")
     return [name for name, cell in others.items() if _MARKS.get(cell)]
