@@ -1,4 +1,4 @@
-"""Paths to frames: photos and videos, in folders of any depth and size."""
+"""Finds photos and videos in folders of any depth and size, and reads their frames."""
 
 import functools
 import os
@@ -33,7 +33,7 @@ def is_hidden(name: str) -> bool:
 
 
 def natural_order(name: str) -> str:
-    """A sort key that puts frame2 before frame10."""
+    """Returns a sort key that puts frame2 before frame10."""
     parts = _DIGITS.split(name)
     for index in range(1, len(parts), 2):
         digits = parts[index].lstrip("0")
@@ -42,7 +42,7 @@ def natural_order(name: str) -> str:
 
 
 def walk(folder: str, visited: Optional[Set[Tuple[int, int]]] = None) -> Iterator[Union[str, OSError]]:
-    """The photos and videos below `folder` in natural order, and an error for each folder that cannot be listed."""
+    """Yields the photos and videos below `folder` in natural order, and an error for each unreadable folder."""
     visited = set() if visited is None else visited
     try:
         status = os.stat(folder)
@@ -102,7 +102,7 @@ def file_items(
 
 
 def sampled_items(path: str, grey: bool, every: int) -> Iterator[Item]:
-    """A labelled photo, or every nth whole frame of a video; and each error."""
+    """Yields a photo, or every nth undamaged frame of a video, together with each error."""
     for item in file_items([path], grey):
         if isinstance(item, PhotoFile) or item.error or not (item.reason or item.number % every):
             yield item

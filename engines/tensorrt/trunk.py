@@ -1,4 +1,4 @@
-"""Building, caching and running a TensorRT engine. Only the thread that owns the CUDA context comes here."""
+"""Builds, caches and runs a TensorRT engine. Only the thread that owns the CUDA context comes here."""
 
 import functools
 import logging

@@ -1,4 +1,4 @@
-"""All that differs between TensorRT 8.2, 8.5, 8.6 and 10."""
+"""Hides all that differs between TensorRT 8.2, 8.5, 8.6 and 10."""
 
 import re
 from typing import Any, Dict, List, NamedTuple, Tuple
@@ -65,7 +65,7 @@ class Api:
         return context.set_input_shape(name, shape) if self._by_name else context.set_binding_shape(index, shape)
 
     def execute(self, context: Any, addresses: Dict[str, int], stream: int) -> bool:
-        """`addresses` is in the order of `tensors`."""
+        """Queues the network on the stream. `addresses` is in the order of `tensors`."""
         if not self._by_name:
             return context.execute_async_v2(list(addresses.values()), stream)
         bound = all(context.set_tensor_address(name, address) for name, address in addresses.items())

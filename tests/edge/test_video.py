@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.input.video.damage.slices import SliceCheck
 from edge.input.video.reader import video_frames
-from edge.input.video.slices import SliceCheck
 from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_video
 
 HAS_PYAV = importlib.util.find_spec("av") is not None
@@ -132,7 +132,7 @@ def test_a_phones_clip_is_upright(video, tmp_path, degrees):
     assert np.abs(picture.grey(picture.whole).astype(int) - cv2.imread(str(tmp_path / "upright.png"), 0)).mean() < 2
 
 
-@pytest.mark.skipif(cv2.__version__.startswith("4.1."), reason="this OpenCV counts frames in place of their times")
+@needs_pyav
 @pytest.mark.parametrize("share", [0.02, 0.15])
 @pytest.mark.parametrize(
     "name, codec",
@@ -140,16 +140,41 @@ def test_a_phones_clip_is_upright(video, tmp_path, degrees):
 )
 def test_bad_frames_in_the_middle_are_a_gap_and_the_rest_is_judged(video, tmp_path, name, codec, share):
     path = tmp_path / name
-    ffmpeg("-stream_loop", 1, "-i", video, "-c:v", codec, "-g", 10, "-x265-params", "log-level=none", path)
+    options = ["-c:v", codec, "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none"]
+    ffmpeg("-stream_loop", 1, "-i", video, *options, path)
     content = bytearray(path.read_bytes())
     lost = int(share * len(content))
     content[len(content) // 2 : len(content) // 2 + lost] = bytes(lost)
+    true = {frame.picture.pixels.tobytes() for frame in video_frames(str(path), grey=True)}
     path.write_bytes(content)
     frames = list(video_frames(str(path), grey=True))
     seen = [frame for frame in frames if frame.picture]
-    assert seen[-1].time_s == pytest.approx(59 / 30, abs=0.04) or frames[-1].error
     assert all(later.time_s > earlier.time_s for earlier, later in zip(seen, seen[1:]))
-    assert len(seen) >= 35 and (len(seen) == 60 or any(frame.error for frame in frames))
+    assert (seen[-1].time_s, seen[-1].reason) == (pytest.approx(59 / 30, abs=0.04), "")
+    gaps = [frame for frame in frames if frame.reason]
+    assert any(frame.error for frame in gaps) and all(0.5 < frame.time_s < 1.7 for frame in gaps)
+    trusted = [frame for frame in seen if not frame.reason]
+    assert len(trusted) >= 30 and all(frame.picture.pixels.tobytes() in true for frame in trusted)
+
+
+@needs_pyav
+def test_a_damaged_video_does_not_restart_the_decoder_of_a_whole_one(video, tmp_path, monkeypatch):
+    path = tmp_path / "a.mp4"
+    ffmpeg("-stream_loop", 3, "-i", video, "-g", 10, "-b:v", "3M", path)
+    copy = damaged(path, large_packets(path)[5][0] + 900, b"\xff\x80" * 400)
+    whole = video_frames(str(path), grey=True)
+    next(whole)
+    assert any(frame.error for frame in video_frames(str(copy), grey=True))
+    monkeypatch.setattr("av.open", lambda *_, **__: pytest.fail("the whole video was opened again"))
+    assert [frame.reason for frame in whole] == [""] * 119
+
+
+def test_a_video_that_vanishes_while_it_is_read_is_told(video, tmp_path):
+    (tmp_path / "a.mp4").write_bytes(video.read_bytes())
+    frames = video_frames(str(tmp_path / "a.mp4"))
+    next(frames)
+    (tmp_path / "a.mp4").unlink()
+    assert "cannot read it" in list(frames)[-1].error
 
 
 def test_a_title_in_an_old_encoding_does_no_harm(video, tmp_path):
@@ -247,7 +272,7 @@ def test_a_damaged_file_that_vanishes_before_it_is_read_again_is_told(video, tmp
     assert "was gone" in list(frames)[-1].error
 
 
-def test_zeros_that_end_a_slice_of_h265_are_damage_unless_they_are_a_habit():
+def test_zeros_that_end_a_slice_of_h265_are_damage_unless_the_camera_often_writes_them():
     plain, padded = (memoryview(b"\0\0\1\x02picture" + bytes(zeros)) for zeros in (0, 40))
     seldom, often = SliceCheck("hevc", b""), SliceCheck("hevc", b"")
     assert [seldom.is_zeroed(each) for each in [plain, plain, padded]] == [False, False, True]

@@ -14,27 +14,29 @@ _SECRET_FIELD = re.compile(
 
 
 class CameraError(RailedgeError):
-    pass
+    """A camera cannot be opened, or has stopped."""
 
 
-class Shot(NamedTuple):
+class CameraPicture(NamedTuple):
+    """One picture from a camera, in memory of its own."""
+
     picture: Picture
     captured: float  # on the clock of time.perf_counter()
     decode_s: float = 0.0
-    missed: int = 0  # frames lost on the way since the last shot
+    missed: int = 0  # frames lost on the way since the last picture
 
 
 class Capture(abc.ABC):
-    """One thread opens, reads and closes it."""
+    """An open camera. One thread opens, reads and closes it."""
 
     @abc.abstractmethod
-    def read(self) -> Optional[Shot]:
-        """The next picture, or None if none came soon. Raises CameraError when none will."""
+    def read(self) -> Optional[CameraPicture]:
+        """Returns the next picture, or None if none came soon. Raises CameraError when none will."""
 
     @abc.abstractmethod
     def close(self) -> None: ...
 
 
 def without_secrets(text: str) -> str:
-    """Hide the credentials of any URL in `text`."""
+    """Hides the credentials of any URL in `text`."""
     return _SECRET_FIELD.sub(r"\1=***", _USER_INFO.sub("***@", text))

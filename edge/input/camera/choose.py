@@ -1,4 +1,4 @@
-"""What `--camera` names, as a live source."""
+"""Opens what `--camera` names as a live source."""
 
 import functools
 import os
@@ -19,6 +19,8 @@ ANY_CAMERA = "auto"
 
 
 class CameraChoice(NamedTuple):
+    """Which camera to open, and how."""
+
     target: str = ANY_CAMERA
     mode: recipes.Mode = recipes.Mode()
     colour: Optional[YuvColour] = None  # None: as the stream says

@@ -1,4 +1,4 @@
-"""The cameras that Linux knows of, and who is using one."""
+"""Lists the cameras that Linux knows of, and the programs that are using one."""
 
 import os
 from pathlib import Path
@@ -39,20 +39,20 @@ class DeviceFinder:
     def __init__(self, number: Optional[int]) -> None:
         self._number = number
         self._found: Optional[Device] = None
-        self._has_twin = False
+        self._has_namesake = False
 
     def find(self) -> Optional[Device]:
         devices, known = list_devices(), self._found
         if known:
-            same = (d for d in devices if d.name == known.name and (d.port == known.port or not self._has_twin))
+            same = (d for d in devices if d.name == known.name and (d.port == known.port or not self._has_namesake))
             return next(same, None)
         self._found = found = next((each for each in devices if self._number in (None, each.number)), None)
-        self._has_twin = found is not None and sum(each.name == found.name for each in devices) > 1
+        self._has_namesake = found is not None and sum(each.name == found.name for each in devices) > 1
         return found
 
 
 def holders(path: str) -> List[str]:
-    """The other programs that have the device open."""
+    """Names the other programs that have the device open."""
     seen, suspects = [], []
     for process in psutil.process_iter(["name"]):
         if process.pid == os.getpid():
@@ -78,7 +78,7 @@ def _leads_to(link: str) -> Optional[str]:
 
 
 def argus_clients() -> List[str]:
-    """The other programs that use CSI cameras. They hold them through the daemon, so `holders` cannot tell."""
+    """Names the other programs that use CSI cameras. They go through the daemon, so `holders` cannot tell."""
     clients = []
     for process in psutil.process_iter(["name"]):
         maps = board.read(Path(f"/proc/{process.pid}/maps"))  # empty for another user's, such as our service

@@ -1,10 +1,10 @@
-"""Cameras through GStreamer."""
+"""Reads cameras through GStreamer."""
 
 import os
 import time
 from typing import Any, List, Optional
 
-from edge.input.camera.capture import CameraError, Capture, Shot
+from edge.input.camera.capture import CameraError, CameraPicture, Capture
 from edge.input.camera.devices import Device, argus_clients, holders
 from edge.input.gstreamer import library, recipes
 from edge.input.gstreamer.library import GStreamerError
@@ -35,7 +35,7 @@ class GStreamerCapture(Capture):
                 failure = str(error)
         raise CameraError(f"{failure}. {remedy}")
 
-    def read(self) -> Optional[Shot]:
+    def read(self) -> Optional[CameraPicture]:
         try:
             pulled, self._waiting = self._waiting or self._reader.pull(), None
         except GStreamerError as error:
@@ -46,14 +46,14 @@ class GStreamerCapture(Capture):
             return None
         missed, self._previous = _missed(self._previous, pulled), pulled
         age_s = pulled.age_s if pulled.age_s < _OLDEST_S else 0.0
-        return Shot(pulled.picture, time.perf_counter() - age_s, pulled.copy_s, missed)
+        return CameraPicture(pulled.picture, time.perf_counter() - age_s, pulled.copy_s, missed)
 
     def close(self) -> None:
         self._reader.close()
 
 
 def _missed(previous: Optional[PulledPicture], pulled: PulledPicture) -> int:
-    """Frames lost before they reached us."""
+    """Counts the frames that were lost between two pictures."""
     if previous is None or previous.time_s is None or pulled.time_s is None or not pulled.period_s:
         return 0
     if previous.sequence is not None and pulled.sequence == previous.sequence + 1:

@@ -1,4 +1,4 @@
-"""The newest frame of a camera. Older ones are dropped and counted; a lost camera is reported and reopened."""
+"""Hands out a camera's newest frame and counts those it drops. A lost camera is reported and reopened."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from typing import Callable, Generator, Iterator, Optional
 import numpy as np
 
 from edge.core.frame import Frame
-from edge.input.camera.capture import CameraError, Capture, Shot, without_secrets
+from edge.input.camera.capture import CameraError, CameraPicture, Capture, without_secrets
 from engines.errors import brief
 from engines.picture import Picture
 
@@ -24,7 +24,7 @@ _POLL_S = 0.1
 class _Connection(threading.Thread):
     """One attempt to open and read the camera. A read can block for ever, so it may have to be left behind."""
 
-    def __init__(self, connect: Callable[[], Capture], deliver: Callable[[Shot], None]) -> None:
+    def __init__(self, connect: Callable[[], Capture], deliver: Callable[[CameraPicture], None]) -> None:
         super().__init__(daemon=True)
         self._connect, self._deliver = connect, deliver
         self._deadline = time.monotonic() + OPEN_S
@@ -45,14 +45,14 @@ class _Connection(threading.Thread):
     def _read_all(self, capture: Capture) -> None:
         previous = None
         while not self.abandoned:
-            shot = capture.read()
-            if shot is None or self.abandoned:
+            taken = capture.read()
+            if taken is None or self.abandoned:
                 continue
-            self._repeating = previous is not None and _same(previous, shot.picture)
-            previous = shot.picture
+            self._repeating = previous is not None and _are_identical(previous, taken.picture)
+            previous = taken.picture
             if not self._repeating:
                 self._deadline = time.monotonic() + STALL_S
-            self._deliver(shot)
+            self._deliver(taken)
 
     def failure(self) -> Optional[str]:
         if self._error or time.monotonic() < self._deadline:
@@ -62,13 +62,15 @@ class _Connection(threading.Thread):
         return "it sends no picture. Check its cable or network"
 
 
-def _same(first: Picture, second: Picture) -> bool:
+def _are_identical(first: Picture, second: Picture) -> bool:
     # A real sensor's noise shows in any sample, so the whole picture is seldom compared.
     sample = np.s_[::37, ::41]
     return np.array_equal(first.pixels[sample], second.pixels[sample]) and np.array_equal(first.pixels, second.pixels)
 
 
 class LiveCamera:
+    """A camera that is read in a thread of its own. One other thread takes its frames, and may keep them."""
+
     def __init__(self, name: str, connect: Callable[[], Capture], stop: threading.Event) -> None:
         self._name, self._connect, self._stop = name, connect, stop
         self._arrived = threading.Condition()
@@ -80,7 +82,7 @@ class LiveCamera:
         self._lost = False
 
     def frames(self) -> Generator[Frame, None, None]:
-        """Runs until `stop`. Raises CameraError if the camera never gives a picture."""
+        """Yields frames until `stop` is set. Raises CameraError if the camera never gives a picture."""
         connection = self._open()
         try:
             while not self._stop.is_set():
@@ -103,20 +105,22 @@ class LiveCamera:
         connection.start()
         return connection
 
-    def _deliver(self, shot: Shot) -> None:
+    def _deliver(self, taken: CameraPicture) -> None:
         with self._arrived:
             if self._lost:
-                if self._last_picture and _same(self._last_picture, shot.picture):
+                if self._last_picture and _are_identical(self._last_picture, taken.picture):
                     return  # reopened, and still frozen
                 log.info("%s is back.", self._name)
                 self._lost = False
             if self._first_captured is None:
-                self._first_captured = shot.captured
-            dropped = shot.missed + (self._newest.dropped + 1 if self._newest else 0)
-            self._count += shot.missed
-            self._time_s = time_s = max(shot.captured - self._first_captured, self._time_s + 1e-4)
-            self._newest = Frame(self._name, self._count, shot.picture, shot.captured, shot.decode_s, time_s, dropped)
-            self._last_picture = shot.picture
+                self._first_captured = taken.captured
+            dropped = taken.missed + (self._newest.dropped + 1 if self._newest else 0)
+            self._count += taken.missed
+            self._time_s = time_s = max(taken.captured - self._first_captured, self._time_s + 1e-4)
+            self._newest = Frame(
+                self._name, self._count, taken.picture, taken.captured, taken.decode_s, time_s, dropped
+            )
+            self._last_picture = taken.picture
             self._count += 1
             self._arrived.notify()
 

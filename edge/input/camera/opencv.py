@@ -1,11 +1,11 @@
-"""Cameras through OpenCV, and a video file replayed as one."""
+"""Reads cameras through OpenCV, and replays a video file as if it were one."""
 
 import time
 from typing import Optional, Union
 
 import cv2
 
-from edge.input.camera.capture import CameraError, Capture, Shot
+from edge.input.camera.capture import CameraError, CameraPicture, Capture
 from edge.input.gstreamer.recipes import Mode
 from edge.input.video.opencv_capture import open_capture
 from edge.input.video.reader import video_frames
@@ -34,12 +34,12 @@ class OpenCvCapture(Capture):
             self.close()
             raise CameraError("it has no such size and rate. Leave out --camera-size and --camera-fps")
 
-    def read(self) -> Optional[Shot]:
+    def read(self) -> Optional[CameraPicture]:
         if self._capture.grab():
             captured = time.perf_counter()
             delivered, pixels = self._capture.retrieve()
             if delivered:
-                return Shot(Picture(pixels), captured, time.perf_counter() - captured)
+                return CameraPicture(Picture(pixels), captured, time.perf_counter() - captured)
         raise CameraError("it stopped sending. Check its cable or network")
 
     def close(self) -> None:
@@ -54,7 +54,7 @@ class ReplayCapture(Capture):
         self._frames = video_frames(path)
         self._start = time.perf_counter()
 
-    def read(self) -> Optional[Shot]:
+    def read(self) -> Optional[CameraPicture]:
         # A frame that the decoder painted over is left out, as a camera would drop it.
         frame = next((each for each in self._frames if not (each.picture and each.reason)), None)
         if frame is None:
@@ -63,7 +63,7 @@ class ReplayCapture(Capture):
         if frame.picture is None:
             raise CameraError(str(frame.error).rstrip("."))
         time.sleep(max(0.0, self._start + (frame.time_s or 0.0) - time.perf_counter()))
-        return Shot(frame.picture, time.perf_counter(), frame.decode_s)
+        return CameraPicture(frame.picture, time.perf_counter(), frame.decode_s)
 
     def close(self) -> None:
         self._frames.close()

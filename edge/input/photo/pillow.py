@@ -1,4 +1,4 @@
-"""What takes Pillow: every format but JPEG, and any picture's orientation and tags."""
+"""Decodes every format but JPEG with Pillow, and reads any picture's orientation and tags."""
 
 import io
 import warnings
@@ -31,7 +31,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def opened(file: IO[bytes]) -> ImageFile.ImageFile:
-    """Only its header is read."""
+    """Opens the picture, and reads only its header."""
     try:
         image = Image.open(file, formats=_FORMATS)
     except Image.DecompressionBombError as error:
@@ -50,7 +50,7 @@ def size_and_orientation(path: str) -> Tuple[Tuple[int, int], int]:
 
 
 def read(content: bytes, pixels: Optional[np.ndarray], grey: bool) -> Tuple[Picture, Optional[PhotoTags]]:
-    """`pixels` are given if they are decoded already."""
+    """Returns the upright picture and its tags. `pixels` are given if they are decoded already."""
     with opened(io.BytesIO(content)) as image:
         tags = read_tags(image, content) if image.format == "TIFF" else None  # decoding closes a TIFF
         pixels = _decode(image, content, grey) if pixels is None else pixels

@@ -1,4 +1,4 @@
-"""The one photo loader, for training and inference alike: upright, 8 bits, never half a picture."""
+"""Loads photos for training and inference alike. They come upright, in 8 bits, and whole or not at all."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def photo_frame(path: str, grey: bool) -> Frame:
 
 
 def read_photo(path: str, grey: bool = False) -> Picture:
-    """With `grey`, colour may be left undecoded, which is faster."""
+    """Returns the upright picture. With `grey`, colour may be left undecoded, which is faster."""
     return _read(path, grey)[0]
 
 
@@ -73,7 +73,7 @@ def _may_have_metadata(jpeg: bytes) -> bool:
 
 
 def _decode_jpeg(content: bytes, grey: bool) -> Optional[np.ndarray]:
-    """Faster than Pillow, and it notices a hole in the data where Pillow would paint grey. None for odd files."""
+    """Decodes faster than Pillow, and notices a hole that Pillow would paint grey. Returns None for odd files."""
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
         if height * width > MAX_PIXELS:

@@ -1,4 +1,4 @@
-"""Where and when a photo says that it was taken."""
+"""Reads where and when a photo says that it was taken."""
 
 import contextlib
 import datetime

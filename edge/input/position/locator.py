@@ -12,7 +12,7 @@ from edge.input.files import VIDEO_SUFFIXES, suffix
 from edge.input.position.files import read_positions
 from edge.input.position.live import LiveReceiver, is_live
 from edge.input.position.srt import without_repeats
-from edge.input.video.container import creation_time
+from edge.input.video.mp4 import Mp4
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,7 @@ class Locator:
         )
 
     def _begin_video(self, path: str) -> None:
-        created = creation_time(path) if self._log else None
+        created = Mp4(path).creation_time if self._log else None
         start = self.known_starts.get(os.path.abspath(path)) or self._start_of(path, created)
         self._video, self._video_start, self._last_s = path, start, 0.0
         self._created, self._time_was_lost = created, self._time_was_lost and start is None
@@ -134,7 +134,7 @@ class Locator:
             if start + self._offset > self._log.times[-1] and not self._is_logged(start + self._offset):
                 self._complain(path, f"the log ends before it starts, at {iso_time(self._log.times[-1])}", "Check both")
             return start
-        cause = f"it says that it starts at {iso_time(start)}" if isinstance(start, int) else "its start is not known"
+        cause = f"it says that it starts at {iso_time(start)}" if isinstance(start, float) else "its start is not known"
         self._complain(path, f"{cause}, and the log starts at {iso_time(self._log.times[0])}", "Give --start-time")
         return None
 

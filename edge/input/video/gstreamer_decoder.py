@@ -9,9 +9,10 @@ from typing import Iterator, Optional
 from edge.input.gstreamer import recipes
 from edge.input.gstreamer.library import GStreamerError
 from edge.input.gstreamer.reader import Reader
-from edge.input.video.container import ends_properly
+from edge.input.video.damage.ending import ends_properly
+from edge.input.video.damage.timeline import INDEXED_SUFFIXES
+from edge.input.video.decoder import Decoded, Decoder
 from edge.input.video.opencv_decoder import OpenCvDecoder
-from edge.input.video.timeline import INDEXED_SUFFIXES, Decoded, Decoder
 
 _SILENCE_S = 10.0
 

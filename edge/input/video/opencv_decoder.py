@@ -1,4 +1,4 @@
-"""A video file through OpenCV, where PyAV is not installed: on a Jetson, and before Python 3.10."""
+"""Decodes a video file with OpenCV, where PyAV is not installed: on a Jetson, and before Python 3.10."""
 
 import math
 import time
@@ -6,8 +6,8 @@ from typing import Iterator
 
 import cv2
 
+from edge.input.video.decoder import Decoded, Decoder
 from edge.input.video.opencv_capture import open_video_file
-from edge.input.video.timeline import Decoded, Decoder
 from engines.picture import Picture
 
 _LEAST_TRIES, _MOST_TRIES = 300, 20_000  # a read fails at a damaged packet too, with good frames after it
@@ -34,8 +34,8 @@ class OpenCvDecoder(Decoder):
             delivered, pixels = capture.read()
             if delivered:
                 stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - early_s
-                stands_alone = _FRAME_TYPE is None or capture.get(_FRAME_TYPE) not in (ord("P"), ord("B"))
-                yield Decoded(Picture(pixels), stamp_s, start, failures, stands_alone)
+                is_key_frame = _FRAME_TYPE is None or capture.get(_FRAME_TYPE) not in (ord("P"), ord("B"))
+                yield Decoded(Picture(pixels), stamp_s, start, failures, is_key_frame)
                 to_come -= 1 + failures
             failures = 0 if delivered else failures + 1
 

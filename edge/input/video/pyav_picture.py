@@ -1,4 +1,4 @@
-"""One of PyAV's frames as a picture."""
+"""Turns one of PyAV's frames into a picture."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Zeroed stretches in H.264 and H.265, as a bad card or copy leaves them. A decoder often takes them for picture."""
+"""Finds the zeroed stretches that a bad card or copy leaves in H.264 and H.265. Decoders often miss them."""
 
 from typing import Iterator
 
@@ -15,7 +15,7 @@ _CODECS = {
 
 
 class SliceCheck:
-    """Give it one stream's packets in order. It may miss fewer than seven zeros."""
+    """Checks one stream's packets, which must come in order. It may miss fewer than seven zeros."""
 
     def __init__(self, codec: str, header: bytes) -> None:
         length_at, self._slices = _CODECS.get(codec, (0, set()))
@@ -25,14 +25,14 @@ class SliceCheck:
         self._packets = self._padded = 0
 
     def is_zeroed(self, packet: memoryview) -> bool:
-        """Zeros at the end of a slice are padding, if the camera has the habit."""
+        """Tells whether a slice holds zeros. At its end they are padding, if the camera often writes them there."""
         self._packets += 1
         if not self._slices or np.frombuffer(packet, np.uint32, len(packet) // 4).all():
             return False
         slices = [unit for unit in self._units(bytes(packet)) if unit and unit[0] in self._slices]
         self._padded += any(unit.endswith(_ZEROS) for unit in slices)
-        is_habit = _RARELY * (self._padded - 1) >= self._packets - 1
-        if self._checks_ends and not is_habit and any(unit.endswith(bytes(_LEAST_LOST_END)) for unit in slices):
+        pads_routinely = _RARELY * (self._padded - 1) >= self._packets - 1
+        if self._checks_ends and not pads_routinely and any(unit.endswith(bytes(_LEAST_LOST_END)) for unit in slices):
             return True
         return any(_ZEROS in unit.rstrip(b"\0") for unit in slices)
 
