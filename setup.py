@@ -1,14 +1,16 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
-PACKAGES = ["engines", "calibration", "edge", "training", "export"]
+PACKAGES = ["engines", "calibration", "edge", "railedge", "training", "export"]
+VERSION = re.findall(r'__version__ = "(.*)"', (Path(__file__).parent / "edge/__init__.py").read_text("utf-8"))[0]
 # The last CUDA that compiles for the Nano's GPU.
 NVRTC = 'nvidia-cuda-nvrtc-cu11; sys_platform == "linux" and platform_machine == "x86_64"'
 
 setup(
     name="railedge",
-    version="0.2.0",
+    version=VERSION,
     description="Railway-track defect inspection on a Jetson or a laptop",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -16,7 +18,9 @@ setup(
     python_requires=">=3.6.1",
     packages=find_packages(include=PACKAGES + [name + ".*" for name in PACKAGES]),
     package_data={
-        "edge": ["starter/*", "survey/*.csv", "output/web/templates/*", "output/web/static/*"],
+        "engines": ["py.typed"],
+        "railedge": ["py.typed"],
+        "edge": ["py.typed", "starter/*", "survey/*.csv", "output/web/templates/*", "output/web/static/*"],
         "engines.cuda": ["*.cu"],
     },
     install_requires=[
@@ -36,6 +40,9 @@ setup(
         "python-dateutil>=2.8",
         "pyyaml>=6.0",
         "flask>=2.0.3",
+        "jinja2>=3.0",
+        "markupsafe>=2.0",
+        "werkzeug>=2.0",
         "plotly>=5.18",  # only its JavaScript is used
         "paho-mqtt>=1.6.1",
         "prometheus-client>=0.17",
@@ -63,6 +70,7 @@ setup(
             "import-linter",
             "build",
             "playwright",
+            "pandas",
             "types-PyYAML",
             "types-psutil",
             "types-pyserial",

@@ -1,1 +1,3 @@
-"""The railedge runtime. Programs start from `edge.inspector.Inspector`."""
+"""The railedge runtime. Programs use it through the package `railedge`."""
+
+__version__ = "0.2.0"

@@ -5,6 +5,10 @@ class RailedgeError(Exception):
     """Its text is one line: the cause, then the remedy."""
 
 
+class UsageError(RailedgeError):
+    """An option has a wrong value, or does not go with another. A command exits with 2."""
+
+
 class EngineError(RailedgeError):
     """An engine could not be built, loaded or run."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.commands import data_options
 from edge.commands.shell import DONE, FAILED, run_command
 from edge.core.text import read_text
-from edge.model.heads import VOTES
+from edge.model.votes import VOTES
 from export.settings import AlarmBudget, ExportSettings, OwnModel, Requirement
 from training import options
 from training.settings import DataSettings

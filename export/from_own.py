@@ -10,8 +10,8 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from calibration.scores import Scores
 from edge.core.classes import class_key, with_roles
-from edge.model.heads import AVERAGE
 from edge.model.manifest import input_from_json
+from edge.model.votes import AVERAGE
 from engines.errors import RailedgeError, brief
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import InputSpec

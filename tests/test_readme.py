@@ -28,7 +28,7 @@ def test_every_command_that_needs_no_jetson_works(tmp_path):
         with serving(name, *arguments, cwd=tmp_path) as url:
             assert fetch(url)[0] == 200
             fetch(url + "review", {"kind": "finding", "number": 1, "verdict": "confirmed"})
-    assert Survey(tmp_path / "survey").findings[0]["latitude"] > 48 and (tmp_path / "run-2/run.json").exists()
+    assert Survey(tmp_path / "survey").findings[0].latitude > 48 and (tmp_path / "run-2/run.json").exists()
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)

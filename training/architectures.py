@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from edge.model.heads import AVERAGE, DENSE, FOREST, MAJORITY
+from edge.model.heads import DENSE, FOREST
+from edge.model.votes import AVERAGE, MAJORITY
 from training.heads import SOFTMAX
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

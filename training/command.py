@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.commands import data_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command
-from edge.model.heads import VOTES
+from edge.model.votes import VOTES
 from training import options
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.heads import HEADS

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from edge.model.heads import AVERAGE, DENSE, FOREST, MAJORITY
+from edge.model.heads import DENSE, FOREST
+from edge.model.votes import AVERAGE, MAJORITY
 
 
 @dataclass(frozen=True)

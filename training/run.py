@@ -11,8 +11,9 @@ import safetensors
 import safetensors.torch
 
 from edge.core.classes import TrackClass
-from edge.model.heads import AVERAGE, FOREST
+from edge.model.heads import FOREST
 from edge.model.manifest import Tiling, input_from_json
+from edge.model.votes import AVERAGE
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
 from training.heads import trained_head_class

@@ -35,6 +35,6 @@ def _renaming(text: str) -> Tuple[str, str]:
 
 
 def new_names(arguments: argparse.Namespace) -> Dict[str, str]:
-    """An ignored class gets the empty name."""
+    """Returns the new name of each class that is renamed. An ignored class gets the empty name."""
     renamed = {name: new for old, new in arguments.rename for name in (old, *old.split(","))}
     return {**renamed, **dict.fromkeys(arguments.ignore, "")}

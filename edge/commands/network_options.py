@@ -1,18 +1,11 @@
 """The options for serving a page and for sending to a broker."""
 
 import argparse
-import logging
 import os
 import re
-from typing import TYPE_CHECKING, Optional, Tuple
+from typing import Optional, Tuple
 
-if TYPE_CHECKING:
-    import flask
-
-    from edge.output.fleet.broker import Broker
-    from edge.output.web.server import Server
-
-log = logging.getLogger(__name__)
+from edge.output.settings import DEFAULT_HOST, DEFAULT_PORT, Address, BrokerSettings
 
 
 def add_network_options(parser: argparse.ArgumentParser, page: str) -> "argparse._ArgumentGroup":
@@ -22,12 +15,14 @@ def add_network_options(parser: argparse.ArgumentParser, page: str) -> "argparse
         "--listen",
         type=_host_and_port,
         metavar="[HOST:]PORT",
-        help="serve there (default: 127.0.0.1:8471); 0.0.0.0:PORT lets a phone in, with a token",
+        help=f"serve there (default: {DEFAULT_HOST}:{DEFAULT_PORT}); 0.0.0.0:PORT lets a phone in, with a token",
     )
-    group.add_argument("--token", type=_token, help="for the page (default: RAILEDGE_TOKEN, or a new one)")
+    group.add_argument("--token", type=_token, help="the page's password (default: RAILEDGE_TOKEN, or a new one)")
     group.add_argument("--mqtt", metavar="URL", help="send findings to mqtt[s]://[USER:PASSWORD@]HOST[:PORT][/TOPIC]")
     group.add_argument("--mqtt-ca", metavar="FILE", help="the broker's certificate authority (default: the system's)")
-    group.add_argument("--device-name", metavar="NAME", help="in the topics (default: the host's name)")
+    group.add_argument(
+        "--device-name", metavar="NAME", help="this device's name in the topics (default: the host's name)"
+    )
     return group
 
 
@@ -35,7 +30,7 @@ def _host_and_port(text: str) -> Tuple[str, Optional[int]]:
     match = re.fullmatch(r"(?:(\[[0-9a-fA-F:]+\]|[\w.-]*):)?([0-9]{1,5})|([\w.-]*[a-zA-Z.][\w.-]*)", text)
     if not match or int(match.group(2) or 0) > 65535:
         raise argparse.ArgumentTypeError(f"{text!r} is not PORT, HOST or HOST:PORT")
-    host, port = match.group(1) or match.group(3) or "127.0.0.1", match.group(2)
+    host, port = match.group(1) or match.group(3) or DEFAULT_HOST, match.group(2)
     return host.strip("[]"), int(port) if port else None
 
 
@@ -49,18 +44,10 @@ def wants_server(arguments: argparse.Namespace) -> bool:
     return bool(arguments.serve or arguments.listen)
 
 
-def serve(app: "flask.Flask", arguments: argparse.Namespace, what: str) -> "Server":
-    from edge.output.web.server import Address, Server
-
+def address(arguments: argparse.Namespace) -> Address:
     token = arguments.token or os.environ.get("RAILEDGE_TOKEN")
-    server = Server(app, Address(*(arguments.listen or ()))._replace(token=token and _token(token)))
-    log.info("%s: %s", what, server.invitation)
-    return server
+    return Address(*(arguments.listen or ()))._replace(token=token and _token(token))
 
 
-def broker(arguments: argparse.Namespace) -> "Optional[Broker]":
-    if not arguments.mqtt:
-        return None
-    from edge.output.fleet.broker import Broker
-
-    return Broker.parse(arguments.mqtt, arguments.mqtt_ca, arguments.device_name)
+def broker_settings(arguments: argparse.Namespace) -> Optional[BrokerSettings]:
+    return BrokerSettings(arguments.mqtt, arguments.mqtt_ca, arguments.device_name) if arguments.mqtt else None

@@ -1,17 +1,9 @@
-"""The options that the inspecting commands share, and what they open."""
+"""The options that the inspecting commands share."""
 
 import argparse
-import threading
-from typing import TYPE_CHECKING, Callable, Iterator, Optional, Tuple
 
 from edge.commands.argument_types import at_least, size_in_pixels
-
-if TYPE_CHECKING:
-    from edge.core.frame import Item
-    from edge.input.camera.choose import CameraChoice
-    from edge.inspector import Inspector
-
-_COLOURS = ("bt601", "bt709", "bt601-full", "bt709-full")
+from edge.runtime.settings import BACKENDS, COLOURS, PRECISIONS, CameraSettings, ModelSettings, Region, SourceSettings
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -19,11 +11,14 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         type=str.lower,
-        choices=("int8", "fp16", "fp32"),
-        help="default: the fastest that passes its gate",
+        choices=PRECISIONS,
+        help="the precision of the trunk (default: the fastest that is accurate enough)",
     )
     parser.add_argument(
-        "--backend", type=str.lower, choices=("tensorrt", "cuda", "cpu"), help="default: the first of these that works"
+        "--backend",
+        type=str.lower,
+        choices=BACKENDS,
+        help="what runs the trunk (default: the first of these that works)",
     )
     parser.add_argument("--settings", metavar="FILE", help="take options from lines of `name = value`")
     parser.add_argument("--json", action="store_true", help="write only JSON to stdout")
@@ -38,25 +33,19 @@ def add_camera_options(parser: argparse.ArgumentParser) -> None:
         metavar="ID|URL",
         help="alone, the first camera; or a number, csi:N, a URL, gst:PIPELINE, or a video to replay",
     )
-    camera.add_argument("--camera-size", type=size_in_pixels, metavar="WxH", help="default: 1280x720 if it has that")
-    camera.add_argument("--camera-fps", type=at_least(1), metavar="N", help="default: about 30")
-    camera.add_argument("--camera-colour", type=str.lower, choices=_COLOURS, help="default: what the stream says")
-
-
-def camera_choice(arguments: argparse.Namespace) -> "CameraChoice":
-    from edge.input.camera.choose import ANY_CAMERA, CameraChoice
-    from edge.input.gstreamer.recipes import Mode
-    from engines.picture import YuvColour
-
-    matrix, _, extent = (arguments.camera_colour or "").partition("-")
-    colour = YuvColour(matrix, extent == "full") if matrix else None
-    return CameraChoice(arguments.camera or ANY_CAMERA, Mode(arguments.camera_size, arguments.camera_fps), colour)
+    camera.add_argument(
+        "--camera-size", type=size_in_pixels, metavar="WxH", help="the picture size (default: 1280x720 if it has that)"
+    )
+    camera.add_argument("--camera-fps", type=at_least(1), metavar="N", help="frames a second (default: about 30)")
+    camera.add_argument(
+        "--camera-colour", type=str.lower, choices=COLOURS, help="its colour space (default: what the stream says)"
+    )
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="photos, videos, or folders of them")
     add_camera_options(parser)
-    parser.add_argument("--demo", action="store_true", help="a rendered rail")
+    parser.add_argument("--demo", action="store_true", help="inspect a rendered rail")
     parser.add_argument(
         "--roi",
         action="append",
@@ -67,47 +56,22 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _region(text: str) -> Tuple[int, int, int, int]:
+def _region(text: str) -> Region:
     try:
         x, y, width, height = map(int, text.split(","))
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not four whole numbers X,Y,W,H") from None
-    if min(x, y) < 0 or min(width, height) <= 0:
-        raise argparse.ArgumentTypeError(f"{text!r} has a negative corner, or no area")
     return x, y, width, height
 
 
-def check_one_source(arguments: argparse.Namespace) -> None:
-    if bool(arguments.paths) + (arguments.camera is not None) + arguments.demo != 1:
-        raise argparse.ArgumentTypeError("give one of: PATH..., --camera, --demo")
-    if any("://" in path for path in arguments.paths):  # as a path, its password would be printed and stored
-        raise argparse.ArgumentTypeError("a PATH is a URL. Put --camera before it")
+def model_settings(arguments: argparse.Namespace) -> ModelSettings:
+    return ModelSettings(arguments.model, arguments.precision, arguments.backend)
 
 
-def open_inspector(arguments: argparse.Namespace) -> "Inspector":
-    import cv2
-
-    from edge.inspector import Inspector
-
-    cv2.setNumThreads(1)  # the pipeline already has a worker on each core
-    return Inspector(arguments.model, arguments.precision, arguments.backend)
+def camera_settings(arguments: argparse.Namespace) -> CameraSettings:
+    return CameraSettings(arguments.camera, arguments.camera_size, arguments.camera_fps, arguments.camera_colour)
 
 
-def open_source(
-    arguments: argparse.Namespace,
-    inspector: "Inspector",
-    stop: threading.Event,
-    skip: Optional[Callable[[str], bool]] = None,
-    keep_colour: bool = False,
-) -> Iterator["Item"]:
-    if arguments.camera is not None:
-        from edge.input.camera.choose import open_camera
-
-        return open_camera(camera_choice(arguments), stop).frames()
-    if arguments.demo:
-        from edge.input.demo import demo_frames
-
-        return demo_frames()
-    from edge.input.files import file_items
-
-    return file_items(arguments.paths, inspector.bundle.manifest.input.grey, skip, keep_colour)
+def source_settings(arguments: argparse.Namespace) -> SourceSettings:
+    camera = None if arguments.camera is None else camera_settings(arguments)
+    return SourceSettings(paths=arguments.paths, camera=camera, demo=arguments.demo, rois=arguments.roi)

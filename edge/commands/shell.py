@@ -9,17 +9,17 @@ import os
 import signal
 import sys
 import threading
-from pathlib import Path
 from typing import Callable, Optional, Sequence
 
-from edge.commands.settings import parse_with_settings
-from edge.core.terminal import clear_status_line, printable
-from engines.durable import replacing
-from engines.errors import RailedgeError, brief
+from edge import __version__
+from edge.commands.settings_file import SettingsUse, parse_with_settings
+from edge.core.terminal import clear_status_line, discard_stdout, printable
+from engines.errors import RailedgeError, UsageError, brief
 
 log = logging.getLogger(__name__)
 
 DONE, FAILED = 0, 1
+_EVERY_SETTING = SettingsUse()
 _PACKAGES = ("engines", "calibration", "edge", "training", "export")
 _TRAINING_LIBRARIES = (
     "torch",
@@ -35,7 +35,7 @@ _TRAINING_LIBRARIES = (
 )
 
 
-class _OneLine(logging.Handler):
+class _OneLineHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         with contextlib.suppress(OSError):  # a log on a full disk must not end the inspection
@@ -45,17 +45,22 @@ class _OneLine(logging.Handler):
 
 
 def run_command(
-    parser: argparse.ArgumentParser, command: Callable[[argparse.Namespace], int], argv: Optional[Sequence[str]]
+    parser: argparse.ArgumentParser,
+    command: Callable[[argparse.Namespace], int],
+    argv: Optional[Sequence[str]],
+    settings_use: SettingsUse = _EVERY_SETTING,
 ) -> int:
+    """Parses the options and runs `command`. Returns its exit code, and turns any failure into one line."""
+    parser.add_argument("--version", action="version", version=f"railedge {__version__}")
     # Our workers fill the cores already, and an idle pool of OpenBLAS threads spins as it starts.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    arguments = parse_with_settings(parser, argv)
+    arguments = parse_with_settings(parser, argv, settings_use)
     _set_up_output()
     try:
         code = command(arguments)
         sys.stdout.flush()
         return code
-    except argparse.ArgumentTypeError as error:
+    except (argparse.ArgumentTypeError, UsageError) as error:
         parser.error(str(error))
     except RailedgeError as error:
         log.error("%s", error)
@@ -76,11 +81,6 @@ def run_command(
     return FAILED
 
 
-def discard_stdout() -> None:
-    """Or Python would fail again as it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
 def _set_up_output() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed before we started
@@ -93,25 +93,12 @@ def _set_up_output() -> None:
         os.dup2(sys.stderr.fileno(), stdout.fileno())
     for package in _PACKAGES:
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [_OneLine()], False
+        logger.handlers, logger.propagate = [_OneLineHandler()], False
         logger.setLevel(logging.INFO)
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """An earlier file stays whole until the new one is."""
-    if path.exists() and not path.is_file():  # a pipe or a device
-        path.write_bytes(content)
-        return
-    try:
-        with replacing(path.resolve()) as file:
-            file.write(content)
-    except OSError as error:
-        raise RailedgeError(f"Cannot write {path} ({brief(error)}). Check its folder and the free space.") from error
-    log.info("Wrote %s.", path)
-
-
 def stop_on_signals() -> threading.Event:
-    """An event that Ctrl-C or SIGTERM sets. A second one interrupts at once."""
+    """Returns an event that Ctrl-C or SIGTERM sets. A second one interrupts at once."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:

@@ -12,7 +12,7 @@ _THROTTLES = re.compile("balanced|cpufreq|devfreq")
 
 
 def read(path: Path) -> str:
-    """A system file's text, or nothing: sensors come and go, and an Orin's offline ones give None."""
+    """Returns a system file's text, or nothing. Sensors come and go, and an Orin's offline ones give None."""
     try:
         return (path.read_bytes() or b"").decode("ascii", "replace").strip("\0\n ")
     except OSError:
@@ -56,7 +56,7 @@ def temperatures_celsius() -> Dict[str, float]:
 
 
 def active_throttles() -> Optional[List[str]]:
-    """The cooling devices that are now holding a clock down, or None if the board shows none of that kind."""
+    """Returns the cooling devices that now hold a clock down, or None if the board has none of that kind."""
     devices = ROOT.glob("sys/devices/virtual/thermal/cooling_device*")
     states = {read(device / "type"): read(device / "cur_state") for device in devices}
     throttles = {name: state for name, state in states.items() if _THROTTLES.search(name) and state.isdigit()}

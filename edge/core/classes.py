@@ -20,12 +20,12 @@ class TrackClass(NamedTuple):
 
 
 def class_key(name: str) -> str:
-    """`Light Wear` and `light_wear` are one class."""
+    """Returns one key for all spellings of a class, such as `Light Wear` and `light_wear`."""
     return "".join(letter for letter in name.casefold() if letter not in " _-")
 
 
 def sound_class(classes: Sequence[TrackClass]) -> str:
-    """What track without a box is called."""
+    """Returns the name of the class for sound track."""
     return next((each.name for each in classes if each.role == HEALTHY), HEALTHY)
 
 

@@ -13,7 +13,7 @@ _DARKEST, _PLEASANT = 0.08, 0.33
 
 
 def fitted(pixels: np.ndarray, longest: int) -> np.ndarray:
-    """Shrunk, if need be, so that no side is longer."""
+    """Shrinks the pixels, if need be, so that no side is longer than `longest`."""
     scale = longest / max(pixels.shape[:2])
     if scale >= 1:
         return pixels
@@ -23,7 +23,7 @@ def fitted(pixels: np.ndarray, longest: int) -> np.ndarray:
 
 
 def lightened(pixels: np.ndarray) -> np.ndarray:
-    """For the eye. Short exposures leave pictures too dark to see much in, or to print."""
+    """Brightens a picture for the eye, since short exposures leave it too dark to see much in."""
     level = float(np.clip(pixels[::4, ::4].mean() / 255, _DARKEST, _PLEASANT))
     return cv2.LUT(pixels, np.rint(255 * _LEVELS ** (math.log(_PLEASANT) / math.log(level))).astype(np.uint8))
 

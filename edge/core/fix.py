@@ -15,10 +15,12 @@ QUALITIES = ("gnss", "differential", "rtk float", "rtk")
 
 
 class PositionError(RailedgeError):
-    pass
+    """Positions cannot be read, or cannot be matched to the input."""
 
 
 class Fix(NamedTuple):
+    """One position from a receiver, in degrees on WGS 84."""
+
     time: Optional[float]  # seconds: since 1970 in UTC, or for subtitles since the video's start
     latitude: float
     longitude: float
@@ -31,6 +33,7 @@ class Geotag(NamedTuple):
     fix: Optional[Fix] = None
     utc: Optional[float] = None  # seconds since 1970
     video_start: Optional[float] = None  # the UTC of the video's first frame, which a survey needs to resume
+    promised_s: Optional[float] = None  # for a video that breaks off, the later time in it that `fix` belongs to
 
 
 # A reader gives None where the receiver said that it had no fix, so that nothing is drawn across the hole.
@@ -38,14 +41,14 @@ Report = Optional[Fix]
 
 
 def checked(time: Optional[float], latitude: float, longitude: float, quality: str = "gnss") -> Report:
-    """Receivers without a fix say 0, 0."""
+    """Returns the fix, or None if it is out of range or 0, 0, which receivers say when they have none."""
     if abs(latitude) < 90 and abs(longitude) <= 180 and (latitude or longitude):
         return Fix(time, float(latitude), float(longitude), quality)
     return None
 
 
 def metres_per_degree(latitude: float) -> Tuple[float, float]:
-    """East and north, on WGS 84."""
+    """Returns the metres in a degree east and in a degree north, on WGS 84."""
     flattening = 1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2
     across = math.radians(_EQUATOR_M / math.sqrt(flattening))
     return across * math.cos(math.radians(latitude)), across * (1 - _ECCENTRICITY_SQUARED) / flattening
@@ -56,13 +59,13 @@ def wrapped(degrees: float) -> float:
 
 
 def offset_m(start: Tuple[float, float], end: Tuple[float, float]) -> Tuple[float, float]:
-    """East and north, between two nearby (latitude, longitude)."""
+    """Returns the metres east and north between two nearby points, each a latitude and a longitude."""
     east, north = metres_per_degree((start[0] + end[0]) / 2)
     return wrapped(end[1] - start[1]) * east, (end[0] - start[0]) * north
 
 
 class Track:
-    """Timed fixes, in stretches between losses."""
+    """Holds timed fixes, and gives the position at any moment between them."""
 
     def __init__(self, reports: Iterable[Report] = (), max_gap_s: float = MAX_GAP_S) -> None:
         self._max_gap_s = max_gap_s
@@ -94,7 +97,7 @@ class Track:
         self._added = len(self.times) - 1
 
     def at(self, time: float) -> Optional[Fix]:
-        """Between two close fixes, or just past the newest at its last speed. Otherwise there is no position."""
+        """Returns the position between two close fixes, or just past the newest at its last speed; or else None."""
         after = bisect.bisect_right(self.times, time)
         before = after - 1
         if self._joined(before):

@@ -7,7 +7,8 @@ from edge.core.fix import Fix
 from engines.errors import RailedgeError, brief
 from engines.picture import Picture, Rect
 
-UNREADABLE, DAMAGED_VIDEO, CUT_SHORT = "unreadable", "damaged video", "video cut short"
+MAIN_STREAM = "main"
+UNREADABLE, DAMAGED_VIDEO, CUT_SHORT = UNREAD_REASONS = ("unreadable", "damaged video", "video cut short")
 EMPTY = "the file is empty. Copy it again."
 MAX_PIXELS, MAX_BYTES = 120_000_000, 1_000_000_000
 TOO_LARGE = f"it is past the limit of {MAX_PIXELS // 10**6} megapixels or {MAX_BYTES // 10**9} GB. Split it."
@@ -22,12 +23,16 @@ class UnreadableError(RailedgeError):
 
 
 class PhotoTags(NamedTuple):
+    """The position and time that a photo states."""
+
     fix: Optional[Fix] = None
     utc: Optional[float] = None
     clock: Optional[float] = None  # the camera's own, in a zone that it does not name
 
 
 class Frame(NamedTuple):
+    """One picture from a source, or the note that some input was not seen. Nobody may change its pixels."""
+
     source: str
     number: int
     picture: Optional[Picture]  # None for input that was not seen
@@ -42,7 +47,7 @@ class Frame(NamedTuple):
 
     @property
     def name(self) -> str:
-        """For people."""
+        """The source and the frame's number, in words for a message."""
         return self.source if self.time_s is None else f"{self.source}, frame {self.number}"
 
     @classmethod

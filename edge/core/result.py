@@ -1,16 +1,16 @@
 """A frame with all that the pipeline found out about it."""
 
-from typing import Any, Dict, NamedTuple, Optional
+from typing import Any, Dict, NamedTuple, Optional, Tuple
 
-from edge.core.fix import Fix
-from edge.core.frame import Frame
+from edge.core.fix import Geotag
+from edge.core.frame import MAIN_STREAM, Frame
 from edge.core.verdict import Verdict
 from edge.vision.motion import Texture
 from edge.vision.tiler import View
 
 
 class StageTimes(NamedTuple):
-    """Seconds that one frame spent in each stage."""
+    """The seconds that one frame spent in each stage."""
 
     decode: float = 0.0
     tiling: float = 0.0
@@ -19,15 +19,28 @@ class StageTimes(NamedTuple):
     forest: float = 0.0  # with the checks of quality and novelty
 
 
+class TaskVerdict(NamedTuple):
+    """What a task other than the first says of its own regions in a frame."""
+
+    task: str
+    verdict: Verdict
+
+
 class Result(NamedTuple):
+    """A frame and its verdict. `verdict` and `view` are those of the inspection's first task."""
+
     frame: Frame
     verdict: Verdict
     stages: StageTimes = StageTimes()
     view: View = View()
     texture: Optional[Texture] = None  # only when motion is followed
+    other_tasks: Tuple[TaskVerdict, ...] = ()
+    geotag: Geotag = Geotag()
+    stream: str = MAIN_STREAM
 
-    def to_json(self, fix: Optional[Fix]) -> Dict[str, Any]:
-        frame, verdict = self.frame, self.verdict
+    def to_json(self) -> Dict[str, Any]:
+        """Returns the line that `edge-infer --json` writes."""
+        frame, verdict, fix = self.frame, self.verdict, self.geotag.fix
         width, height = frame.picture.size if frame.picture else (None, None)
         line = {
             "source": frame.source,
@@ -44,4 +57,6 @@ class Result(NamedTuple):
             "dropped": frame.dropped,
             "tiles": [tile.to_json() for tile in verdict.tiles],
         }
+        for other in self.other_tasks:
+            line[other.task] = [tile.to_json() for tile in other.verdict.tiles]
         return {**line, "error": frame.error} if frame.error else line

@@ -1,5 +1,6 @@
 """Text for the terminal."""
 
+import os
 import re
 import sys
 from typing import Sequence
@@ -8,7 +9,7 @@ _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """File and class names must not steer the terminal, or start a line of their own."""
+    """Escapes control characters, so that a name can neither steer the terminal nor start a line of its own."""
     return _CONTROL_CHARACTERS.sub(lambda match: repr(match.group())[1:-1], text)
 
 
@@ -18,8 +19,13 @@ def clear_status_line() -> None:
         sys.stderr.flush()
 
 
+def discard_stdout() -> None:
+    """Sends stdout nowhere after it has failed, or Python would fail again as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def table(rows: Sequence[Sequence[object]]) -> str:
-    """The first column to the left, the others to the right."""
+    """Returns the rows as text, with the first column aligned left and the others right."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells)]
     lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells)

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import os
 import re
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Sequence
 
@@ -24,7 +25,7 @@ class Row(NamedTuple):
         return RailedgeError(f"{self.path}, line {self.line}: {cause}.")
 
     def number(self, column: str) -> float:
-        """With a decimal point or a decimal comma."""
+        """Reads a cell as a number with a decimal point or a decimal comma."""
         text = self.cells[column].replace("\u2212", "-").rstrip("\u00b0 ")
         if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text):
             raise self.error(f"the {column} `{text}` is not a plain number. Write it like 12.5 or 12,5")
@@ -94,3 +95,9 @@ def _rows(path: str, reader: Any, names: List[str], header: List[str]) -> Iterat
         if any(values[len(names) :]):
             raise row.error("it has more cells than the header. Put numbers with decimal commas in quotes")
         yield row
+
+
+def storable(text: str) -> str:
+    """Returns a name from the system as proper text, even if the locale could not decode it."""
+    content = text.encode("utf-8", "surrogateescape" if os.name == "posix" else "replace")
+    return content.decode("utf-8", "backslashreplace")

@@ -9,6 +9,8 @@ UNFAMILIAR, LOW_CONFIDENCE = "unfamiliar", "low confidence"  # why a tile is unc
 
 
 class TileVerdict(NamedTuple):
+    """The verdict on one tile. `rect` is in the pixels of the upright picture."""
+
     rect: Rect
     outcome: str
     label: Optional[str]  # None when the tile is unusable
@@ -44,8 +46,8 @@ class Verdict(NamedTuple):
     def unusable(cls, reason: str) -> "Verdict":
         return cls(UNUSABLE, None, 0.0, reason)
 
-    def spoiled(self, reason: str) -> "Verdict":
-        """Of a picture that may not be what the camera saw. A defect in it is still told."""
+    def as_unreliable(self, reason: str) -> "Verdict":
+        """Returns the verdict for a picture that may not be what the camera saw. Only its findings are kept."""
         tiles = tuple(
             t if t.outcome == FINDING else TileVerdict(t.rect, UNUSABLE, None, 0.0, {}, reason) for t in self.tiles
         )

@@ -7,9 +7,10 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from edge.core.classes import ROLES, TrackClass
-from edge.model.heads import AVERAGE, FOREST, HEAD_KINDS, VOTES
+from edge.model.heads import FOREST, HEAD_KINDS
 from edge.model.limits import MAX_INPUT_SIDE
 from edge.model.quality import QualityLimits
+from edge.model.votes import AVERAGE, VOTES
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
 FORMAT = 2

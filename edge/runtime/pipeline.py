@@ -9,6 +9,7 @@ from typing import Generator, Iterable, List, NamedTuple, Optional, Sequence, Un
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result, StageTimes
 from edge.inspector import Inspector
+from edge.runtime.task import Task
 from edge.vision.motion import texture_of
 from edge.vision.tiler import RegionError, Tiler, View
 from engines.errors import RailedgeError, brief
@@ -21,7 +22,7 @@ _JOB_ITEMS, _JOB_BYTES, _COMPRESSION, _HEAVY_S = 16, 3_500_000, 8, 0.5
 
 
 class WorkerError(RailedgeError):
-    pass
+    """A worker thread has failed or hangs."""
 
 
 class _Tiled(NamedTuple):
@@ -42,7 +43,10 @@ class _Job:
 
 
 class Pipeline:
-    """One pass over `items`. Setting `stop` ends it after the frames already taken."""
+    """Makes one pass over `items`, with a thread for each of the engine's workers.
+
+    Setting `stop` ends it after the frames already taken. It sets `stop` itself when it ends.
+    """
 
     def __init__(
         self,
@@ -52,9 +56,10 @@ class Pipeline:
         rois: Sequence[Rect] = (),
         follow_motion: bool = False,
         live: bool = False,
+        tasks: Sequence[Task] = (),
     ) -> None:
         """A `live` source may keep us waiting for as long as it likes."""
-        self._inspector = inspector
+        self._inspector, self._tasks = inspector, tasks
         self._items = iter(items)
         self._stop, self._live = stop, live
         self._rois, self._follow_motion = rois, follow_motion
@@ -72,7 +77,7 @@ class Pipeline:
                 yield from batch
 
     def batches(self) -> Generator[List[Result], None, None]:
-        """The results that became ready together."""
+        """Yields the results that became ready together."""
         workers = [threading.Thread(target=self._work, daemon=True) for _ in range(self._inspector.engine.workers)]
         for worker in workers:
             worker.start()
@@ -97,8 +102,8 @@ class Pipeline:
         while not job.pending.acquire(timeout=_POLL_S):  # Windows delivers Ctrl-C only between waits
             before_s, busy_s = busy_s, time.process_time()
             # A source may be skipping to where a survey was cut short.
-            has_excuse = not job.taken and (self._live or busy_s - before_s > _POLL_S / 10)
-            stuck_s = 0.0 if has_excuse and not self._stop.is_set() else stuck_s + _POLL_S
+            may_be_slow = not job.taken and (self._live or busy_s - before_s > _POLL_S / 10)
+            stuck_s = 0.0 if may_be_slow and not self._stop.is_set() else stuck_s + _POLL_S
             if stuck_s > max(_LAST_WAIT_S if self._stop.is_set() else HANG_S, _HANG_FACTOR * self._slowest_s):
                 raise WorkerError(f"A worker has hung for {stuck_s:.0f} s. Check the disk, then start again.")
         if isinstance(job.error, (RailedgeError, OSError)):
@@ -161,6 +166,9 @@ class Pipeline:
         for (frame, view, tiling_s), (verdict, stages, tiles) in zip(tiled, judgements):
             moving = self._follow_motion and frame.time_s is not None
             texture = texture_of(view, tiles) if moving and tiles is not None else None
-            verdict = verdict.spoiled(frame.reason) if frame.reason else verdict
+            verdict = verdict.as_unreliable(frame.reason) if frame.reason else verdict
             results.append(Result(frame, verdict, StageTimes(frame.decode_s, tiling_s, *stages[2:]), view, texture))
+        for task in self._tasks:
+            verdicts = zip(results, task.judge(results))
+            results = [result._replace(other_tasks=(*result.other_tasks, each)) for result, each in verdicts]
         return results

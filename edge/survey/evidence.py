@@ -1,27 +1,34 @@
-"""Sightings, added up in short cells along each rail. When a cell has left the view, its evidence is weighed."""
+"""Sightings are added up in short cells along each rail. When a cell has left the view, its evidence is weighed."""
 
 import math
-from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
+from typing import AbstractSet, Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
 
 from edge.core import verdict
 from edge.core.result import Result
 from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR
-from edge.survey.mark import FINDING, GAP, UNCERTAIN, Mark, Place
-from edge.survey.odometer import Reading
-from edge.survey.severity import NO_ALARM, SERIOUS, Rule
+from edge.survey.mark import FINDING, GAP, JUDGED, UNCERTAIN, Extent, FramePosition, Mark
+from edge.survey.odometer import OdometerReading
+from edge.survey.severity import NO_ALARM, SERIOUS, USUAL_THRESHOLD, Rule
 from engines.picture import Picture, Rect
 
 CELLS_PER_TILE = 4
 SURE_ALONE = 0.8  # a serious class at this confidence stands in the middle of its tile, whatever other tiles say
 _PATIENCE_S = 2.0  # at a standstill, no cell ever leaves the view
-Key = Tuple[int, int]  # rail, cell
+CellKey = Tuple[int, int]  # rail, cell
 
 
 class _Sighting(NamedTuple):
     score: float
-    place: Place
+    position: FramePosition
     picture: Picture
     turned: bool
+
+
+class _Conclusion(NamedTuple):
+    kind: str
+    label: str = ""
+    reason: str = ""
+    confidence: float = 0.0
 
 
 class _Crop:
@@ -37,35 +44,43 @@ class _Crop:
 
 
 class _Cell:
-    def __init__(self, place: Place, origin: Any) -> None:
-        self.first = self.last = place
+    def __init__(self, position: FramePosition, origin: Any) -> None:
+        self.first = self.last = position
         self.origin = origin
         self.frames = 1
-        self.weight = self.unfamiliar = self.flawed = 0.0
+        self.weight = self.unfamiliar = self.flawed = self.alarmed = 0.0
         self.sums: Dict[str, float] = {}
         self.best: Dict[str, _Sighting] = {}
         self.sure: Set[str] = set()
         self.flaw = ""
 
-    def offer(self, name: str, score: float, place: Place, crop: _Crop) -> None:
+    def offer(self, name: str, score: float, position: FramePosition, crop: _Crop) -> None:
         if name not in self.best or score > self.best[name].score:
-            self.best[name] = _Sighting(score, place, crop(), crop.turned)
+            self.best[name] = _Sighting(score, position, crop(), crop.turned)
 
 
-class Evidence:
+class EvidenceGrid:
+    """Adds up what the tiles say of each cell. Give it the frames of one stream that show track, in order."""
+
     def __init__(self, rules: Mapping[str, Rule]) -> None:
         self._rules = rules
         self._alarming = [name for name, rule in rules.items() if rule.severity != NO_ALARM]
-        self._leg = 0
-        self._cells: Dict[Key, _Cell] = {}
+        self._leg, self._has_moved = 0, False
+        self._cells: Dict[CellKey, _Cell] = {}
 
     def add(
-        self, result: Result, reading: Reading, place: Place, origin: Any, only: Optional[Set[Key]] = None
+        self,
+        result: Result,
+        reading: OdometerReading,
+        position: FramePosition,
+        origin: Any,
+        only: Optional[AbstractSet[CellKey]] = None,
     ) -> Iterator[Mark]:
-        """Gives the marks that are now settled. `origin` is kept with each new cell; `only` limits the cells."""
+        """Yields the marks that are now settled. `origin` is kept with each new cell; `only` limits the cells."""
         if reading.leg != self._leg:
             yield from self.settle_all()
-            self._leg = reading.leg
+            self._leg, self._has_moved = reading.leg, False
+        self._has_moved |= reading.moved is not None
         view, tiles, picture = result.view, iter(result.verdict.tiles), result.frame.picture
         assert picture is not None
         # On a rail that is familiar elsewhere in the frame, the strangest tile may well be the worst damage.
@@ -82,20 +97,25 @@ class Evidence:
                     if only is None or (rail.number, index) in only:
                         # A tile says most about its middle.
                         weight = 1.05 - abs(index + 0.5 - centre) / (CELLS_PER_TILE / 2)
-                        self._sight(self._cell((rail.number, index), place, origin), tile, weight, doubt, is_rail, crop)
+                        self._sight(
+                            self._cell((rail.number, index), position, origin), tile, weight, doubt, is_rail, crop
+                        )
         low = reading.position * CELLS_PER_TILE - 1
         high = (reading.position + result.view.tiles_long) * CELLS_PER_TILE
-        for key, cell in sorted(self._cells.items()):
-            waited = (place.time_s or 0.0) - (cell.first.time_s or 0.0)
-            if (cell.last is not place and not low <= key[1] <= high) or waited >= _PATIENCE_S:
-                yield from self._settle(key)
+        now_s = position.time_s or 0.0
+        yield from self._settle(
+            key
+            for key, cell in self._cells.items()
+            if (cell.last is not position and not low <= key[1] <= high)
+            or now_s - (cell.first.time_s or 0.0) >= _PATIENCE_S
+        )
 
-    def _cell(self, key: Key, place: Place, origin: Any) -> _Cell:
+    def _cell(self, key: CellKey, position: FramePosition, origin: Any) -> _Cell:
         cell = self._cells.get(key)
         if cell is None:
-            cell = self._cells[key] = _Cell(place, origin)
-        cell.frames += cell.last is not place
-        cell.last = place
+            cell = self._cells[key] = _Cell(position, origin)
+        cell.frames += cell.last is not position
+        cell.last = position
         return cell
 
     def _sight(
@@ -110,6 +130,9 @@ class Evidence:
             if not is_rail:
                 return
         cell.weight += weight
+        if tile.outcome == verdict.FINDING and tile.label in self._alarming:
+            cell.alarmed += weight
+            cell.offer(tile.label or "", tile.confidence, cell.last, crop)
         for name, rule in self._rules.items():
             probability = tile.probabilities[name]
             cell.sums[name] = cell.sums.get(name, 0.0) + weight * probability
@@ -121,26 +144,59 @@ class Evidence:
             cell.offer(LOW_CONFIDENCE, doubt, cell.last, crop)
             cell.sums[LOW_CONFIDENCE] = cell.sums.get(LOW_CONFIDENCE, 0.0) + weight
 
-    def unsettled(self) -> Dict[Key, Any]:
-        """Each cell that is still open, with its origin."""
+    def unsettled(self) -> Dict[CellKey, Any]:
+        """Returns each cell that is still open, with its origin."""
         return {key: cell.origin for key, cell in self._cells.items()}
 
+    def is_stale(self, now: FramePosition) -> bool:
+        """Tells whether some cell has waited too long for a frame that shows track."""
+        firsts = (cell.first for cell in self._cells.values())
+        return any(now.source != each.source or (now.time_s or 0) - (each.time_s or 0) > _PATIENCE_S for each in firsts)
+
     def settle_all(self) -> Iterator[Mark]:
-        for key in sorted(self._cells):
-            yield from self._settle(key)
+        return self._settle(self._cells)
 
-    def _settle(self, key: Key) -> Iterator[Mark]:
-        cell = self._cells.pop(key)
-        for kind, what, confidence in self._weigh(cell):
-            _, best, picture, turned = cell.best.get(what, (0, cell.first, None, False))
-            start, end = key[1] / CELLS_PER_TILE, (key[1] + 1) / CELLS_PER_TILE
-            places = cell.first, cell.last, best
-            yield Mark(kind, what, key[0], self._leg, start, end, *places, confidence, cell.frames, picture, turned)
+    def _settle(self, keys: Iterable[CellKey]) -> Iterator[Mark]:
+        judged: List[Tuple[CellKey, _Cell]] = []  # a run of neighbours, which makes one mark
+        for key in sorted(keys):
+            cell = self._cells.pop(key)
+            conclusions = list(self._weigh(cell))
+            yield from (self._mark(key, cell, conclusion) for conclusion in conclusions)
+            if self._has_moved and all(each.kind == FINDING for each in conclusions):
+                if judged and judged[-1][0] != (key[0], key[1] - 1):
+                    yield self._judged_mark(judged)
+                    judged = []
+                judged.append((key, cell))
+        if judged:
+            yield self._judged_mark(judged)
 
-    def _weigh(self, cell: _Cell) -> Iterator[Tuple[str, str, float]]:
-        """By the weighted mean, so that the speed, and with it the number of sightings, does not sway the result."""
+    def _mark(self, key: CellKey, cell: _Cell, conclusion: _Conclusion) -> Mark:
+        best = cell.best.get(conclusion.label or conclusion.reason)
+        return Mark(
+            rail=key[0],
+            extent=self._extent(key, key),
+            first=cell.first,
+            last=cell.last,
+            best=best.position if best else cell.first,
+            frames=cell.frames,
+            picture=best.picture if best else None,
+            turned=bool(best and best.turned),
+            **conclusion._asdict(),
+        )
+
+    def _judged_mark(self, run: List[Tuple[CellKey, _Cell]]) -> Mark:
+        first = min((cell.first for _, cell in run), key=lambda each: each.sequence)
+        last = max((cell.last for _, cell in run), key=lambda each: each.sequence)
+        extent = self._extent(run[0][0], run[-1][0])
+        return Mark(kind=JUDGED, rail=run[0][0][0], extent=extent, first=first, last=last, best=first)
+
+    def _extent(self, first: CellKey, last: CellKey) -> Extent:
+        return Extent(self._leg, first[1] / CELLS_PER_TILE, (last[1] + 1) / CELLS_PER_TILE)
+
+    def _weigh(self, cell: _Cell) -> Iterator[_Conclusion]:
+        """It goes by the weighted mean, so that the speed, and with it the number of sightings, has no sway."""
         if not cell.weight:
-            yield (UNCERTAIN, UNFAMILIAR, 0.0) if cell.unfamiliar else (GAP, cell.flaw, 0.0)
+            yield _Conclusion(UNCERTAIN, reason=UNFAMILIAR) if cell.unfamiliar else _Conclusion(GAP, reason=cell.flaw)
             return
         means = {name: total / cell.weight for name, total in cell.sums.items()}
         found = [
@@ -148,12 +204,19 @@ class Evidence:
             for name, rule in self._rules.items()
             if name in cell.sure or (name in cell.best and means[name] >= rule.threshold)
         ]
+        is_alarm, most_alarmed = any(name in self._alarming for name in found), cell.alarmed > cell.weight / 2
+        if most_alarmed and not is_alarm:
+            # Its frames were findings, though no one class is likely enough. Only a raised threshold holds that back.
+            likeliest = max((name for name in self._alarming if name in cell.best), key=means.__getitem__)
+            is_alarm = self._rules[likeliest].threshold <= USUAL_THRESHOLD
+            found += [likeliest] if is_alarm else []
         for name in found:
-            yield FINDING, name, means[name]
-        if not any(name in self._alarming for name in found):
-            if cell.unfamiliar > cell.weight / 2:
-                yield UNCERTAIN, UNFAMILIAR, 0.0
-            elif cell.flawed > cell.weight:  # the few tiles that passed may have passed narrowly
-                yield UNCERTAIN, cell.flaw, 0.0
-            elif means.get(LOW_CONFIDENCE, 0.0) > 0.5:
-                yield UNCERTAIN, LOW_CONFIDENCE, sum(means[name] for name in self._alarming)
+            yield _Conclusion(FINDING, label=name, confidence=means[name])
+        if is_alarm:
+            return
+        if cell.unfamiliar > cell.weight / 2:
+            yield _Conclusion(UNCERTAIN, reason=UNFAMILIAR)
+        elif cell.flawed > cell.weight:  # the few tiles that passed may have passed narrowly
+            yield _Conclusion(UNCERTAIN, reason=cell.flaw)
+        elif most_alarmed or means.get(LOW_CONFIDENCE, 0.0) > 0.5:
+            yield _Conclusion(UNCERTAIN, reason=LOW_CONFIDENCE, confidence=sum(means[name] for name in self._alarming))

@@ -1,45 +1,43 @@
 """Track that passed while there was nothing to judge. Each gap runs from the last good frame to the next."""
 
-from typing import Iterable, Iterator, Optional, Set, Tuple
+from typing import List, Optional
 
-from edge.survey.mark import ALL_RAILS, GAP, Mark, Place
-from edge.vision.tiler import NO_RAIL
+from edge.survey.mark import GAP, FramePosition, Mark
+from edge.survey.odometer import OdometerReading
 
+FROZEN = "frozen picture"
 _FRAMES_TO_CHANGE_REASON = 5
 
 
-class Gaps:
+class GapFinder:
+    """Give it every frame of a stream, in order. It returns the gap that leads up to each frame, if there is one."""
+
     def __init__(self) -> None:
-        self._previous: Optional[Place] = None
-        self._open: Set[Tuple[str, int]] = set()
+        self._previous: Optional[FramePosition] = None
+        self._reason: Optional[str] = None  # of the gap that is open
         self._differing = 0
 
-    def unseen(self, place: Place, reason: str, is_error: bool) -> Iterator[Mark]:
-        current = self._reason_for_all() if self._previous and self._previous.source == place.source else None
-        self._differing = self._differing + 1 if current not in (None, reason) else 0
+    def unseen(self, position: FramePosition, reason: str, is_error: bool) -> List[Mark]:
+        previous = self._step(position)
+        self._differing = self._differing + 1 if self._reason not in (None, reason) else 0
         # A bad stretch flickers between reasons, and should stay one row.
-        if current and not is_error and place.time_s is not None and self._differing < _FRAMES_TO_CHANGE_REASON:
-            reason = current
-        return self._step(place, {(reason, ALL_RAILS)}, None)
+        is_flicker = not is_error and position.time_s is not None and self._differing < _FRAMES_TO_CHANGE_REASON
+        self._reason = self._reason if self._reason and is_flicker else reason
+        return [gap_between(previous, position, self._reason)]
 
-    def seen(self, place: Place, missing_rails: Iterable[int], passed_unseen: Optional[str]) -> Iterator[Mark]:
-        """`passed_unseen` is why the frame may not adjoin the last one that was seen."""
-        between = None if self._reason_for_all() else passed_unseen
-        return self._step(place, {(NO_RAIL, rail) for rail in missing_rails}, between)
+    def seen(self, position: FramePosition, reading: OdometerReading) -> List[Mark]:
+        previous = self._step(position)
+        reason, self._reason = self._reason or reading.gap, None
+        return [gap_between(previous, position, reason)] if reason else []
 
-    def _reason_for_all(self) -> Optional[str]:
-        return next((reason for reason, rail in self._open if rail == ALL_RAILS), None)
+    def _step(self, position: FramePosition) -> FramePosition:
+        """Returns the frame before, or this one at the start of a source."""
+        previous, self._previous = self._previous, position
+        if previous is None or previous.source != position.source:
+            self._reason = None
+            return position
+        return previous
 
-    def _step(self, place: Place, faults: Set[Tuple[str, int]], between: Optional[str]) -> Iterator[Mark]:
-        previous = self._previous
-        if previous is None or previous.source != place.source:
-            previous, self._open = place, set()
-        goes_on = any(rail == ALL_RAILS for _, rail in faults)
-        ending = {fault for fault in self._open if not (goes_on and fault[1] == ALL_RAILS)}
-        spanned = faults | ending | ({(between, ALL_RAILS)} if between else set())
-        self._previous, self._open = place, faults
-        frames = place.frame - previous.frame + 1
-        return (
-            Mark(GAP, reason, rail, -place.source, previous.frame, place.frame, previous, place, previous, 0.0, frames)
-            for reason, rail in sorted(spanned)
-        )
+
+def gap_between(first: FramePosition, last: FramePosition, reason: str) -> Mark:
+    return Mark(kind=GAP, reason=reason, first=first, last=last, best=first, frames=last.frame - first.frame + 1)

@@ -1,74 +1,94 @@
-"""What a survey records: stretches of track, each a finding, a doubt or a gap."""
+"""The marks that a survey records: stretches of rail that were judged, doubted or not seen, and findings."""
 
 from typing import NamedTuple, Optional, Tuple
 
 from engines.picture import Picture
 
 FINDING, UNCERTAIN, GAP = "finding", "uncertain", "gap"
+JUDGED = "judged"  # rail that got a verdict, whether it is sound or has a finding
 SAMPLE = "sample"  # a picture that raised no alarm, kept for review
 ALL_RAILS = -1
-# Findings of one class this many tiles apart are one; other marks have to touch, and samples never join.
-_REACH = {FINDING: 0.25, UNCERTAIN: 0.0, GAP: 0.0, SAMPLE: -1.0}
+MAIN_TASK = "rail"
+_FINDINGS_JOIN_TILES = 0.25
 
 
-class Place(NamedTuple):
-    """A frame, and where the camera was when it was taken."""
+class FramePosition(NamedTuple):
+    """A frame, and the position of the camera when it was taken. What is not known is None."""
 
-    source: int
+    source: int  # the survey's number for the file or camera
     frame: int
-    time_s: Optional[float] = None
+    time_s: Optional[float] = None  # since the start of the source; None for a photo
     utc: Optional[float] = None
     latitude: Optional[float] = None
     longitude: Optional[float] = None
     quality: Optional[str] = None
     chainage: Optional[float] = None
+    sequence: int = 0  # counts the stream's frames, and runs on from one source to the next
+    leg: Optional[int] = None
+    odometer: Optional[float] = None  # the middle of the view, in tiles along the leg
 
     @property
     def order(self) -> Tuple[int, int, float]:
         return self.source, self.frame, self.time_s or 0.0
 
+    @property
+    def point(self) -> Optional[Tuple[float, float]]:
+        """The latitude and longitude."""
+        return None if self.latitude is None or self.longitude is None else (self.latitude, self.longitude)
 
-class Mark(NamedTuple):
-    kind: str
-    what: str  # a finding's or a sample's class; otherwise the reason
-    rail: int
-    # A leg is a stretch over which motion was followed without a break; `start` and `end` count tiles along it.
-    # Where no track was seen to measure along, the leg is minus the source's number, and they count frames.
+
+class Extent(NamedTuple):
+    """A piece of a leg, in tiles. A leg is a stretch over which the pictures' motion was followed without a break."""
+
     leg: int
     start: float
     end: float
-    first: Place
-    last: Place
-    best: Place
+
+
+class Mark(NamedTuple):
+    """One record of a survey. Give its fields by name."""
+
+    kind: str
+    first: FramePosition
+    last: FramePosition
+    best: FramePosition  # the frame that `picture` is from
+    label: str = ""  # the class of a finding or a sample
+    reason: str = ""  # why a stretch is uncertain or a gap
+    task: str = MAIN_TASK
+    rail: int = ALL_RAILS
+    extent: Optional[Extent] = None  # None if only its frames tell where it lies
     confidence: float = 0.0
     frames: int = 1
     picture: Optional[Picture] = None
     turned: bool = False  # the rail lies across the picture
-
-    @property
-    def key(self) -> Tuple[int, str, str, int]:
-        return self.leg, self.kind, self.what, self.rail
+    outline: Tuple[Tuple[float, float], ...] = ()  # a defect's corners as x and y, in the pixels of `picture`
+    length_mm: Optional[float] = None
+    width_mm: Optional[float] = None
 
     @property
     def reach(self) -> float:
-        return _REACH[self.kind]
+        """How many tiles away another mark may lie and still be part of this one."""
+        return _FINDINGS_JOIN_TILES if self.kind == FINDING else 0.0
 
     def touches(self, other: "Mark") -> bool:
-        return self.key == other.key and self.start - self.reach <= other.end and other.start <= self.end + self.reach
+        """Tells whether the two are parts of one mark. Samples never are."""
+        if self.kind != other.kind or self.rail != other.rail or self.kind == SAMPLE:
+            return False
+        if (self.label, self.reason, self.task) != (other.label, other.reason, other.task):
+            return False
+        own, others = self.extent, other.extent
+        if own and others:
+            return own.leg == others.leg and max(own.start, others.start) - min(own.end, others.end) <= self.reach
+        if own or others or self.first.source != other.first.source:
+            return False
+        return self.first.frame <= other.last.frame and other.first.frame <= self.last.frame
 
     def joined(self, other: "Mark") -> "Mark":
+        """Returns the mark that covers both. It has the picture of the more confident one."""
         best = other if other.confidence > self.confidence else self
-        first, last = (self.first, other.first), (self.last, other.last)
-        inner_first, inner_last = max(first, key=_order), min(last, key=_order)
-        shared = max(0, inner_last.frame - inner_first.frame + 1) if inner_first.source == inner_last.source else 0
-        return best._replace(
-            start=min(self.start, other.start),
-            end=max(self.end, other.end),
-            first=min(first, key=_order),
-            last=max(last, key=_order),
-            frames=self.frames + other.frames - min(shared, self.frames, other.frames),
-        )
-
-
-def _order(place: Place) -> Tuple[int, int, float]:
-    return place.order
+        first, inner_first = (self.first, other.first)[:: 1 if self.first.order <= other.first.order else -1]
+        last, inner_last = (self.last, other.last)[:: 1 if self.last.order >= other.last.order else -1]
+        shared_frames = min(max(0, inner_last.sequence - inner_first.sequence + 1), self.frames, other.frames)
+        own, others = self.extent, other.extent
+        extent = Extent(own.leg, min(own.start, others.start), max(own.end, others.end)) if own and others else None
+        return best._replace(extent=extent, first=first, last=last, frames=self.frames + other.frames - shared_frames)

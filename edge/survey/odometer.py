@@ -1,4 +1,4 @@
-"""Where along the track each frame lies, counted in tiles, from the pictures alone."""
+"""The odometer tells where along the track each frame lies, counted in tiles, from the pictures alone."""
 
 from typing import NamedTuple, Optional
 
@@ -11,37 +11,42 @@ _SURE_OVERLAP = 0.9
 _FRAME_BITS = 32
 
 
-class Reading(NamedTuple):
+class OdometerReading(NamedTuple):
+    """The odometer at one frame. Its lengths are in tiles."""
+
     leg: int = 0
     position: float = 0.0  # of the edge of the view
     moved: Optional[float] = None  # since the frame before; None if that is not known
     gap: Optional[str] = None  # why track may have passed unseen since then
     speed: Optional[float] = None  # tiles a second
     measured_s: float = 0.0  # when the speed was last measured
+    is_guess: bool = False  # `position` only keeps the frames in order, and measures nothing
 
 
 class Odometer:
+    """Give it every frame of one stream, in order."""
+
     def __init__(self) -> None:
-        self.reading = Reading()
+        self.reading = OdometerReading()
         self._texture: Optional[Texture] = None
         self._source, self._time_s = 0, 0.0
         self._dropped = False
 
     def pass_over(self, result: Result) -> None:
-        """A frame that shows no track."""
+        """Takes note of a frame that shows no track."""
         self._dropped |= bool(result.frame.dropped)
 
-    def advance(self, result: Result, source: int, known: Optional[Reading] = None) -> Reading:
+    def advance(self, result: Result, source: int, known: Optional[OdometerReading] = None) -> OdometerReading:
         self.pass_over(result)
         self.reading = known or self._next(result, source)
         self._texture, self._source, self._time_s = result.texture, source, result.frame.time_s or 0.0
         self._dropped = False
         return self.reading
 
-    def _next(self, result: Result, source: int) -> Reading:
+    def _next(self, result: Result, source: int) -> OdometerReading:
         before, time_s = self.reading, result.frame.time_s or 0.0
         # Named after the frame that it begins with, so that a resumed survey names it alike.
-        new_leg = Reading(leg=(source << _FRAME_BITS) + result.frame.number)
+        new_leg = OdometerReading(leg=(source << _FRAME_BITS) + result.frame.number)
         if self._texture is None or result.texture is None:
             return new_leg
         length = result.view.tiles_long
@@ -49,7 +54,7 @@ class Odometer:
         shift = shift_between(self._texture, result.texture)
         if shift is not None:
             moved = shift * length
-            return Reading(
+            return OdometerReading(
                 before.leg, before.position + moved, moved, None, moved / elapsed if elapsed else None, time_s
             )
         if not elapsed:  # another recording altogether
@@ -61,4 +66,6 @@ class Odometer:
         if result.view.along_rail:
             return new_leg._replace(gap=DROPPED if self._dropped else TOO_FAST)
         # A camera that looks ahead sees no plain shift. Take neighbouring frames to show the same defect.
-        return Reading(before.leg, before.position + 0.5, gap=DROPPED if self._dropped else UNCONFIRMED)
+        return OdometerReading(
+            before.leg, before.position + 0.5, gap=DROPPED if self._dropped else UNCONFIRMED, is_guess=True
+        )

@@ -28,14 +28,14 @@ HeatMapper = Callable[[Picture, str, bool], Optional[Picture]]
 
 
 def is_stored(survey: Path, name: str) -> bool:
-    """A survey from elsewhere must not bring other files into a report."""
+    """Tells whether `name` is one of the survey's own pictures. A foreign survey must not bring in other files."""
     path = os.path.join(str(survey), name)
     is_linked = os.path.islink(path) or os.path.islink(os.path.dirname(path))
     return bool(_NAME.fullmatch(name)) and os.path.isfile(path) and not is_linked
 
 
 def stored_preview(path: Path, longest: int, quality: int) -> Optional[bytes]:
-    """None for a picture that is gone or damaged."""
+    """Returns a small JPEG of a stored picture, or None if that is gone or damaged."""
     try:
         content = path.read_bytes()
         if path.name.endswith(heat_map_of(".jpg")):  # it is small and light already
@@ -49,7 +49,9 @@ def stored_preview(path: Path, longest: int, quality: int) -> Optional[bytes]:
     return preview(Picture(pixels[:, :, 0] if grey else pixels), longest, quality)
 
 
-class Pictures:
+class PictureFolder:
+    """Saves the pictures of a survey's marks. One thread at a time may use it."""
+
     def __init__(self, survey: Path, heat_map: HeatMapper) -> None:
         self._survey, self._folder, self._heat_map = survey, survey / PICTURES, heat_map
         self._warned = self._stopped = self._unsynced = False
@@ -58,7 +60,7 @@ class Pictures:
         return shutil.disk_usage(str(self._survey)).free
 
     def make_room(self) -> None:
-        """Before each commit. If something else has filled the disk, the least needed pictures are deleted."""
+        """Call it before each commit. If something else has filled the disk, the least needed pictures are deleted."""
         free = self.free()
         if free < WARNING_BYTES and not self._warned:
             self._warned = True
@@ -75,7 +77,7 @@ class Pictures:
                     return
 
     def save(self, mark: Mark, number: int) -> Optional[str]:
-        """Returns its name within the survey."""
+        """Saves the mark's picture, and returns its name within the survey."""
         if mark.picture is None or (mark.kind == UNCERTAIN and number > MAX_UNCERTAIN_PICTURES):
             return None
         name = f"{PICTURES}/{mark.kind}-{number:05d}.jpg"
@@ -90,7 +92,7 @@ class Pictures:
             return None
         # The finding stands without its heat map, so that is not synced.
         with contextlib.suppress(OSError, ValueError, EngineError):
-            heat = self._heat_map(mark.picture, mark.what, mark.turned) if mark.kind == FINDING else None
+            heat = self._heat_map(mark.picture, mark.label, mark.turned) if mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _HEAT_QUALITY))
         return name

@@ -1,42 +1,52 @@
-"""The rails that a camera has in view: which should be there, and which is left."""
+"""The rails that a camera has in view, and which of them is the left one."""
 
 from typing import Dict, NamedTuple, Tuple
 
 from edge.survey.mark import ALL_RAILS
 from edge.vision.tiler import View
 
-_FRAMES_TO_BE_EXPECTED = 10
+_SECOND_RAIL_FRAMES, _SECOND_RAIL_SHARE = 10, 0.1
 
 
-class Rails(NamedTuple):
-    # Number, place across the picture, and in how many frames it was seen.
-    seen: Tuple[Tuple[int, float, int], ...] = ()
-    expected: Tuple[int, ...] = ()  # a frame without one of these is a gap
+class SeenRail(NamedTuple):
+    number: int
+    across: float  # where it last lay across the picture, in pixels
+    frames: int  # how many frames showed it
+
+
+class RailsInView(NamedTuple):
+    """The rails that the frames of a video have shown so far, and how their tiles lie."""
+
+    seen: Tuple[SeenRail, ...] = ()
     turned: bool = False
-    side: int = 0
+    side: int = 0  # of a tile, in pixels
     tiles_long: float = 0.0
 
-    def after(self, view: View) -> "Rails":
-        known = {number: (centre, count) for number, centre, count in self.seen}
+    def after(self, view: View) -> "RailsInView":
+        known = {rail.number: rail for rail in self.seen}
         for rail in view.rails:
-            known[rail.number] = view.across(rail), known.get(rail.number, (0, 0))[1] + 1
-        seen = tuple((number, centre, count) for number, (centre, count) in sorted(known.items()))
-        steady = {number for number, _, count in _usual(seen) if count >= _FRAMES_TO_BE_EXPECTED}
+            frames = known[rail.number].frames if rail.number in known else 0
+            known[rail.number] = SeenRail(rail.number, view.across(rail), frames + 1)
         side = view.span(view.rails[0].tiles[0])[1]
-        return Rails(seen, tuple(sorted(steady.union(self.expected))), view.turned, side, view.tiles_long)
+        return RailsInView(tuple(sorted(known.values())), view.turned, side, view.tiles_long)
 
-    def names(self, rising_way: int, given: str) -> Dict[int, str]:
-        """Left and right as one faces rising chainage, for a camera that looks down."""
-        usual = {number for number, _, _ in _usual(self.seen)}.union(self.expected)
-        rails = [number for number, _, _ in sorted(self.seen, key=lambda each: each[1]) if number in usual]
+    def names(self, rising_sign: int, given: str) -> Dict[int, str]:
+        """Names the rails left and right as one faces rising chainage, for a camera that looks down."""
+        rails = [rail.number for rail in sorted(self._running_rails(), key=lambda rail: rail.across)]
         if len(rails) <= 1:
             return dict.fromkeys([*rails, ALL_RAILS], given)
-        if len(rails) == 2 and rising_way:
-            left_first = rails[:: rising_way if self.turned else -rising_way]
+        if len(rails) == 2 and rising_sign:
+            left_first = rails[:: rising_sign if self.turned else -rising_sign]
             return {ALL_RAILS: "both", **dict(zip(left_first, ("left", "right")))}
         return {ALL_RAILS: "all", **{rail: f"rail {number}" for number, rail in enumerate(rails, 1)}}
 
-
-def _usual(seen: Tuple[Tuple[int, float, int], ...]) -> Tuple[Tuple[int, float, int], ...]:
-    """Not a check rail, or a glint that passed for one now and then."""
-    return tuple(each for each in seen if 2 * each[2] >= max(count for _, _, count in seen))
+    def _running_rails(self) -> Tuple[SeenRail, ...]:
+        """Leaves out a check rail, or a glint that passed for a rail now and then."""
+        by_frames = sorted(self.seen, key=lambda rail: -rail.frames)
+        most = by_frames[0].frames if by_frames else 0
+        enough_for_second = max(_SECOND_RAIL_FRAMES, _SECOND_RAIL_SHARE * most)  # it may have been hidden for long
+        return tuple(
+            rail
+            for rank, rail in enumerate(by_frames)
+            if 2 * rail.frames >= most or (rank == 1 and rail.frames >= enough_for_second)
+        )

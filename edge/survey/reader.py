@@ -4,71 +4,95 @@ import collections
 import contextlib
 import sqlite3
 from pathlib import Path
-from typing import Dict, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from edge.survey import schema
-from edge.survey.mark import ALL_RAILS, FINDING, GAP, UNCERTAIN, Mark, Place
+from edge.core.frame import UNREAD_REASONS
+from edge.core.records import Coverage, Finding, Stretch
+from edge.survey.coverage import measure_coverage
+from edge.survey.database import SurveyError, connect, take_lock
+from edge.survey.mark import FINDING, GAP, Mark
+from edge.survey.record_reader import RecordReader, StoredMark
 from edge.survey.reviews import REJECTED
-from edge.survey.rows import Row, Rows, standing_class
 from engines.errors import brief
 
-COMPLETE, CUT_SHORT, RECORDING = "complete", "cut short", "still recording"
+COMPLETE, PARTLY_UNREAD, CUT_SHORT, RECORDING = "complete", "partly unread", "cut short", "still recording"
 
 
 class Survey:
+    """A survey as it was at the moment of opening. It keeps no file open, and opening it changes none.
+
+    `findings` lists every finding, with those that a reviewer rejected; `stretches` lists the rail that is uncertain or
+    was not inspected; and `coverage` has the totals in metres. `state` is `complete`, `partly unread`, `cut short` or
+    `still recording`.
+    """
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.findings: List[Row] = []
-        self.items: List[Row] = []  # all that can be reviewed
-        self.stretches: List[Row] = []
-        self.marks: Dict[str, Mark] = {}  # by a finding's `uid` or a stretch's `id`
+        self.findings: List[Finding] = []
+        self.items: List[Dict[str, Any]] = []  # all that can be reviewed
         try:
-            with contextlib.closing(schema.connect(folder)) as database:
+            with contextlib.closing(connect(folder)) as database:
                 database.execute("BEGIN")  # one moment's view of a survey that may be growing
-                rows = Rows(database, folder)
-                self.name, self.meta, self.identity = rows.name, rows.meta, rows.identity
-                self.tile_m, self.scale_origin = rows.tile_m, rows.scale_origin
-                self.state = COMPLETE if self.meta["complete"] else RECORDING if _is_locked(folder) else CUT_SHORT
-                self.trail = [Place(*row) for row in database.execute("SELECT * FROM trail ORDER BY source, frame")]
-                self._read_marks(rows)
+                reader = RecordReader(database, folder)
+                self.name, self.meta, self.identity = reader.name, reader.meta, reader.identity
+                self.tile_m, self.scale_origin, self.trail = reader.tile_m, reader.scale_origin, reader.trail()
+                stored = reader.all_marks()
+                self.state = state_of(reader, stored, folder)
+                self.account = measure_coverage(reader, stored, self.state == CUT_SHORT)
+                self.marks: Dict[str, Mark] = dict(self.account.marks)  # by a finding's `uid` or a stretch's `id`
+                self._read_findings(reader, stored)
         except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
-            raise schema.SurveyError(f"The survey {folder} is damaged ({brief(error)}). Copy it again.") from error
-        self.standing = [finding for finding in self.findings if finding["review"] != REJECTED]
+            raise SurveyError(f"The survey {folder} is damaged ({brief(error)}). Copy it again.") from error
+        self.coverage: Coverage = self.account.totals
+        self.stretches: List[Stretch] = self.account.stretches
+        self.unrejected = [finding for finding in self.findings if finding.review != REJECTED]
 
-    def _read_marks(self, rows: Rows) -> None:
-        marks = list(rows.marks())
+    def __repr__(self) -> str:
+        return f"<Survey {self.name}: {self.state}, {len(self.findings)} findings>"
+
+    def _read_findings(self, reader: RecordReader, stored: Sequence[StoredMark]) -> None:
         merged: Dict[Tuple[str, int], List[int]] = collections.defaultdict(list)
-        for row, mark in reversed(marks):  # a row is only ever merged into an older one
-            if row["merged_into"]:
-                merged[mark.kind, row["merged_into"]] += [row["id"], *merged.pop((mark.kind, row["id"]), [])]
-        stretches = []
-        for row, mark in (pair for pair in marks if not pair[0]["merged_into"]):
-            if mark.kind in (GAP, UNCERTAIN):
-                stretches.append((f"{mark.kind}-{row['id']}", mark, row["picture"]))
-            if mark.kind == FINDING or row["picture"]:
-                self._add_item(rows, row, mark, merged.get((mark.kind, row["id"]), []))
-        stretches.sort(key=lambda each: each[1].first.order)
-        if self.state == CUT_SHORT:
-            reached = Place(*self.meta.get("reached", (0, 0)))
-            places = reached, Place(reached.source, reached.frame), reached
-            stretches.append(("gap-end", Mark(GAP, "survey cut short", ALL_RAILS, -1, 0, 0, *places), None))
-        self.stretches = [rows.stretch(*each) for each in stretches]
-        self.marks.update((name, mark) for name, mark, _ in stretches)
+        for each in reversed(stored):  # a mark is only ever merged into an older one
+            if each.merged_into:
+                merged[each.mark.kind, each.merged_into] += [each.id, *merged.pop((each.mark.kind, each.id), [])]
+        for each in stored:
+            mark = each.mark
+            if each.merged_into or not (mark.kind == FINDING or each.picture) or reader.is_fringe(mark):
+                continue
+            finding = reader.finding(each, merged.get((mark.kind, each.id), []))
+            if reader.is_finding(each):
+                self.findings.append(finding)
+                self.marks[finding.uid] = mark
+            key = {"kind": mark.kind, "number": each.id, "source_number": mark.best.source, "frame": mark.best.frame}
+            self.items.append(
+                {**finding.to_json(), **key, "review": reader.review(each).verdict, "reason": mark.reason}
+            )
 
-    def _add_item(self, rows: Rows, row: sqlite3.Row, mark: Mark, merged_ids: List[int]) -> None:
-        finding = rows.finding(row, mark, merged_ids)
-        if rows.is_finding(row):
-            self.findings.append(finding)
-            self.marks[finding["uid"]] = mark
-        key = {"kind": mark.kind, "number": row["id"], "source_number": mark.best.source, "frame": mark.best.frame}
-        self.items.append({**finding, **key, "review": rows.review(row).verdict, "reason": mark.what})
+    @property
+    def frames_without_position(self) -> Optional[int]:
+        """It is None for a survey of format 1 or 2 that has some positions, since those formats did not count."""
+        counts = self.meta.get("counts", {})
+        if "gaps_only_until" in self.meta:
+            return None if any(frame.point for frame in self.trail) else counts.get("frames", 0)
+        return counts.get("without_position", 0)
 
-    def summary(self) -> Row:
+    def warnings(self) -> Iterator[str]:
+        """Yields a sentence for each given source of places that placed nothing."""
+        options = self.meta["options"]
+        has_position = any(frame.point for frame in self.trail)
+        if self.trail and options["positions"] and not has_position:
+            yield f"No frame got a position from {options['positions']}. Check that its times cover the recording."
+        if self.trail and options["centreline"] and all(frame.chainage is None for frame in self.trail):
+            remedy = "Check that it is this line, with the latitude first" if has_position else "It needs positions"
+            yield f"No frame lies on the centreline {options['centreline']}, so none has a chainage. {remedy}."
+
+    def summary(self) -> Dict[str, Any]:
+        """Returns what `edge-report --json` prints."""
         counts, tiles = self.meta.get("counts", {}), self.meta.get("tiles_in_view")
-        stretches: Dict[Tuple[str, str], List[Optional[float]]] = collections.defaultdict(list)
+        lengths: Dict[Tuple[str, str], List[Optional[float]]] = collections.defaultdict(list)
         for each in self.stretches:
-            stretches[each["kind"], each["reason"]].append(each["length_m"])
-        found = collections.Counter((standing_class(each), each["severity"]) for each in self.standing)
+            lengths[each.kind, each.reason].append(each.length_m)
+        found = collections.Counter((each.final_label, each.severity) for each in self.unrejected)
         return {
             "survey": self.name,
             "state": self.state,
@@ -76,27 +100,37 @@ class Survey:
             "model": self.meta["model"]["name"],
             "frames": counts.get("frames", 0),
             "dropped": counts.get("dropped", 0),
-            "length_m": self.meta.get("length_m") if counts.get("video_s") else None,
+            "frames_without_position": self.frames_without_position,
+            "length_m": self.coverage.track_m,
+            "coverage": self.coverage.to_json(),
             "fps": counts["video_frames"] / counts["video_s"] if counts.get("video_s") else None,
             "view_m": tiles and self.tile_m and tiles * self.tile_m,
             "scale": self.scale_origin,
             "findings": [{"class": name, "severity": severity, "count": n} for (name, severity), n in found.items()],
-            "rejected": len(self.findings) - len(self.standing),
+            "rejected": len(self.findings) - len(self.unrejected),
             "stretches": [
                 {
                     "kind": kind,
                     "reason": reason,
                     "count": len(all_m),
-                    "length_m": None if None in all_m else sum(filter(None, all_m)),
+                    "length_m": None if None in all_m else round(sum(filter(None, all_m)), 2),
                 }
-                for (kind, reason), all_m in sorted(stretches.items())
+                for (kind, reason), all_m in sorted(lengths.items())
             ],
+            "warnings": list(self.warnings()),
         }
+
+
+def state_of(reader: RecordReader, stored: Sequence[StoredMark], folder: Path) -> str:
+    if not reader.meta["complete"]:
+        return RECORDING if _is_locked(folder) else CUT_SHORT
+    is_unread = any(each.mark.kind == GAP and each.mark.reason in UNREAD_REASONS for each in stored)
+    return PARTLY_UNREAD if is_unread else COMPLETE
 
 
 def _is_locked(folder: Path) -> bool:
     try:
-        lock = schema.take_lock(folder)
+        lock = take_lock(folder)
     except sqlite3.Error:  # on read-only media nobody is writing
         return False
     if lock:

@@ -1,139 +1,163 @@
-"""One measure along a survey, and which parts of it were seen."""
+"""The camera's way through a survey's videos, in metres, and the parts of it that the pictures vouch for."""
 
 import itertools
 import math
-from typing import Dict, Iterable, List, Optional, Sequence, Tuple
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
-from edge.core.fix import offset_m
-from edge.survey.mark import Place
-from edge.survey.reader import Survey
-from edge.survey.rows import NOT_INSPECTED, Row
+from edge.survey.distance import distances_along, without_glitches
+from edge.survey.mark import FramePosition
 
-CHAINAGE, METRES, SECONDS, PHOTOS = "chainage", "metres", "seconds", "photos"
 Span = Tuple[float, float]
-_STEP_M = 3.0  # a standing receiver wanders, and that is no distance
-_ADJOINING_M = 2.0  # the parts of a split recording
-_ENOUGH = 0.5
-_LEAP_M, _LEAP_S, _FASTEST_M_S = 20.0, 3.5, 60.0
+_STILL_TILES = 0.02
+# The positions may claim this much more than the pictures show, since a receiver errs and so does the scale.
+_SLACK_FACTOR, _SLACK_M = 1.5, 5.0
+_WANDER_M, _WANDER_M_S = 3.0, 0.3
+
+
+class Passage(NamedTuple):
+    """The way between two of a route's frames, over which the pictures were seen to move as the positions did."""
+
+    first: int  # indexes into the route's frames
+    last: int
+    leg: Optional[int]  # None in a survey that recorded only its gaps
 
 
 class Route:
-    """Measured in chainage; failing that in metres travelled, in seconds, or in photos."""
+    """Each frame gets a distance: from the positions where there are any, and otherwise from the pictures' motion.
 
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
-        self.trail = trail = _without_glitches(survey.trail)
-        charted = [place for place in trail if place.chainage is not None]
-        self.located = [place for place in trail if place.latitude is not None]
-        if charted and len(charted) >= _ENOUGH * len(trail):
-            self.unit, places, values = CHAINAGE, charted, [place.chainage or 0.0 for place in charted]
-        elif len(self.located) > 1 and len(self.located) >= _ENOUGH * len(trail):
-            self.unit, places, values = METRES, self.located, travelled(self.located)
-        elif any(place.time_s is not None for place in trail):
-            self.unit, places, values = SECONDS, trail, _elapsed(trail)
-        else:
-            self.unit, places, values = PHOTOS, trail, [float(number) for number in range(1, len(trail) + 1)]
-        self._keys, self._values = np.array([key_of(place) for place in places] or [0]), np.array(values or [0])
-        self.extent = float(self._values.min()), float(self._values.max())
-        videos = itertools.groupby((p for p in zip(places, values) if p[0].time_s is not None), lambda p: p[0].source)
-        passes = ([value for _, value in video] for _, video in videos)
-        self.filmed = union(((min(each), max(each)) for each in passes), _ADJOINING_M * (self.unit != SECONDS))
-        self.unplaced = len(trail) - len(places)
+    Distance falls again where the camera reverses. A step is the way from one frame to the next.
+    """
 
-    def at(self, place: Place) -> float:
-        if self.unit == CHAINAGE and place.chainage is not None:
-            return place.chainage
-        return float(np.interp(key_of(place), self._keys, self._values))
+    def __init__(self, frames: Iterable[FramePosition], tile_m: Optional[float]) -> None:
+        self.frames = without_glitches(sorted({each.order: each for each in frames}.values(), key=lambda f: f.order))
+        self._indexes = {frame.order: index for index, frame in enumerate(self.frames)}
+        self._keys = np.array([frame_key(frame) for frame in self.frames])
+        self.step_tiles = [_tiles_between(*pair) for pair in zip(self.frames, self.frames[1:])]
+        known = self._known_distances()
+        self.has_positions = len(known) > 1
+        self.is_in_metres = bool(self.frames) and (self.has_positions or bool(tile_m))
+        self._tile_m = tile_m or (0.0 if self.has_positions else 1.0)
+        self._leg_signs = self._measured_leg_signs(known)
+        self.metres = self._all_distances(known)
+        low, high = min(known, default=0), max(known, default=0)
+        self.is_by_positions = [low <= step < high for step in range(len(self.step_tiles))]
+        self.is_measured = [by or tiles is not None for by, tiles in zip(self.is_by_positions, self.step_tiles)]
+        self.passages = [passage for steps in self._legs() for passage in self._passages(steps)]
 
-    def span(self, stretch: Row) -> Span:
-        """It takes in any turning point between its ends."""
-        mark = self._survey.marks[stretch["id"]]
-        first, last = np.searchsorted(self._keys, [key_of(mark.first), key_of(mark.last)])
-        values = [self.at(mark.first), self.at(mark.last), *self._values[first:last].tolist()]
-        middle = (min(values) + max(values)) / 2
-        # An uncertain stretch is measured on the rail, and may be shorter than the camera's way past it.
-        half = (stretch["length_m"] or 0) / 2 if mark.leg > 0 and self.unit in (CHAINAGE, METRES) else None
-        return (middle - half, middle + half) if half else (min(values), max(values))
+    def index_of(self, frame: FramePosition) -> Optional[int]:
+        return self._indexes.get(frame.order)
 
-    def unlocated(self) -> List[Span]:
-        """Where findings have no place."""
-        is_known = [(place.latitude if self.located else place.chainage) is not None for place in self.trail]
-        pairs = zip(self.trail, self.trail[1:], is_known, is_known[1:])
-        ends = ((self.at(first), self.at(second)) for first, second, *known in pairs if not all(known))
-        return [(min(pair), max(pair)) for pair in ends]
+    def at(self, frame: FramePosition) -> float:
+        """Returns the distance at any frame of the survey's videos."""
+        index = self.index_of(frame)
+        return float(np.interp(frame_key(frame), self._keys, self.metres) if index is None else self.metres[index])
 
-    def between_recordings(self) -> List[Span]:
-        return [(before[1], after[0]) for before, after in zip(self.filmed, self.filmed[1:])]
+    def span(self, first: FramePosition, last: FramePosition) -> Span:
+        """Returns the distances that the camera covered between two frames, with any turning point between them."""
+        start, end = np.searchsorted(self._keys, [frame_key(first), frame_key(last)], "right")
+        values = [self.at(first), self.at(last), *self.metres[start : max(start, end - 1)].tolist()]
+        return min(values), max(values)
 
-    def coverage(self) -> Optional[Dict[str, float]]:
-        """Amounts that add up to the whole. None for photos, which cover no known length."""
-        if not self.filmed:
-            return None
-        stretches = self._survey.stretches
-        gaps = [self.span(each) for each in stretches if each["kind"] == NOT_INSPECTED] + self.between_recordings()
-        doubts = [self.span(each) for each in stretches if each["kind"] != NOT_INSPECTED]
-        low, high = self.filmed[0][0], self.filmed[-1][1]
+    def _known_distances(self) -> Dict[int, float]:
+        located: Dict[int, Tuple[float, float]] = {}
+        latest = None
+        for index, frame in enumerate(self.frames):
+            has_moved = index > 0 and abs(self.step_tiles[index - 1] or 0) >= _STILL_TILES
+            if frame.point and not (frame.point == latest and has_moved):  # or else the receiver is stuck
+                located[index] = latest = frame.point
+        if located or any(tiles is not None for tiles in self.step_tiles):
+            return dict(zip(located, distances_along(list(located.values()))))
+        # Formats 1 and 2 kept what the pictures counted only as chainage.
+        return {index: frame.chainage for index, frame in enumerate(self.frames) if frame.chainage is not None}
 
-        def length(spans: List[Span]) -> float:
-            return sum(max(0.0, min(end, high) - max(start, low)) for start, end in union(spans))
+    def _legs(self) -> Iterator[List[int]]:
+        """Yields each run of steps over which the pictures' motion was followed."""
+        for is_followed, steps in itertools.groupby(
+            range(len(self.step_tiles)), lambda step: self.step_tiles[step] is not None
+        ):
+            if is_followed:
+                yield list(steps)
 
-        unseen, unsure = length(gaps), length(gaps + doubts)
-        return {"inspected": high - low - unsure, "uncertain": unsure - unseen, "not_inspected": unseen}
+    def _measured_leg_signs(self, known: Dict[int, float]) -> Dict[Optional[int], float]:
+        """Tells for each leg with positions whether distance rises or falls with its odometer."""
+        signs = {}
+        for steps in self._legs():
+            pairs = [(self.frames[n].odometer or 0, known[n]) for n in [*steps, steps[-1] + 1] if n in known]
+            if pairs and max(pairs)[1] != min(pairs)[1]:
+                signs[self.frames[steps[0]].leg] = math.copysign(1, max(pairs)[1] - min(pairs)[1])
+        return signs
+
+    def _all_distances(self, known: Dict[int, float]) -> np.ndarray:
+        metres, anchors = np.zeros(len(self.frames)), sorted(known) or [0]
+        if not self.frames:
+            return metres
+        metres[anchors] = [known.get(index, 0.0) for index in anchors]
+        for start, end in zip(anchors, anchors[1:]):
+            if end > start + 1:
+                steps = self._fitted_steps(start, end, known[end] - known[start])
+                metres[start + 1 : end] = known[start] + steps.cumsum()[:-1]
+        first, last = anchors[0], anchors[-1]
+        metres[:first] = metres[first] - self._steps_by_pictures(0, first, 1)[::-1].cumsum()[::-1]
+        heading = math.copysign(1, metres[last] - metres[anchors[-2]]) if len(anchors) > 1 else 1
+        metres[last + 1 :] = metres[last] + self._steps_by_pictures(last, len(metres) - 1, heading).cumsum()
+        return metres
+
+    def _steps_by_pictures(self, start: int, end: int, heading: float) -> np.ndarray:
+        """Returns the metres of each step between two frames. A leg with no positions is taken to go `heading`."""
+        steps: List[float] = []
+        for leg, group in itertools.groupby(range(start, end), lambda step: self.frames[step + 1].leg):
+            tiles = [self.step_tiles[step] or 0.0 for step in group]
+            sign = self._leg_signs.get(leg) or heading * math.copysign(1, max(itertools.accumulate(tiles), key=abs))
+            steps += [sign * each * self._tile_m for each in tiles]
+        return np.array(steps, float)
+
+    def _fitted_steps(self, start: int, end: int, total_m: float) -> np.ndarray:
+        """What the pictures leave unexplained between two positions goes first to the steps that they missed."""
+        steps, frames = self._steps_by_pictures(start, end, math.copysign(1, total_m)), self.frames[start : end + 1]
+        seconds = np.maximum(np.diff([frame.time_s or 0.0 for frame in frames]), 1e-3)
+        missed = seconds * [tiles is None for tiles in self.step_tiles[start:end]]
+        shares = next(each for each in (missed, np.abs(steps), seconds) if each.any())
+        return steps + (total_m - steps.sum()) * shares / shares.sum()
+
+    def _passages(self, steps: Sequence[int]) -> Iterator[Passage]:
+        """A standstill is part of the passage that follows it, because the next picture overlaps the standing one."""
+        first, metres = steps[0], self.metres
+        for last in (step + 1 for step in steps):
+            tiles = abs(_tiles_between(self.frames[first], self.frames[last]) or 0.0)
+            if tiles >= _STILL_TILES:
+                if abs(metres[last] - metres[first]) <= _SLACK_FACTOR * tiles * self._tile_m + _SLACK_M:
+                    metres[first:last] = metres[first]
+                    yield Passage(first, last, self.frames[first].leg)
+                first = last
+        # Nothing vouches for a standstill at the end. But a slow, small drift is the receiver's, and no track.
+        standing = metres[first : steps[-1] + 2]
+        seconds = (self.frames[steps[-1] + 1].time_s or 0.0) - (self.frames[first].time_s or 0.0)
+        if np.abs(standing - standing[0]).max() <= min(_WANDER_M, _WANDER_M_S * seconds):
+            standing[:] = standing[0]
+
+    def is_still(self, step: int) -> bool:
+        tiles = self.step_tiles[step]
+        return tiles is not None and abs(tiles) < _STILL_TILES
 
 
-def key_of(place: Place) -> float:
-    return place.source * 2.0**32 + place.frame
+def _tiles_between(first: FramePosition, second: FramePosition) -> Optional[float]:
+    if first.odometer is None or second.odometer is None or first.leg != second.leg:
+        return None
+    return second.odometer - first.odometer
 
 
-def union(spans: Iterable[Span], reach: float = 0.0) -> List[Span]:
+def frame_key(frame: FramePosition) -> float:
+    """Returns a number that rises from frame to frame through a whole survey."""
+    return frame.source * 2.0**32 + frame.frame
+
+
+def union(spans: Iterable[Span]) -> List[Span]:
     joined: List[Span] = []
     for start, end in sorted(spans):
-        if joined and start <= joined[-1][1] + reach:
+        if joined and start <= joined[-1][1]:
             joined[-1] = joined[-1][0], max(joined[-1][1], end)
         else:
             joined.append((start, end))
     return joined
-
-
-def point_of(place: Place) -> Tuple[float, float]:
-    return place.latitude or 0.0, place.longitude or 0.0
-
-
-def travelled(places: Sequence[Place]) -> List[float]:
-    anchor, anchor_m, values = point_of(places[0]), 0.0, []
-    for point in map(point_of, places):
-        distance = math.hypot(*offset_m(anchor, point))
-        values.append(anchor_m + distance)
-        if distance >= _STEP_M:
-            anchor, anchor_m = point, values[-1]
-    return values
-
-
-def _without_glitches(trail: Sequence[Place]) -> List[Place]:
-    """A position that leaps away and back, or that no vehicle could reach, is none."""
-    kept: List[Place] = []
-    last: Optional[Place] = None
-    for place, later in zip(trail, [*trail[1:], *trail[-1:]]):
-        if last and place.latitude is not None and place.source == last.source:
-            away, seconds = _apart_m(last, place), (place.time_s or 0) - (last.time_s or 0)
-            comes_back = (
-                later.latitude is not None
-                and later.source == place.source
-                and away > _LEAP_M + 2 * _apart_m(last, later)
-            )
-            if away > _LEAP_M + _FASTEST_M_S * seconds or (comes_back and seconds < _LEAP_S):
-                place = place._replace(latitude=None, longitude=None, chainage=None)
-        last = place if place.latitude is not None else last
-        kept.append(place)
-    return kept
-
-
-def _apart_m(first: Place, second: Place) -> float:
-    return math.hypot(*offset_m(point_of(first), point_of(second)))
-
-
-def _elapsed(places: Sequence[Place]) -> List[float]:
-    steps = (max(0.0, (b.time_s or 0) - (a.time_s or 0)) * (a.source == b.source) for a, b in zip(places, places[1:]))
-    return [0.0, *itertools.accumulate(steps)]

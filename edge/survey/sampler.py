@@ -8,14 +8,14 @@ import numpy as np
 from edge.core import verdict
 from edge.core.encode import fitted, shown_pixels
 from edge.core.result import Result
-from edge.survey.mark import ALL_RAILS, SAMPLE, Mark, Place
+from edge.survey.mark import ALL_RAILS, SAMPLE, FramePosition, Mark
 from edge.vision.tiler import NO_RAIL, TOO_NARROW
 from engines.picture import Picture, Rect
 
 MOST_SAMPLES = 1000
 _EASE = 16  # the step is 1 + (samples / _EASE)² frames: about 80 samples from 800 frames, and 400 from 80,000
 _CANDIDATES = 3
-_SKETCH, _LONGEST = 12, 640
+_THUMBNAIL, _LONGEST = 12, 640
 _SAME = 0.02  # as at a standstill
 
 
@@ -24,23 +24,23 @@ class Sampler:
 
     def __init__(self, kept: int) -> None:
         self._kept, self._waited = kept, 0
-        self._sketches: List[np.ndarray] = []
+        self._thumbnails: List[np.ndarray] = []
         self._best: Optional[Tuple[float, np.ndarray, Mark]] = None
 
-    def consider(self, result: Result, place: Place) -> Iterator[Mark]:
+    def consider(self, result: Result, position: FramePosition) -> Iterator[Mark]:
         step = 1 + (self._kept // _EASE) ** 2
         self._waited += 1
         if self._kept >= MOST_SAMPLES or (step - self._waited) % max(1, step // _CANDIDATES):
             return
-        self._offer(result, place)
+        self._offer(result, position)
         if self._waited >= step:
             if self._best:
-                self._sketches.append(self._best[1])
+                self._thumbnails.append(self._best[1])
                 self._kept += 1
                 yield self._best[2]
             self._best, self._waited = None, 0
 
-    def _offer(self, result: Result, place: Place) -> None:
+    def _offer(self, result: Result, position: FramePosition) -> None:
         picture = result.frame.picture
         rails = [rail.number for rail in result.view.rails for _ in rail.tiles]
         quiet = [pair for pair in zip(rails, result.verdict.tiles) if pair[1].outcome in _QUIET]
@@ -51,20 +51,31 @@ class Sampler:
             rail, rect, label, confidence = ALL_RAILS, picture.whole, "", 0.0
         else:
             return
-        sketch = _sketch(picture, rect)
-        novelty = float(np.abs(np.array(self._sketches) - sketch).mean(axis=1).min()) if self._sketches else 1.0
+        thumbnail = _thumbnail(picture, rect)
+        novelty = float(np.abs(np.array(self._thumbnails) - thumbnail).mean(axis=1).min()) if self._thumbnails else 1.0
         if novelty > (self._best[0] if self._best else _SAME):
             crop = picture.copy_of(rect)
             crop = Picture(fitted(shown_pixels(crop), _LONGEST)) if max(crop.size) > 2 * _LONGEST else crop
-            where = rail, -place.source, place.frame, place.frame, place, place, place
-            self._best = novelty, sketch, Mark(SAMPLE, label, *where, confidence, 1, crop)
+            mark = Mark(
+                kind=SAMPLE,
+                label=label,
+                rail=rail,
+                confidence=confidence,
+                picture=crop,
+                first=position,
+                last=position,
+                best=position,
+            )
+            self._best = novelty, thumbnail, mark
 
 
 _QUIET = (verdict.HEALTHY, verdict.UNCERTAIN)
 
 
-def _sketch(picture: Picture, rect: Rect) -> np.ndarray:
-    step = max(1, min(rect.width, rect.height) // (4 * _SKETCH))
+def _thumbnail(picture: Picture, rect: Rect) -> np.ndarray:
+    step = max(1, min(rect.width, rect.height) // (4 * _THUMBNAIL))
     sparse = picture.pixels[rect.y : rect.y + rect.height : step, rect.x : rect.x + rect.width : step]
     grey = sparse[:, :, 1] if sparse.ndim == 3 else sparse
-    return np.log(cv2.resize(grey.astype(np.float32), (_SKETCH, _SKETCH), interpolation=cv2.INTER_AREA).ravel() + 8)
+    return np.log(
+        cv2.resize(grey.astype(np.float32), (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA).ravel() + 8
+    )

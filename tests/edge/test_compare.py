@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from edge.survey.reader import Survey
-from edge.survey.route import Route
 from tests.edge.track import tops, view, write_run
 from tests.helpers import errors, run
 
@@ -81,4 +80,4 @@ def test_what_was_passed_without_a_position_was_not_inspected_again(old, tmp_pat
 def test_a_glitch_in_the_position_is_no_inspected_track(tmp_path):
     new = with_subtitles_changed(tmp_path / "s", lambda n, cue: cue.replace("11.0]", "11,002]") if 50 < n < 80 else cue)
     assert max(place.longitude for place in Survey(new).trail) == pytest.approx(11.002)
-    assert Route(Survey(new)).coverage()["inspected"] == pytest.approx(23, abs=1)
+    assert Survey(new).coverage.inspected_m == pytest.approx(23, abs=1)

@@ -66,7 +66,7 @@ def test_findings_wait_while_something_else_fills_the_disk(recording, tmp_path):
         sleep 1; rm "$DISK/other"; wait $!"""
     said = on_a_small_disk(tmp_path, "size=5m", script).stdout
     survey = Survey(tmp_path / "s")
-    assert survey.state == "complete" and saved(said) == {row["id"] for row in survey.findings}
+    assert survey.state == "complete" and saved(said) == {row.id for row in survey.findings}
     assert survey.summary()["frames"] == 200 and len(survey.findings) >= 10
 
 
@@ -97,7 +97,7 @@ def test_space_that_comes_back_just_after_a_failed_commit_loses_nothing(recordin
     script = f'"{sys.executable}" "$OUT/fault.py" {commit} --camera "{recording}" --out "$DISK/s" --frames 90'
     done, survey = on_a_small_disk(tmp_path, "size=5m", script), Survey(tmp_path / "s")
     assert "wait in memory" in done.stderr and survey.state == "complete" and survey.summary()["frames"] == 90
-    assert saved(done.stdout) == {row["id"] for row in survey.findings} != set()
+    assert saved(done.stdout) == {row.id for row in survey.findings} != set()
 
 
 def test_a_read_only_folder_is_named(tmp_path):
@@ -177,8 +177,8 @@ def test_what_was_reported_as_saved_outlasts_a_power_cut(recording, tmp_path, se
     after_a_power_cut(synced, disk.stat().st_ino, tmp_path / "after")
     (folder,) = (tmp_path / "after/new/surveys").iterdir()
     survey = Survey(folder)
-    assert survey.state == "cut short" and set() < saved(said) <= {row["id"] for row in survey.findings}
-    assert all((folder / row["picture"]).read_bytes().endswith(b"\xff\xd9") for row in survey.findings)
+    assert survey.state == "cut short" and set() < saved(said) <= {row.id for row in survey.findings}
+    assert all((folder / row.picture).read_bytes().endswith(b"\xff\xd9") for row in survey.findings)
 
 
 @pytest.mark.parametrize("name, size", [("huge.tif", 2 * 10**9), ("large.jpg", 9 * 10**8)])

@@ -74,8 +74,8 @@ def test_killed_at_50_random_moments_nothing_saved_is_lost(inputs, uninterrupted
         process.wait()
         promised.update({int(number): name for number, name in re.findall(r"saved finding (\d+): (\w+)", said)})
         opened = Survey(folder)
-        assert promised.items() <= {row["id"]: row["class"] for row in opened.findings}.items()
-        assert all((folder / row["picture"]).read_bytes().endswith(b"\xff\xd9") for row in opened.findings)
+        assert promised.items() <= {row.id: row.label for row in opened.findings}.items()
+        assert all((folder / row.picture).read_bytes().endswith(b"\xff\xd9") for row in opened.findings)
         if opened.state == "complete":
             assert essence(report(folder)[0]) == essence(uninterrupted[0])
             completed, promised = completed + 1, {}

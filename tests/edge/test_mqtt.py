@@ -74,7 +74,7 @@ def test_every_finding_arrives_though_the_broker_restarts(broker, video, tmp_pat
     broker.start()
     process.send_signal(signal.SIGINT)
     assert "is back" in finish(process).stderr
-    expected = {f"railedge/a_b/findings/{row['uid']}": row["last_frame"] for row in Survey(tmp_path / "s").findings}
+    expected = {f"railedge/a_b/findings/{row.uid}": row.last_frame for row in Survey(tmp_path / "s").findings}
     assert {topic: row["last_frame"] for topic, row in broker.retained("findings").items()} == expected
     assert broker.retained("health") == {"railedge/a_b/health": {"online": False}}
 
@@ -99,5 +99,5 @@ def test_tls_and_login_and_sending_later(broker, tmp_path):
     assert not broker.retained("findings")
     run("edge-report", tmp_path / "s", "--mqtt", url % "p%40ss%2Fword", *trusting)
     assert {row["uid"] for row in broker.retained("findings").values()} == {
-        r["uid"] for r in Survey(tmp_path / "s").findings
+        r.uid for r in Survey(tmp_path / "s").findings
     }

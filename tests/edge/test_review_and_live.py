@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.survey.batch import Batch
 from edge.survey.reader import Survey
 from edge.survey.reviews import save_review
-from edge.survey.store import Batch, Store
+from edge.survey.store import Store
 from tests.edge.test_survey import film
 from tests.edge.track import report, tops
 from tests.helpers import fetch, run, serving, wait_until
@@ -31,8 +32,8 @@ def survey(recorded, tmp_path):
 
 def test_a_heat_map_is_hottest_on_the_defect(recorded):
     for finding in Survey(recorded).findings:
-        heat = cv2.resize(cv2.imread(str(recorded / finding["heat_map"])), (192, 192)).astype(np.float32)
-        picture = cv2.resize(cv2.imread(str(recorded / finding["picture"]), 0), heat.shape[1::-1])
+        heat = cv2.resize(cv2.imread(str(recorded / finding.heat_map)), (192, 192)).astype(np.float32)
+        picture = cv2.resize(cv2.imread(str(recorded / finding.picture), 0), heat.shape[1::-1])
         pit = (
             60 + cv2.blur(picture, (15, 15))[:, 60:-60].min(axis=0).argmin(),
             cv2.blur(picture, (31, 15))[:, 96].argmin(),
@@ -71,7 +72,7 @@ def test_another_site_can_neither_read_nor_change_a_review(survey):
         assert fetch(url + "review", change, Origin="http://127.0.0.1:1")[0] == 403
         assert fetch(url + "review", change, Content_Type="text/plain")[0] == 415
         assert fetch(url + "pictures/..%2Fsurvey.db")[0] == 404
-    assert Survey(survey).findings[0]["review"] == "unreviewed"
+    assert Survey(survey).findings[0].review == "unreviewed"
 
 
 def test_any_other_address_needs_a_token(survey):
@@ -116,8 +117,10 @@ def test_a_reviewed_finding_stays_as_it_was_judged(survey):
     save_review(survey, ("finding", 1), "rejected")
     save_review(survey, ("finding", 2), "confirmed")
     before = Survey(survey)
-    first, second = (before.marks[row["uid"]] for row in before.findings)
+    first, second = (before.marks[row.uid] for row in before.findings)
     with contextlib.closing(Store(survey, lambda *_: None)) as store:
-        store.commit(Batch({}, [first._replace(end=second.start, confidence=1), second], [], {}, {}))
+        store.commit(
+            Batch([first._replace(extent=first.extent._replace(end=second.extent.start), confidence=1), second])
+        )
     after = Survey(survey).findings
-    assert after[:2] == before.findings and [row["review"] for row in after[2:]] == ["unreviewed"]
+    assert after[:2] == before.findings and [row.review for row in after[2:]] == ["unreviewed"]

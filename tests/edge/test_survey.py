@@ -8,10 +8,12 @@ import pytest
 
 from edge.core.classes import TrackClass
 from edge.input.demo import SIDE
-from edge.survey import store
-from edge.survey.mark import UNCERTAIN, Mark, Place
+from edge.survey.batch import Batch
+from edge.survey.folder import create_survey
+from edge.survey.mark import UNCERTAIN, Extent, FramePosition, Mark
 from edge.survey.pictures import MAX_UNCERTAIN_PICTURES
 from edge.survey.severity import rules_for
+from edge.survey.store import Store
 from engines.picture import Picture
 from tests.edge.track import METRES_PER_DEGREE, damage, gaps, metres, report, survey, tops, view, write_run
 from tests.helpers import errors, finish, json_lines, run, start, write_tile
@@ -209,10 +211,13 @@ def test_a_camera_opens_a_new_survey_at_each_start(plain_run, tmp_path):
 
 
 def test_pictures_of_uncertain_stretches_are_capped(tmp_path):
-    store.create(tmp_path / "s", {})
-    opened, place, picture = store.Store(tmp_path / "s", None), Place(1, 0), Picture(np.zeros((8, 8), np.uint8))
-    marks = [Mark(UNCERTAIN, "odd", 0, leg, 0, 1, place, place, place, picture=picture) for leg in range(250)]
-    opened.commit(store.Batch({}, marks, [], {}, {}))
+    create_survey(tmp_path / "s", {})
+    opened, place, picture = Store(tmp_path / "s", None), FramePosition(1, 0), Picture(np.zeros((8, 8), np.uint8))
+    marks = [
+        Mark(UNCERTAIN, place, place, place, reason="odd", extent=Extent(leg, 0, 1), picture=picture)
+        for leg in range(250)
+    ]
+    opened.commit(Batch(marks))
     opened.close()
     assert len(list((tmp_path / "s" / "pictures").iterdir())) == MAX_UNCERTAIN_PICTURES == 200
 
@@ -254,10 +259,10 @@ def test_a_photo_of_two_rails_leaves_the_others_their_name(tmp_path):
 
 def test_findings_that_turn_out_to_be_one_are_merged_but_not_removed(plain_run, tmp_path):
     run("edge-infer", plain_run, "--out", tmp_path / "s")
-    before, opened = damage(report(tmp_path / "s")[0]), store.Store(tmp_path / "s", None)
-    place = Place(1, 5)
-    between = Mark("finding", "damage", 0, 1 << 32, 3, 10, place, place, place)
-    assert opened.commit(store.Batch({}, [between], [], {}, {})) == []
+    before, opened = damage(report(tmp_path / "s")[0]), Store(tmp_path / "s", None)
+    place = FramePosition(1, 5)
+    between = Mark("finding", place, place, place, label="damage", rail=0, extent=Extent(1 << 32, 3, 10))
+    assert opened.commit(Batch([between])) == []
     opened.close()
     after = damage(report(tmp_path / "s")[0])
     assert [(row["id"], row["merged_ids"]) for row in after] == [

@@ -11,7 +11,8 @@ from torch import nn
 
 from edge.model.forest import c_source
 from edge.model.forest.tables import ForestTables
-from edge.model.heads import AVERAGE, FOREST
+from edge.model.heads import FOREST
+from edge.model.votes import AVERAGE
 from training.forest_tables import tables_from_treelite
 from training.heads.base import FeatureRows, TrainedHead
 from training.recipes import TrainingRecipe

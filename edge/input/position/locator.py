@@ -4,29 +4,22 @@ import datetime
 import logging
 import os
 import time
-from typing import Dict, NamedTuple, Optional, Sequence
+from typing import Dict, Optional, Sequence
 
-from edge.core.fix import MAX_GAP_S, Geotag, PositionError, Track
+from edge.core.fix import Geotag, PositionError, Track
 from edge.core.frame import CUT_SHORT, UNREADABLE, Frame
 from edge.input.files import VIDEO_SUFFIXES, suffix
 from edge.input.position.files import read_positions
 from edge.input.position.live import LiveReceiver, is_live
+from edge.input.position.settings import WITH_THE_LOG, PositionSettings
 from edge.input.position.srt import without_repeats
 from edge.input.video.mp4 import Mp4
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
 
-WITH_THE_LOG = "log"
 _CLOCK_IS_SET = 1_767_225_600  # 2026. A board with no battery starts in 1970, or on the day its system was built.
 _ROLLOVER_S = 1024 * 7 * 86400  # old receivers wrap their count of weeks
-
-
-class PositionOptions(NamedTuple):
-    source: Optional[str] = None
-    start_time: object = None  # of the first video: seconds since 1970, or WITH_THE_LOG
-    clock_offset: Optional[float] = None  # added to a frame's time to give the receiver's
-    max_gap_s: float = MAX_GAP_S
 
 
 def iso_time(seconds: float) -> str:
@@ -37,7 +30,7 @@ def iso_time(seconds: float) -> str:
 class Locator:
     """Give it the frames in order. With no `paths`, they come from a camera."""
 
-    def __init__(self, options: PositionOptions, paths: Optional[Sequence[str]]) -> None:
+    def __init__(self, options: PositionSettings, paths: Optional[Sequence[str]]) -> None:
         self._options, self._offset = options, options.clock_offset or 0.0
         self._live = paths is None
         self._receiver: Optional[LiveReceiver] = None
@@ -82,10 +75,18 @@ class Locator:
             return Geotag(fix, _system_time(frame) if utc is None else utc)
         if self._live:
             return Geotag(None, _system_time(frame))
-        if frame.reason in (UNREADABLE, CUT_SHORT):
+        if frame.reason in (UNREADABLE, CUT_SHORT) and frame.picture is None:
             self._time_was_lost |= suffix(frame.source) in VIDEO_SUFFIXES
-            return Geotag()  # how far the missing part went is not known
+            return self._end_of_missing_part(frame)
         return self._of_photo(frame) if frame.time_s is None else self._in_video(frame.source, frame.time_s)
+
+    def _end_of_missing_part(self, frame: Frame) -> Geotag:
+        """Subtitles that go on after their video has broken off tell how far it went."""
+        subtitles = self._subtitles if frame.source == self._video else None
+        if frame.time_s is None or not subtitles or not subtitles.times or subtitles.times[-1] <= frame.time_s:
+            return Geotag()
+        end_s = subtitles.times[-1]
+        return Geotag(subtitles.at(end_s), None, self._video_start, promised_s=end_s)
 
     def _of_photo(self, frame: Frame) -> Geotag:
         fix, utc, clock = frame.tags or (None, None, None)

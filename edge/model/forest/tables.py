@@ -4,7 +4,7 @@ from typing import Mapping, NamedTuple
 
 import numpy as np
 
-from edge.model.heads import AVERAGE
+from edge.model.votes import AVERAGE
 
 MAX_NODES = 4_000_000
 MAX_FEATURES = 65_535

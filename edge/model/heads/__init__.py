@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 FOREST, DENSE = "forest", "dense"
 HEAD_KINDS = (FOREST, DENSE)
-AVERAGE, MAJORITY = VOTES = ("average", "majority")  # how the members of an ensemble are combined
 
 
 def head_class(kind: str) -> "Type[Head]":

@@ -1,1 +1,1 @@
-"""Findings and health for a fleet's own systems: MQTT and Prometheus."""
+"""Findings and health for a fleet's own systems, over MQTT."""

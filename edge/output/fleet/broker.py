@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from paho.mqtt import client as paho
 
+from edge.output.settings import BrokerSettings
 from engines.errors import RailedgeError, brief
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -18,6 +19,8 @@ _OFFLINE = {"online": False}
 
 
 class Broker(NamedTuple):
+    """The address of a broker, the login, and the topic that this device sends under."""
+
     host: str
     port: int
     tls: Optional[ssl.SSLContext]
@@ -26,7 +29,8 @@ class Broker(NamedTuple):
     topic: str
 
     @classmethod
-    def parse(cls, url: str, authority: Optional[str], device: Optional[str]) -> "Broker":
+    def parse(cls, settings: BrokerSettings) -> "Broker":
+        url, authority, device = settings
         try:
             parts = urlsplit(url)
             port, prefix = parts.port or _PORTS[parts.scheme], unquote(parts.path).strip("/") or "railedge"

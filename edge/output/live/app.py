@@ -8,8 +8,8 @@ from typing import Any, Dict
 import flask
 
 from edge.core.encode import data_url, jpeg
-from edge.output.fleet.metrics import CONTENT_TYPE, metrics_text
 from edge.output.live.draw import with_tiles
+from edge.output.live.metrics import CONTENT_TYPE, metrics_text
 from edge.output.live.status import STALE_S, Status
 from edge.output.web.pages import render
 from engines.picture import Picture
@@ -44,7 +44,7 @@ def live_app(status: Status) -> flask.Flask:
 def _state(status: Status) -> Dict[str, Any]:
     state = {**status.health(), "last_findings": status.last_findings}
     if status.latest:
-        result = status.latest[0]
+        result = status.latest
         verdict = {key: getattr(result.verdict, key) for key in ("outcome", "label", "confidence", "reason")}
         picture = data_url(jpeg(Picture(with_tiles(result, _LONGEST)), _LONGEST, _QUALITY))
         state.update(verdict, picture=picture, aim=status.aim(result))

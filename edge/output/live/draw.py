@@ -1,12 +1,11 @@
 """A frame with its tiles and verdicts drawn on it."""
 
-from typing import List, Optional, Sequence, Tuple, Union
+from typing import List, Sequence, Tuple, Union
 
 import cv2
 import numpy as np
 
 from edge.core.encode import fitted
-from edge.core.fix import Fix
 from edge.core.result import Result
 from edge.core.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE, TileVerdict, Verdict
 from edge.output.live.status import Status
@@ -34,8 +33,8 @@ def with_tiles(result: Result, longest: int) -> np.ndarray:
     return canvas
 
 
-def captioned(result: Result, fix: Optional[Fix], status: Status, size: Tuple[int, int]) -> np.ndarray:
-    """For a window or a video: fitted into `size`, above three lines of figures."""
+def captioned(result: Result, status: Status, size: Tuple[int, int]) -> np.ndarray:
+    """Returns the frame for a window or a video, fitted into `size` above three lines of figures."""
     width, height = size
     picture = with_tiles(result, max(width, height))
     scale = min(width / picture.shape[1], height / picture.shape[0])
@@ -44,12 +43,13 @@ def captioned(result: Result, fix: Optional[Fix], status: Status, size: Tuple[in
     left = (width - picture.shape[1]) // 2
     canvas[: len(picture), left : left + picture.shape[1]] = picture
     colours = _COLOURS[result.verdict.outcome], _WHITE, _WHITE
-    for number, (line, colour) in enumerate(zip(_captions(result, fix, status), colours)):
+    for number, (line, colour) in enumerate(zip(_captions(result, status), colours)):
         _write(canvas, line, (4, height + 2 + number * _LINE), colour)
     return canvas
 
 
-def _captions(result: Result, fix: Optional[Fix], status: Status) -> List[str]:
+def _captions(result: Result, status: Status) -> List[str]:
+    fix = result.geotag.fix
     aim, position = status.aim(result), f"{fix.latitude:.6f} {fix.longitude:.6f}" if fix else "no position"
     sight = f"focus {aim['focus']}x | exposure {aim['exposure']:.0%} | " if aim else ""
     found = ", ".join("{class} ({where})".format(**each) for each in status.last_findings[:3])

@@ -6,23 +6,24 @@ import time
 from pathlib import Path
 from typing import Any, Deque, Dict, Optional, Tuple
 
-from edge.core.fix import Fix
+from edge.core.records import Finding
 from edge.core.result import Result
+from edge.core.sink import Sink
 from edge.core.verdict import FINDING, OUTCOMES
-from edge.input.position.centreline import format_chainage
 from edge.model.manifest import Manifest
 from edge.model.quality import measure
-from edge.survey.mark import Mark
 from engines.preprocess import cut_tiles
 
 STALE_S = 2.0
 _FPS_FRAMES, _LAST_FINDINGS = 64, 8
 
 
-class Status:
+class Status(Sink):
+    """Counts an inspection's results. Any thread may read it."""
+
     def __init__(self, manifest: Manifest, survey: Optional[Path]) -> None:
         self.manifest, self._survey = manifest, survey
-        self.latest: Optional[Tuple[Result, Optional[Fix]]] = None
+        self.latest: Optional[Result] = None
         self.frames = dict.fromkeys(OUTCOMES, 0)
         self.findings = dict.fromkeys(manifest.class_names, 0)
         self.dropped = 0
@@ -30,9 +31,9 @@ class Status:
         self._times: Deque[float] = collections.deque(maxlen=_FPS_FRAMES)
         self._start = time.monotonic()
 
-    def add(self, result: Result, fix: Optional[Fix]) -> None:
-        frame, verdict, before = result.frame, result.verdict, self.latest and self.latest[0].verdict
-        self.latest = result, fix
+    def add(self, result: Result) -> None:
+        frame, verdict, before = result.frame, result.verdict, self.latest and self.latest.verdict
+        self.latest = result
         self.frames[verdict.outcome] += 1
         self.dropped += frame.dropped
         if not frame.error:
@@ -41,10 +42,9 @@ class Status:
         if self._survey is None and verdict.outcome == FINDING and is_news:
             self._found(verdict.label or "", verdict.confidence, f"frame {frame.number}")
 
-    def saved(self, number: int, mark: Mark) -> None:
-        chainage = mark.best.chainage
-        where = f"frame {mark.best.frame}" if chainage is None else format_chainage(chainage)
-        self._found(mark.what, mark.confidence, f"no. {number}, {where}")
+    def finding_saved(self, finding: Finding) -> None:
+        place = finding.chainage or f"frame {finding.shown_frame}"
+        self._found(finding.label, finding.confidence, f"no. {finding.id}, {place}")
 
     def _found(self, label: str, confidence: float, where: str) -> None:
         self.findings[label] += 1
@@ -54,7 +54,7 @@ class Status:
     def health(self) -> Dict[str, Any]:
         times, now = self._times.copy(), time.monotonic()
         silent_s = now - (times[-1] if times else self._start)
-        fix = self.latest[1] if self.latest and silent_s < STALE_S else None
+        fix = self.latest.geotag.fix if self.latest and silent_s < STALE_S else None
         disk = self._survey if self._survey and self._survey.exists() else None
         return {
             "model": self.manifest.name,
@@ -68,7 +68,7 @@ class Status:
         }
 
     def aim(self, result: Result) -> Optional[Dict[str, Any]]:
-        """Focus as a multiple of the least that the model accepts, and exposure as a share of white."""
+        """Returns focus as a multiple of the least that the model accepts, and exposure as a share of white."""
         picture, tiles, limits = result.frame.picture, result.verdict.tiles, self.manifest.thresholds.quality
         if picture is None:
             return None

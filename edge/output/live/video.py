@@ -5,11 +5,10 @@ import os
 import queue
 import threading
 from pathlib import Path
-from typing import Optional, Tuple
+from typing import Optional
 
 import cv2
 
-from edge.core.fix import Fix
 from edge.core.result import Result
 from edge.input.video.opencv_capture import open_video_file
 from edge.output.live.draw import CAPTION_HEIGHT, captioned
@@ -39,17 +38,17 @@ class VideoFile:
         self._writer = cv2.VideoWriter(name, cv2.VideoWriter_fourcc(*codec), _FPS, size)  # type: ignore[attr-defined]
         if not self._writer.isOpened():
             raise RailedgeError(f"Cannot write the video {path}. Check its folder's permissions.")
-        self._waiting: queue.Queue[Optional[Tuple[Result, Optional[Fix]]]] = queue.Queue(_WAITING)
+        self._waiting: queue.Queue[Optional[Result]] = queue.Queue(_WAITING)
         self._thread = threading.Thread(target=self._encode, daemon=True)
         self._thread.start()
 
-    def add(self, result: Result, fix: Optional[Fix]) -> None:
+    def add(self, result: Result) -> None:
         if not (self._live and self._waiting.full()):
-            self._waiting.put((result, fix))
+            self._waiting.put(result)
 
     def _encode(self) -> None:
         written = 0
-        for result, fix in iter(self._waiting.get, None):
+        for result in iter(self._waiting.get, None):
             time_s = result.frame.time_s
             copies = _PHOTO_FRAMES if time_s is None else 1
             if self._live and time_s is not None:  # so that it plays at the pace of the recording
@@ -57,7 +56,7 @@ class VideoFile:
                 copies, written = min(due - written, _LONGEST_HOLD), max(due, written)
             try:
                 if copies > 0 and not self.failed:
-                    canvas = captioned(result, fix, self._status, _SIZE)
+                    canvas = captioned(result, self._status, _SIZE)
                     for _ in range(copies):
                         self._writer.write(canvas)
             except (cv2.error, OSError) as error:

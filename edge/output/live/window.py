@@ -13,12 +13,12 @@ _TITLE = "railedge (Q stops)"
 _REFRESH_S, _SIZE = 0.1, (960, 540)
 
 
-class Window:
+class PreviewWindow:
     def __init__(self, status: Status) -> None:
         self._status, self._drawn_at = status, -_REFRESH_S
 
     @classmethod
-    def open(cls, status: Status) -> Optional["Window"]:
+    def open(cls, status: Status) -> Optional["PreviewWindow"]:
         if not has_screen():  # a Qt build would abort
             return None
         try:
@@ -28,12 +28,12 @@ class Window:
         return cls(status)
 
     def refresh(self) -> bool:
-        """False once the user asks to stop."""
+        """Draws the latest frame if one is due. Returns False once the user asks to stop."""
         latest = self._status.latest
-        if latest is None or (time.monotonic() - self._drawn_at < _REFRESH_S and not latest[0].frame.error):
+        if latest is None or (time.monotonic() - self._drawn_at < _REFRESH_S and not latest.frame.error):
             return True
         self._drawn_at = time.monotonic()
-        cv2.imshow(_TITLE, captioned(*latest, self._status, _SIZE))
+        cv2.imshow(_TITLE, captioned(latest, self._status, _SIZE))
         return cv2.waitKey(1) & 0xFF not in b"qQ\x1b"
 
     def close(self) -> None:

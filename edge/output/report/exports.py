@@ -7,8 +7,8 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 from xml.etree import ElementTree
 
+from edge.core.records import FINDING_COLUMNS, Stretch
 from edge.survey.reader import Survey
-from edge.survey.rows import FINDING_COLUMNS, STRETCH_COLUMNS, Row, standing_class
 
 # In much of Europe, a spreadsheet starts a new cell at each semicolon.
 _FORMULA = re.compile(r"""(^|[;\n])(?=[\s"]*[=+\-@]|[\t\r])""")
@@ -25,28 +25,29 @@ def findings_csv(survey: Survey) -> bytes:
 
 
 def coverage_csv(survey: Survey) -> bytes:
-    return csv_table(STRETCH_COLUMNS, survey.stretches)
+    return csv_table(Stretch._fields, survey.stretches)
 
 
-def csv_table(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+def csv_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
     for row in rows:
-        writer.writerow(_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row.values())
+        writer.writerow(_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row)
     # Excel needs the byte-order mark to read anything but ASCII; other readers are better off without it.
     return text.getvalue().encode("utf-8-sig" if re.search(r"[^\x00-\x7f]", text.getvalue()) else "ascii")
 
 
-def _shapes(survey: Survey) -> Iterator[Tuple[Row, Optional[str], List[List[float]]]]:
-    """Findings are points and stretches are lines, longitude first."""
-    for row in survey.findings:
-        known = row["latitude"] is not None
-        yield {**row, "kind": "finding"}, "Point" if known else None, [[row["longitude"], row["latitude"]]]
+def _shapes(survey: Survey) -> Iterator[Tuple[Dict[str, Any], Optional[str], List[List[Any]]]]:
+    """Yields findings as points and stretches as lines, longitude first."""
+    for finding in survey.findings:
+        shape = None if finding.latitude is None else "Point"
+        yield {**finding.to_json(), "kind": "finding"}, shape, [[finding.longitude, finding.latitude]]
     for row in survey.stretches:
-        ends = [[row[f"{end}longitude"], row[f"{end}latitude"]] for end in ("", "end_")]
-        ends = [end for end in ends if end[0] is not None]
-        yield row, "LineString" if ends else None, ends[:1] + ends[-1:]
+        ends = [
+            end for end in ([row.longitude, row.latitude], [row.end_longitude, row.end_latitude]) if None not in end
+        ]
+        yield row._asdict(), "LineString" if ends else None, ends[:1] + ends[-1:]
 
 
 def geojson(survey: Survey) -> bytes:
@@ -58,7 +59,9 @@ def geojson(survey: Survey) -> bytes:
         }
         for row, shape, points in _shapes(survey)
     ]
-    return json.dumps({"type": "FeatureCollection", "features": features}).encode()
+    return json.dumps(
+        {"type": "FeatureCollection", "coverage": survey.coverage.to_json(), "features": features}
+    ).encode()
 
 
 def kml(survey: Survey) -> bytes:
@@ -71,6 +74,7 @@ def kml(survey: Survey) -> bytes:
         line = _add(style, "LineStyle")
         _add(line, "color", colour)
         _add(line, "width", 6)
+    _add_data(document, {name: value for name, value in survey.coverage._asdict().items() if name != "rails"})
     folders: Dict[str, ElementTree.Element] = {}
     for row, shape, points in _shapes(survey):
         if row["kind"] not in folders:
@@ -78,15 +82,19 @@ def kml(survey: Survey) -> bytes:
             _add(folders[row["kind"]], "name", row["kind"])
         # No description: viewers render that as HTML.
         mark = _add(folders[row["kind"]], "Placemark")
-        _add(mark, "name", f"{row['id']} {standing_class(row) if 'class' in row else row['reason']}")
+        _add(mark, "name", f"{row['id']} {row.get('reviewed_class') or row.get('class') or row['reason']}")
         _add(mark, "styleUrl", "#" + (row.get("severity") or row["kind"]).replace(" ", "-"))
-        data = _add(mark, "ExtendedData")
-        for name, value in row.items():
-            if value not in (None, ""):
-                _add(_add(data, "Data", name=name), "value", value)
+        _add_data(mark, row)
         if shape:
             _add(_add(mark, shape), "coordinates", " ".join("{:.8f},{:.8f}".format(*point) for point in points))
     return b'<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "unicode").encode()
+
+
+def _add_data(parent: ElementTree.Element, values: Dict[str, Any]) -> None:
+    data = _add(parent, "ExtendedData")
+    for name, value in values.items():
+        if value not in (None, ""):
+            _add(_add(data, "Data", name=name), "value", value)
 
 
 def _add(parent: ElementTree.Element, tag: str, text: Any = None, **attributes: str) -> ElementTree.Element:

@@ -1,22 +1,25 @@
-"""Where a survey went on a flat map, and whether it saw a given spot. Points are complex: east + north * 1j."""
+"""A survey's way on a flat map, which tells whether it saw a given spot. Points are complex: east + north * 1j."""
 
 import bisect
 import collections
 import itertools
+import math
 from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 
-from edge.survey.mark import Place
+from edge.survey.distance import without_glitches
+from edge.survey.mark import FramePosition
 from edge.survey.reader import Survey
-from edge.survey.route import Route, Span, union
+from edge.survey.route import Span, union
+from edge.survey.settings import FALLING
 
-Projection = Callable[[Place], Optional[complex]]
+Projection = Callable[[FramePosition], Optional[complex]]
 _SPACING_M = 1.0
 _LONGEST_STEP_M = 500.0
 
 
-class Nearby:
+class NeighbourGrid:
     """Finds the points within `radius` of a spot."""
 
     def __init__(self, points: Sequence[Optional[complex]], radius: float) -> None:
@@ -39,49 +42,54 @@ class Nearby:
 
 
 class Ground:
+    """Lays a survey's coverage out on the map."""
+
     def __init__(self, survey: Survey, project: Projection, tolerance_m: float) -> None:
-        self._survey, self._route = survey, Route(survey)
+        self._survey, self._route = survey, survey.account.route
         self.points: List[complex] = []  # a metre apart, or less
         self.rising: List[complex] = []  # at each, the step towards rising chainage
-        self._along: List[float] = []
-        trail = [
-            (place, point)
-            for place, point in zip(self._route.trail, map(project, self._route.trail))
-            if point is not None
-        ]
-        for (place, point), (later, later_point) in zip(trail, trail[1:] + trail[-1:]):
-            is_filmed = place.source == later.source and abs(later_point - point) < _LONGEST_STEP_M
-            self._add(place, point, *((later, later_point) if is_filmed else (place, point)))
-        self._nearby = Nearby(self.points, tolerance_m)
-        self._unseen: Dict[str, List[Span]] = {}
+        self._metres: List[Optional[float]] = []  # at each, the distance along the route; None for a photo
+        trail = without_glitches(survey.trail)
+        placed = [(frame, point) for frame, point in zip(trail, map(project, trail)) if point is not None]
+        for (frame, point), (later, later_point) in zip(placed, placed[1:] + placed[-1:]):
+            is_filmed = frame.source == later.source and abs(later_point - point) < _LONGEST_STEP_M
+            self._add(frame, point, *((later, later_point) if is_filmed else (frame, point)))
+        self._grid = NeighbourGrid(self.points, tolerance_m)
+        steps = zip(self._route.frames, self._route.frames[1:])
+        # A finding from these stretches has no place, so it cannot be paired.
+        self._unplaced = union(self._route.span(*step) for step in steps if None in map(project, step))
 
-    def _add(self, place: Place, point: complex, later: Place, later_point: complex) -> None:
+    def _add(self, frame: FramePosition, point: complex, later: FramePosition, later_point: complex) -> None:
         count = int(abs(later_point - point) / _SPACING_M) + 1
-        way = -1 if self._survey.meta["options"]["direction"] == "falling" else 1
-        if place.chainage is not None and later.chainage is not None:
-            way = 1 if later.chainage >= place.chainage else -1
+        sign = -1 if self._survey.meta["options"]["direction"] == FALLING else 1
+        if frame.chainage is not None and later.chainage is not None:
+            sign = 1 if later.chainage >= frame.chainage else -1
         self.points += np.linspace(point, later_point, count, endpoint=False).tolist()
-        self._along += np.linspace(self._route.at(place), self._route.at(later), count, endpoint=False).tolist()
-        self.rising += [way * (later_point - point) / count] * count
+        self.rising += [sign * (later_point - point) / count] * count
+        if frame.time_s is None:
+            self._metres += [None] * count
+        else:
+            self._metres += np.linspace(self._route.at(frame), self._route.at(later), count, endpoint=False).tolist()
 
     def nearest(self, spot: complex) -> Optional[int]:
-        return min(self._nearby.around(spot), default=(0, None))[1]
+        return min(self._grid.around(spot), default=(0, None))[1]
 
     def saw(self, spot: complex, rail: str, margin_m: float) -> bool:
-        """That rail was filmed and judged there, and for `margin_m` to both sides."""
-        index, given = self.nearest(spot), self._survey.meta["names"]["rail"]
-        if index is None or not same_rail(rail, given):
+        """Tells whether that rail was inspected there, and for `margin_m` to both sides."""
+        index, inspected = self.nearest(spot), self._survey.account.inspected
+        metres = None if index is None else self._metres[index]
+        if metres is None:
             return False
-        low, high = self._along[index] - margin_m, self._along[index] + margin_m
-        if rail not in self._unseen:
-            stretches = (each for each in self._survey.stretches if same_rail(rail, each["rail"]))
-            self._unseen[rail] = union([*map(self._route.span, stretches), *self._route.unlocated()])
-        unseen = self._unseen[rail]
-        before = bisect.bisect_right(unseen, (high, float("inf")))
-        is_filmed = any(start <= low and high <= end for start, end in self._route.filmed)
-        return is_filmed and not (before and unseen[before - 1][1] >= low)
+        low, high = metres - margin_m, metres + margin_m
+        rails = [_last_starting_by(spans, low) for name, spans in inspected.items() if same_rail(rail, name)]
+        return bool(rails) and all(end >= high for _, end in rails) and _last_starting_by(self._unplaced, high)[1] < low
+
+
+def _last_starting_by(spans: List[Span], metres: float) -> Span:
+    index = bisect.bisect_right(spans, (metres, math.inf))
+    return spans[index - 1] if index else (-math.inf, -math.inf)
 
 
 def same_rail(first: str, second: str) -> bool:
-    """Unless they are known to differ."""
+    """Takes two names for one rail unless they are known to differ."""
     return {first, second} != {"left", "right"}

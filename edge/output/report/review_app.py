@@ -8,7 +8,7 @@ import flask
 from edge.output.web.pages import render
 from edge.survey.pictures import is_stored, stored_preview
 from edge.survey.reader import Survey
-from edge.survey.reviews import Key, Review, ReviewError, save_review, undo_review
+from edge.survey.reviews import MarkKey, Review, ReviewError, save_review, undo_review
 from edge.survey.schema import PICTURES
 from engines.errors import RailedgeError
 
@@ -56,6 +56,6 @@ def review_app(folder: Path) -> flask.Flask:
     return app
 
 
-def _answer(key: Key, review: Review) -> Dict[str, Any]:
+def _answer(key: MarkKey, review: Review) -> Dict[str, Any]:
     changed = {"review": review.verdict, "reviewed_class": review.label, "note": review.note}
     return {"kind": key[0], "number": key[1], **changed}

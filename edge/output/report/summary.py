@@ -1,46 +1,81 @@
 """A survey in a few lines."""
 
+from typing import Any, Dict, Iterator, List, Optional
+
 from edge.core.terminal import printable, table
-from edge.survey.reader import COMPLETE, CUT_SHORT
-from edge.survey.rows import Row
+from edge.survey.reader import COMPLETE, CUT_SHORT, PARTLY_UNREAD
 from edge.survey.severity import NO_ALARM, SEVERITIES
 from edge.vision.scale import describe_speed
 
+Summary = Dict[str, Any]
+_ADVICE = {
+    CUT_SHORT: "The rest was not inspected. For files, the same edge-infer command resumes it.",
+    PARTLY_UNREAD: "Some of its input is damaged or missing. Copy that again, and inspect it in a new survey.",
+}
 
-def summary_text(summary: Row) -> str:
+
+def summary_text(summary: Summary) -> str:
     names = [f"{key} {summary[key]}" for key in ("line", "track", "rail") if summary[key]]
     length = "" if summary["length_m"] is None else f" over {summary['length_m']:.0f} m"
     dropped = f", {summary['dropped']} dropped" if summary["dropped"] else ""
     lines = [printable(", ".join([f"Survey {summary['survey']}", *names]) + f": {summary['state']}.")]
-    if summary["state"] == CUT_SHORT:
-        lines.append("The rest was not inspected. For files, the same edge-infer command resumes it.")
-    lines += [f"{summary['frames']} frames{length}{dropped}.", ""]
-
-    found = sorted(summary["findings"], key=lambda each: -SEVERITIES.index(each["severity"]))
-    rows = [[f["class"], "no alarm" if f["severity"] == NO_ALARM else f["severity"], f["count"]] for f in found]
-    lines += [table([["finding", "severity", "count"], *rows]) if rows else "No findings in what was seen.", ""]
-    if summary["rejected"]:
-        lines.insert(-1, f"{summary['rejected']} more were rejected in review.")
-
-    rows = [
-        [
-            f"{each['kind']}: {each['reason']}",
-            each["count"],
-            "?" if each["length_m"] is None else f"{each['length_m']:.1f}",
-        ]
-        for each in summary["stretches"]
-    ]
-    if rows:
-        lines.append(table([["not shown to be sound", "stretches", "metres"], *rows]))
-    elif summary["state"] == COMPLETE:
-        lines.append("No gap within a video or a photo. Track between separate photos or recordings was not seen.")
+    lines += [_ADVICE[summary["state"]]] if summary["state"] in _ADVICE else []
+    lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary)]
+    lines += [*map(printable, _position_notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
     if summary["fps"] and summary["view_m"]:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
     lines.append("A camera sees neither cracks inside the rail nor the depth of wear.")
     return "\n".join(lines)
 
 
-def comparison_text(comparison: Row) -> str:
-    rows = [[printable(f"since {comparison['old']}"), "findings"], *map(list, comparison["counts"].items())]
-    changed = ["The model has changed, so some differences may be the model's."] * comparison["model_changed"]
-    return "\n".join([table(rows), *changed, "`Not found again` is no proof of repair. --changes FILE lists them all."])
+def _coverage_lines(summary: Summary) -> Iterator[str]:
+    coverage = summary["coverage"]
+    if coverage["inspected_m"] is None:
+        yield "The length that was inspected is not known."
+        return
+    yield f"{_three_lengths(coverage)}."
+    for rail in coverage["rails"] if len(coverage["rails"]) > 1 else ():
+        yield f"  {rail['rail']}: {_three_lengths(rail)}."
+    if "pictures" in coverage["measured_by"]:
+        yield f"Without positions, lengths are from the pictures' motion, at a scale {summary['scale']}."
+
+
+def _three_lengths(coverage: Dict[str, Any]) -> str:
+    missed = "an unknown length" if coverage["not_inspected_m"] is None else f"{coverage['not_inspected_m']:.1f} m"
+    return (
+        f"{coverage['inspected_m']:.1f} m inspected, {coverage['uncertain_m']:.1f} m uncertain, {missed} not inspected"
+    )
+
+
+def _position_notes(summary: Summary) -> Iterator[str]:
+    """Yields a sentence for each thing that is wrong with the survey's positions."""
+    if summary["frames_without_position"]:
+        yield f"{summary['frames_without_position']} of {summary['frames']} frames have no position."
+    yield from summary["warnings"]
+
+
+def _finding_lines(summary: Summary) -> Iterator[str]:
+    found = sorted(summary["findings"], key=lambda each: -SEVERITIES.index(each["severity"]))
+    rows = [[f["class"], "no alarm" if f["severity"] == NO_ALARM else f["severity"], f["count"]] for f in found]
+    yield table([["finding", "severity", "count"], *rows]) if rows else "No findings in what was seen."
+    if summary["rejected"]:
+        yield f"{summary['rejected']} more were rejected in review."
+
+
+def _stretch_lines(summary: Summary) -> Iterator[str]:
+    rows = [[f"{s['kind']}: {s['reason']}", s["count"], _metres(s["length_m"])] for s in summary["stretches"]]
+    if rows:
+        yield table([["not shown to be sound", "stretches", "metres"], *rows])
+    elif summary["state"] == COMPLETE:
+        yield "There is no gap in the videos or within a photo. Track between photos was not seen."
+
+
+def _metres(length: Optional[float]) -> str:
+    return "?" if length is None else f"{length:.1f}"
+
+
+def comparison_text(comparison: Summary) -> str:
+    rows: List[List[Any]] = [[printable(f"since {comparison['old']}"), "findings"]]
+    rows += map(list, comparison["counts"].items())
+    last = "`Not found again` is no proof of repair. --changes FILE lists them all."
+    return "\n".join([table(rows), *map(printable, comparison["notes"]), last])

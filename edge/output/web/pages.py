@@ -9,9 +9,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from edge.core.text import storable
 from edge.input.position.centreline import format_chainage
 from edge.input.position.locator import iso_time
-from edge.survey.schema import storable
 from engines.errors import RailedgeError
 
 _HERE = Path(__file__).parent
@@ -36,7 +36,7 @@ def _static(name: str) -> Markup:
 
 
 def _plotly() -> Markup:
-    """The JavaScript from Plotly's own package, whose Python is never imported."""
+    """Returns the JavaScript from Plotly's own package, whose Python is never imported."""
     spec = importlib.util.find_spec("plotly")
     if spec is None or spec.origin is None:
         raise RailedgeError("The page needs the package plotly. Install railedge again.")

@@ -6,17 +6,17 @@ import logging
 import secrets
 import socket
 import threading
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 from urllib.parse import quote, urlsplit
 
 import flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from edge.output.settings import DEFAULT_PORT, Address
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
 
-DEFAULT_PORT = 8471
 _MAX_REQUEST_BYTES = 100_000
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -25,12 +25,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-
-
-class Address(NamedTuple):
-    host: str = "127.0.0.1"
-    port: Optional[int] = None  # None: the usual one, or any if that is taken
-    token: Optional[str] = None
 
 
 def is_loopback(host: Optional[str]) -> bool:
@@ -48,7 +42,9 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 class Server:
-    def __init__(self, app: flask.Flask, address: Address) -> None:
+    """Serves `app` from threads of its own until it is closed. It logs its address under `title`."""
+
+    def __init__(self, app: flask.Flask, address: Address, title: str) -> None:
         self._token = address.token or (None if is_loopback(address.host) else secrets.token_urlsafe(16))
         with _listening(address) as listener:
             port = listener.getsockname()[1]
@@ -61,7 +57,7 @@ class Server:
         self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         self.private_url = self.url + (f"?token={quote(self._token, safe='')}" if self._token else "")
         # The owner's own token is not written to a log.
-        self.invitation = f"{self.url}?token=YOUR-TOKEN" if address.token else self.private_url
+        log.info("%s: %s", title, f"{self.url}?token=YOUR-TOKEN" if address.token else self.private_url)
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def _guard(self) -> Any:

@@ -3,25 +3,18 @@ const SEVERITIES = ["none", "low", "medium", "high", "critical"];
 const STRETCH_TONES = { uncertain: "unsure", "not inspected": "unseen" };
 const severityName = (severity) => (severity === "none" ? "no alarm" : severity);
 
-function chainage(metres) {
-  const whole = Math.abs(Math.round(metres));
-  return `${metres <= -0.5 ? "-" : ""}${Math.floor(whole / 1000)}+${String(whole % 1000).padStart(3, "0")}`;
-}
-
-function along(value) {
-  const words = { chainage: chainage(value), metres: `${value.toFixed(1)} m`, seconds: `${value.toFixed(1)} s` };
-  return words[data.unit] ?? `photo ${Math.round(value)}`;
-}
-
-function markers(findings, place) {
+function markers(findings, place, isEstimate = () => false) {
   const size = findings.length > 500 ? 6 : 10;
   return SEVERITIES.map((severity) => {
     const chosen = findings.filter((finding) => finding.severity === severity);
     return {
       x: chosen.map((finding) => place(finding)[0]), y: chosen.map((finding) => place(finding)[1]),
       customdata: chosen.map((finding) => finding.id), mode: "markers", hoverinfo: "text",
-      text: chosen.map((finding) => plain(`${finding.id} ${finding.class}, ${along(finding.at)}`)),
-      marker: { color: tone(severity), size, line: { color: "#fff", width: size > 6 ? 1 : 0 } },
+      text: chosen.map((finding) => plain(`${finding.id} ${finding.class}, ${finding.place.text}`)),
+      marker: {
+        color: tone(severity), size, line: { color: "#fff", width: size > 6 ? 1 : 0 },
+        symbol: chosen.map((finding) => (isEstimate(finding) ? "circle-open" : "circle")),
+      },
     };
   });
 }
@@ -46,7 +39,7 @@ function drawMap(findings) {
     latitude == null ? [null, null] : [((longitude - firstLongitude + 540) % 360) - 180 + firstLongitude, latitude];
   const way = data.trail.map(point);
   const trail = {
-    x: way.map(([x]) => x), y: way.map(([, y]) => y), mode: data.filmed.length ? "lines" : "markers", hoverinfo: "skip",
+    x: way.map(([x]) => x), y: way.map(([, y]) => y), mode: data.passages.length ? "lines" : "markers", hoverinfo: "skip",
     line: { color: tone("seen"), width: 4 }, marker: { color: tone("seen"), size: 5 },
   };
   const placed = markers(findings.filter((each) => each.latitude != null), (each) => point([each.latitude, each.longitude]));
@@ -68,14 +61,15 @@ function drawStrip(findings) {
   const classes = [...new Set(findings.map((finding) => finding.class))].sort().reverse();
   const scale = data.unit === "chainage" ? 1000 : 1;
   const titles = { chainage: "chainage, km", metres: "metres from the start", seconds: "seconds", photos: "photo" };
-  const filmed = {
-    x: data.filmed.flatMap(([start, end]) => [start / scale, end / scale, null]), y: data.filmed.flatMap(() => [0, 0, null]),
+  const passed = {
+    x: data.passages.flatMap(([start, end]) => [start / scale, end / scale, null]), y: data.passages.flatMap(() => [0, 0, null]),
     mode: "lines", hoverinfo: "skip", line: { color: tone("seen"), width: 18 },
   };
-  const gaps = stretchLines((part) => [[part.from / scale, 0], [part.to / scale, 0]], 18);
+  const gaps = stretchLines((part) => (part.span ?? []).map((end) => [end / scale, 0]), 18);
+  const drawn = findings.filter((finding) => finding.at != null);
   const place = (finding) => [finding.at / scale, 1 + classes.indexOf(finding.class)];
   const names = ["coverage", ...classes].map((name) => plain(name.length > 18 ? `${name.slice(0, 17)}…` : name));
-  chart("strip", [filmed, ...gaps, ...markers(findings, place)], {
+  chart("strip", [passed, ...gaps, ...markers(drawn, place, (finding) => !finding.place.is_measured)], {
     showlegend: false, xaxis: axis(titles[data.unit], { exponentformat: "none" }),
     yaxis: axis("", { tickvals: [...names.keys()], ticktext: names, range: [-0.6, names.length - 0.4], fixedrange: true }),
   });

@@ -52,14 +52,14 @@ function findingRow(finding) {
     element("td", {}, element("b", {}, finding.class), finding.called !== finding.class && small(`model: ${finding.called || "no verdict"}`)),
     element("td", {}, element("span", { className: `badge ${finding.severity}` }, isRejected ? "rejected" : severityName(finding.severity))),
     detail("code", finding.code),
-    detail("", element("b", {}, finding.chainage ?? along(finding.at)), finding.rail && `, ${finding.rail}`, small(position), small(finding.where)),
+    detail("", element(finding.place.is_measured ? "b" : "i", {}, finding.place.text), finding.rail && `, ${finding.rail}`, small(position), small(finding.where)),
     detail("confidence", finding.review !== "added" && percent(finding.confidence)),
-    detail("", finding.review, small(finding.change), small(finding.note)));
+    detail("", finding.review, small(finding.change), small(finding.change_note), small(finding.note)));
 }
 
 function stretchRow(stretch) {
-  const ends = [...new Set([along(stretch.from), along(stretch.to)])].join(" to ");
-  return element("tr", {}, ...[stretch.kind, stretch.reason, ends, stretch.rail, stretch.where].map((text) => element("td", {}, text)));
+  const length = stretch.length_m == null ? "unknown" : `${stretch.length_m.toFixed(1)} m`;
+  return element("tr", {}, ...[stretch.kind, stretch.reason, length, stretch.place, stretch.rail, stretch.where].map((text) => element("td", {}, text)));
 }
 
 const findingsTable = new PagedTable("findings", findingRow, data.findings.length ? "No finding fits." : "No findings in what was seen.");
@@ -98,7 +98,7 @@ for (const heading of document.querySelectorAll("[data-sort]")) {
   };
 }
 refresh();
-new PagedTable("stretches", stretchRow, "No gap or doubt within a recording.").show(data.stretches);
+new PagedTable("stretches", stretchRow, "No gap or doubt.").show(data.stretches);
 
 const standing = data.findings.filter((finding) => finding.review !== "rejected");
 if (byId("map")) drawMap(standing);

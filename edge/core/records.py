@@ -1,0 +1,119 @@
+"""What a survey reports, as plain typed records. A list of them goes straight into a DataFrame."""
+
+from typing import Any, Dict, NamedTuple, Optional, Tuple, Union
+
+NOT_INSPECTED = "not inspected"
+
+
+class Finding(NamedTuple):
+    """One physical defect, however many frames showed it. What is not known is None.
+
+    The position is that of the camera at the best picture. Lengths are in metres, and `utc` is an ISO 8601 text.
+    """
+
+    id: Union[int, str]  # a text for a defect that only a reviewer saw
+    label: str  # the model's class; the exports call it `class`
+    severity: str
+    code: str
+    confidence: float
+    line: str
+    track: str
+    rail: str
+    latitude: Optional[float]
+    longitude: Optional[float]
+    chainage: Optional[str]
+    chainage_m: Optional[float]
+    utc: Optional[str]
+    position_quality: Optional[str]
+    length_m: Optional[float]
+    source: str
+    first_frame: int
+    last_frame: Optional[int]
+    best_frame: Optional[int]
+    frames: int
+    time_s: Optional[float]
+    continues_in: Optional[str]
+    picture: Optional[str]  # relative to the survey's folder
+    model: str
+    survey: str
+    review: str
+    merged_ids: str
+    reviewed_class: str
+    note: str
+    heat_map: Optional[str]
+    uid: str
+
+    @property
+    def final_label(self) -> str:
+        """The reviewer's class if there is one, and otherwise the model's."""
+        return self.reviewed_class or self.label
+
+    @property
+    def shown_frame(self) -> int:
+        """The best frame, or the first one if the best lies in the next file."""
+        return self.first_frame if self.best_frame is None else self.best_frame
+
+    def to_json(self) -> Dict[str, Any]:
+        """Returns the finding under the column names of the exports."""
+        return dict(zip(FINDING_COLUMNS, self))
+
+
+FINDING_COLUMNS = tuple("class" if name == "label" else name for name in Finding._fields)
+
+
+class Stretch(NamedTuple):
+    """A stretch of rail that is uncertain or was not inspected. Its ends are the camera's, at its first and last frame.
+
+    `length_m` is what it adds to its rail's total. It is None where that is not known.
+    """
+
+    id: str
+    kind: str  # `uncertain` or `not inspected`
+    reason: str
+    line: str
+    track: str
+    rail: str
+    latitude: Optional[float]
+    longitude: Optional[float]
+    chainage: Optional[str]
+    chainage_m: Optional[float]
+    utc: Optional[str]
+    end_latitude: Optional[float]
+    end_longitude: Optional[float]
+    end_chainage: Optional[str]
+    end_chainage_m: Optional[float]
+    end_utc: Optional[str]
+    length_m: Optional[float]
+    source: Optional[str]
+    first_frame: int
+    last_frame: Optional[int]
+    time_s: Optional[float]
+    end_time_s: Optional[float]
+    picture: Optional[str]
+
+
+class RailCoverage(NamedTuple):
+    """The coverage of one rail, in metres."""
+
+    rail: str
+    inspected_m: Optional[float]
+    uncertain_m: Optional[float]
+    not_inspected_m: Optional[float]
+
+
+class Coverage(NamedTuple):
+    """How much track was inspected, in metres. Track counts only if every rail was judged there.
+
+    The three lengths add up to `track_m`. If some track of unknown length was missed, `not_inspected_m` is None, and
+    `track_m` is only the part that is known. Photos cover no known length, so for them all are None.
+    """
+
+    inspected_m: Optional[float] = None
+    uncertain_m: Optional[float] = None
+    not_inspected_m: Optional[float] = None
+    track_m: Optional[float] = None
+    measured_by: Optional[str] = None  # `positions`, `pictures`, or `positions and pictures`
+    rails: Tuple[RailCoverage, ...] = ()
+
+    def to_json(self) -> Dict[str, Any]:
+        return {**self._asdict(), "rails": [dict(rail._asdict()) for rail in self.rails]}

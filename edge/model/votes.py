@@ -1,0 +1,3 @@
+"""The ways in which the members of an ensemble are combined."""
+
+AVERAGE, MAJORITY = VOTES = ("average", "majority")

@@ -1,0 +1,143 @@
+"""What an inspection writes to the terminal: JSON lines for programs, or news and totals for people."""
+
+import collections
+import contextlib
+import errno
+import json
+import logging
+import os
+import shutil
+import sys
+import time
+from typing import Counter, Iterator, Optional, Sequence, Tuple
+
+from edge.core.records import Finding
+from edge.core.result import Result
+from edge.core.sink import Sink
+from edge.core.terminal import clear_status_line, discard_stdout, printable, table
+from edge.core.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE
+
+log = logging.getLogger(__name__)
+
+_TERMINAL_STATUS_S = 0.2
+_LOG_STATUS_S = 10.0
+_encode = json.JSONEncoder(check_circular=False).encode
+
+
+class _StdoutSink(Sink):
+    def __init__(self, keeps_survey: bool) -> None:
+        self._keeps_survey = keeps_survey
+
+    @contextlib.contextmanager
+    def _despite_a_full_disk(self) -> Iterator[None]:
+        """A survey goes on when the file that stdout leads to cannot grow."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno != errno.ENOSPC or not self._keeps_survey:
+                raise
+            log.error("The disk that stdout leads to is full. The survey goes on without it.")
+            discard_stdout()
+            self.failed = True
+
+
+class JsonLinesSink(_StdoutSink):
+    """Writes a line of JSON to stdout for each frame, and announces saved findings on stderr."""
+
+    def add_all(self, results: Sequence[Result]) -> None:
+        lines = "".join([_encode(result.to_json()) + "\n" for result in results])
+        with self._despite_a_full_disk():
+            sys.stdout.write(lines)
+
+    def finding_saved(self, finding: Finding) -> None:
+        with self._despite_a_full_disk():
+            print(_finding_line(finding), file=sys.stderr, flush=True)
+
+
+class TextSink(_StdoutSink):
+    """Prints a line for all that is not healthy, a status line, and totals. A survey's findings replace the lines."""
+
+    def __init__(self, keeps_survey: bool) -> None:
+        super().__init__(keeps_survey)
+        self._counts: Counter[Tuple[str, str]] = collections.Counter()
+        self._dropped = self._judged = self._placed = 0
+        self._previous: Optional[Tuple[str, str, str]] = None
+        self._start = self._status_at = time.monotonic()
+        self._is_terminal = sys.stderr.isatty()
+
+    def add(self, result: Result) -> None:
+        frame, verdict = result.frame, result.verdict
+        detail = (verdict.reason if verdict.outcome in (UNCERTAIN, UNUSABLE) else verdict.label) or ""
+        self._counts[verdict.outcome, detail] += 1
+        self._dropped += frame.dropped
+        self._judged += not frame.error
+        self._placed += not frame.error and result.geotag.fix is not None
+        # In a video, say it once when it starts, not on every frame that shows it.
+        current = frame.source, verdict.outcome, detail
+        is_news = verdict.outcome != HEALTHY and not frame.error and (frame.time_s is None or current != self._previous)
+        if is_news and not self._keeps_survey:
+            clear_status_line()
+            print(_frame_line(result))
+        self._previous = current
+        self._show_status()
+
+    def finding_saved(self, finding: Finding) -> None:
+        with self._despite_a_full_disk():
+            clear_status_line()
+            print(_finding_line(finding), flush=True)
+
+    def finish(self, complete: bool) -> None:
+        clear_status_line()
+        if self._keeps_survey:
+            print(self._speed())
+            return
+        ordered = sorted(self._counts.items(), key=lambda item: (-OUTCOMES.index(item[0][0]), -item[1]))
+        rows = [(outcome if detail == outcome else f"{outcome}: {detail}", n) for (outcome, detail), n in ordered]
+        if self._dropped:
+            rows.append(("dropped, never seen", self._dropped))
+        if 0 < self._placed < self._judged:
+            rows.append(("without a position", self._judged - self._placed))
+        print(f"\n{table(rows)}\n{self._speed()}")
+
+    def _speed(self) -> str:
+        seconds = max(time.monotonic() - self._start, 1e-3)
+        frames = "1 frame" if self._judged == 1 else f"{self._judged} frames"
+        return f"{frames} in {seconds:.{1 if seconds >= 1 else 2}f} s, {self._judged / seconds:.0f} FPS"
+
+    def _show_status(self) -> None:
+        now = time.monotonic()
+        if now - self._status_at < (_TERMINAL_STATUS_S if self._is_terminal else _LOG_STATUS_S):
+            return
+        self._status_at = now
+        totals = (
+            f"{sum(count for (kind, _), count in self._counts.items() if kind == outcome)} {outcome}"
+            for outcome in (FINDING, UNCERTAIN, UNUSABLE)
+        )
+        status = " | ".join([self._speed(), *totals, f"{self._dropped} dropped"])
+        clear_status_line()
+        sys.stderr.write(status[: shutil.get_terminal_size().columns - 1] if self._is_terminal else status + "\n")
+        sys.stderr.flush()
+
+
+def _finding_line(finding: Finding) -> str:
+    severity = "no alarm" if finding.severity == "none" else f"{finding.severity} severity"
+    parts = [f"{finding.label} {finding.confidence:.0%}", severity]
+    if finding.chainage is not None:
+        parts.append(finding.chainage)
+    if finding.latitude is not None:
+        parts.append(f"{finding.latitude:.6f} {finding.longitude:.6f}")
+    name = os.path.basename(finding.source) if os.path.isabs(finding.source) else finding.source
+    parts.append(name if finding.time_s is None else f"{name} frame {finding.shown_frame}")
+    return printable(f"saved finding {finding.id}: {', '.join(parts)}")
+
+
+def _frame_line(result: Result) -> str:
+    frame, verdict = result.frame, result.verdict
+    detail = f"{verdict.label} {verdict.confidence:.0%}" if verdict.label else ""
+    if verdict.reason:
+        detail = f"{verdict.reason} ({detail})" if detail else verdict.reason
+    origin = frame.source
+    if frame.time_s is not None:
+        minutes, seconds = divmod(round(frame.time_s, 2), 60)
+        origin += f", frame {frame.number} at {minutes:.0f}:{seconds:05.2f}"
+    return printable(f"{verdict.outcome:<9}  {detail:<12}  {origin}")

@@ -1,0 +1,93 @@
+"""Putting an inspection together from its settings, and running it."""
+
+import contextlib
+import logging
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Iterator, NamedTuple, Optional, Sequence
+
+from edge.core.sink import Sink
+from edge.inspector import Inspector
+from edge.runtime.inspection import Inspection
+from edge.runtime.settings import InspectionSettings
+from edge.runtime.stream import Stream
+from edge.runtime.task import Task, open_inspector
+from edge.survey.settings import SurveySettings
+
+if TYPE_CHECKING:
+    from edge.survey.sink import SurveySink
+
+log = logging.getLogger(__name__)
+
+
+class InspectionOutcome(NamedTuple):
+    """Says how an inspection ended."""
+
+    reached_the_end: bool
+    failed: bool  # it stopped early, some input went unread or unplaced, or a sink could not deliver
+    survey: Optional[Path]  # None if none was wanted, or if a camera gave no frame
+
+
+def run_inspection(
+    settings: InspectionSettings,
+    sinks: Sequence[Sink] = (),
+    tasks: Sequence[Task] = (),
+    stop: Optional[threading.Event] = None,
+) -> InspectionOutcome:
+    """Runs an inspection with the sinks that `settings` asks for, and with `sinks`. It closes them all."""
+    settings.check()
+    stop = stop or threading.Event()
+    with contextlib.ExitStack() as opened:
+        all_sinks = [opened.enter_context(contextlib.closing(sink)) for sink in sinks]
+        stream = opened.enter_context(contextlib.closing(Stream(settings.source, settings.positions)))
+        inspector = opened.enter_context(open_inspector(settings.model))
+        log.info("%s", inspector.describe())
+        if settings.source.demo:
+            log.info("This rail is rendered, not photographed. It says nothing about accuracy.")
+        survey = _survey_sink(settings.survey, stream, inspector) if settings.survey else None
+        # The survey is closed before the watching sinks, so that the broker gets what it saves last.
+        watching = opened.enter_context(contextlib.ExitStack())
+        if survey:
+            opened.callback(survey.close)
+        for sink in _watching_sinks(settings, inspector, survey.folder if survey else None, stop):
+            all_sinks.append(watching.enter_context(contextlib.closing(sink)))
+        inspection = Inspection(stream, inspector, [*all_sinks, survey] if survey else all_sinks, tasks, stop)
+        if survey is None:
+            log.info("Nothing is saved. To keep a survey, give --out SURVEY.")
+        else:
+            resumption = survey.open(inspection.announce)
+            if resumption:
+                stream.resume(resumption)
+        inspection.run()
+    folder = survey.folder if survey and survey.exists else None
+    return InspectionOutcome(inspection.reached_the_end, inspection.failed, folder)
+
+
+def _survey_sink(settings: SurveySettings, stream: Stream, inspector: Inspector) -> "SurveySink":
+    from edge.survey.sink import SurveyInput, SurveySink
+
+    made_from = SurveyInput(stream.name, stream.paths, stream.options, inspector.bundle.manifest)
+    return SurveySink(settings, made_from, inspector.heat_map)
+
+
+def _watching_sinks(
+    settings: InspectionSettings, inspector: Inspector, survey: Optional[Path], stop: threading.Event
+) -> Iterator[Sink]:
+    """Yields the sinks for those who watch. Each imports its libraries only if it is wanted."""
+    if not (settings.views.is_wanted or settings.broker):
+        return
+    from edge.output.live.status import Status
+
+    status = Status(inspector.bundle.manifest, survey)
+    yield status
+    if settings.views.is_wanted:
+        from edge.output.live.sink import LiveViewSink
+
+        yield LiveViewSink(settings.views, status, settings.source.camera is not None, stop)
+    if settings.broker and settings.survey and survey:
+        from edge.output.fleet.broker import Broker
+        from edge.output.fleet.publisher import Publisher
+        from edge.survey.folder import numbered_surveys
+
+        earlier = numbered_surveys(settings.survey.folder) if settings.survey.is_parent else []
+        yield Publisher(Broker.parse(settings.broker), [survey, *earlier], status.health)

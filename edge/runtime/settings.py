@@ -1,0 +1,110 @@
+"""The typed settings of an inspection. This module is light, so that a command's --help may use it."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Optional, Sequence, Tuple
+
+from edge.input.position.settings import WITH_THE_LOG, PositionSettings
+from edge.output.settings import BrokerSettings, ViewSettings
+from edge.survey.settings import DIRECTIONS, SIDES, SurveySettings
+from engines.errors import UsageError
+
+if TYPE_CHECKING:
+    from edge.input.camera.choose import CameraChoice
+
+PRECISIONS, BACKENDS = ("int8", "fp16", "fp32"), ("tensorrt", "cuda", "cpu")
+COLOURS = ("bt601", "bt709", "bt601-full", "bt709-full")
+Region = Tuple[int, int, int, int]  # x, y, width and height, in the pixels of the upright picture
+
+
+class ModelSettings(NamedTuple):
+    """Says which bundle judges, and on what. None stands for the starter, and for the fastest engine that works."""
+
+    bundle: Optional[str] = None
+    precision: Optional[str] = None
+    backend: Optional[str] = None
+
+
+class CameraSettings(NamedTuple):
+    """Says which camera is opened, and how. None leaves the choice to the camera."""
+
+    target: Optional[str] = None
+    size: Optional[Tuple[int, int]] = None
+    fps: Optional[int] = None
+    colour: Optional[str] = None  # one of COLOURS
+
+    def choice(self) -> "CameraChoice":
+        from edge.input.camera.choose import ANY_CAMERA, CameraChoice
+        from edge.input.gstreamer.recipes import Mode
+        from engines.picture import YuvColour
+
+        matrix, _, extent = (self.colour or "").partition("-")
+        colour = YuvColour(matrix, extent == "full") if matrix else None
+        return CameraChoice(self.target or ANY_CAMERA, Mode(self.size, self.fps), colour)
+
+
+class SourceSettings(NamedTuple):
+    """Says where the frames come from: from `paths`, from a camera, or else from the rendered demo."""
+
+    paths: Sequence[str] = ()
+    camera: Optional[CameraSettings] = None
+    demo: bool = False
+    rois: Sequence[Region] = ()
+    max_frames: Optional[int] = None
+
+    def check(self) -> None:
+        """Raises UsageError unless it names exactly one kind of source."""
+        if bool(self.paths) + (self.camera is not None) + self.demo != 1:
+            raise UsageError("give one of: PATH..., --camera, --demo")
+        if any("://" in path for path in self.paths):  # as a path, its password would be printed and stored
+            raise UsageError("a PATH is a URL. Put --camera before it")
+        for region in self.rois:
+            if len(region) != 4 or min(region[:2]) < 0 or min(region[2:]) <= 0:
+                raise UsageError(f"the region {tuple(region)} is not X,Y,W,H with an area and no negative corner")
+        if self.max_frames is not None and self.max_frames < 1:
+            raise UsageError(f"--frames is {self.max_frames}, and must be 1 or more")
+
+
+class InspectionSettings(NamedTuple):
+    """All that edge-infer's options say."""
+
+    source: SourceSettings
+    model: ModelSettings = ModelSettings()
+    positions: PositionSettings = PositionSettings()
+    survey: Optional[SurveySettings] = None
+    views: ViewSettings = ViewSettings()
+    broker: Optional[BrokerSettings] = None
+
+    def check(self) -> None:
+        """Raises UsageError for a value that is out of range, and for settings that do not go together."""
+        self.source.check()
+        _check_choice("precision", self.model.precision, PRECISIONS)
+        _check_choice("backend", self.model.backend, BACKENDS)
+        _check_positive("max-gap", self.positions.max_gap_s)
+        if self.positions.start_time == WITH_THE_LOG and not self.positions.source:
+            raise UsageError("--start-time log needs --positions")
+        if self.survey:
+            _check_survey(self.survey)
+        elif self.broker:
+            raise UsageError("--mqtt sends from a survey, so it needs --out")
+        video = self.views.save_video
+        if video and any(Path(path).resolve() in video.resolve().parents for path in self.source.paths):
+            raise UsageError("--save-video is inside a folder that is being inspected. Put it elsewhere")
+
+
+def _check_survey(survey: SurveySettings) -> None:
+    _check_choice("rail", survey.rail, SIDES)
+    _check_choice("direction", survey.direction, DIRECTIONS)
+    _check_positive("view-length", survey.view_length_m)
+    if survey.is_parent and survey.start_chainage_m is not None and not survey.centreline:
+        raise UsageError("each restart would count from --start-chainage again. Add a --centreline")
+
+
+def _check_choice(name: str, value: Optional[str], choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        raise UsageError(f"--{name} is {value!r}, and must be one of {', '.join(choices)}")
+
+
+def _check_positive(name: str, value: Optional[float]) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise UsageError(f"--{name} is {value}, and must be above 0")

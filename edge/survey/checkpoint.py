@@ -1,0 +1,81 @@
+"""The point from which a survey that was cut short goes on. It is stored as JSON, with every field under its name."""
+
+from typing import Any, Dict, FrozenSet, NamedTuple, Optional, Tuple
+
+from edge.survey.chainage import ChainageCounter, PictureCount, ScaleFit
+from edge.survey.distance import DistanceCounter
+from edge.survey.evidence import CellKey
+from edge.survey.mark import FramePosition
+from edge.survey.odometer import OdometerReading
+from edge.survey.rails import RailsInView, SeenRail
+
+
+class FrameCounts(NamedTuple):
+    """How many frames a stream has given."""
+
+    frames: int = 0
+    dropped: int = 0
+    video_frames: int = 0  # judged frames that have a time, and the seconds that they cover
+    video_s: float = 0.0
+    without_position: int = 0
+
+
+class StreamState(NamedTuple):
+    """All that is known of a stream after one frame."""
+
+    path: str = ""
+    position: FramePosition = FramePosition(source=0, frame=0)
+    reading: Optional[OdometerReading] = None  # None if the frame showed no track
+    chainage: ChainageCounter = ChainageCounter()
+    rails: RailsInView = RailsInView()
+    counts: FrameCounts = FrameCounts()
+    video_start: Optional[float] = None
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "StreamState":
+        chainage, rails = data["chainage"], data["rails"]
+        parts = {"positions": DistanceCounter, "pictures": PictureCount, "scale": ScaleFit}
+        counters = {name: from_named(kind, chainage[name]) for name, kind in parts.items()}
+        return cls(
+            path=data["path"],
+            position=from_named(FramePosition, data["position"]),
+            reading=data["reading"] and from_named(OdometerReading, data["reading"]),
+            chainage=from_named(ChainageCounter, {**chainage, **counters}),
+            rails=from_named(RailsInView, {**rails, "seen": tuple(from_named(SeenRail, r) for r in rails["seen"])}),
+            counts=from_named(FrameCounts, data["counts"]),
+            video_start=data["video_start"],
+        )
+
+
+class Checkpoint(NamedTuple):
+    """To resume, the frames from `state` to `until` are read again, but only for the cells that were still open."""
+
+    state: StreamState
+    until: FramePosition
+    open_cells: FrozenSet[CellKey]
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "Checkpoint":
+        cells = frozenset((cell["rail"], cell["index"]) for cell in data["open_cells"])
+        return cls(StreamState.from_json(data["state"]), from_named(FramePosition, data["until"]), cells)
+
+    def to_json(self) -> Dict[str, Any]:
+        cells = [{"rail": rail, "index": index} for rail, index in sorted(self.open_cells)]
+        return {"state": to_named(self.state), "until": to_named(self.until), "open_cells": cells}
+
+    @property
+    def last_frame(self) -> Tuple[int, int]:
+        """The source and the number of the last frame that is read again."""
+        return self.until.source, self.until.frame
+
+
+def to_named(value: Any) -> Any:
+    """Turns named tuples into dictionaries, at any depth."""
+    if hasattr(value, "_asdict"):
+        return {name: to_named(each) for name, each in value._asdict().items()}
+    return [to_named(each) for each in value] if isinstance(value, (tuple, list)) else value
+
+
+def from_named(kind: Any, values: Dict[str, Any]) -> Any:
+    """Makes a named tuple. A field that has been added since takes its default, and one that has gone is left out."""
+    return kind(**{name: value for name, value in values.items() if name in kind._fields})

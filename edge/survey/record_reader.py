@@ -1,0 +1,212 @@
+"""Reading a survey's marks as findings and stretches, with their reviews."""
+
+import functools
+import json
+import sqlite3
+from pathlib import Path
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from edge.core.records import NOT_INSPECTED, Finding, Stretch
+from edge.core.text import storable
+from edge.core.verdict import LOW_CONFIDENCE
+from edge.input.position.centreline import format_chainage
+from edge.input.position.locator import iso_time
+from edge.survey import schema
+from edge.survey.mark import FINDING, GAP, UNCERTAIN, FramePosition, Mark
+from edge.survey.pictures import is_stored
+from edge.survey.reviews import REJECTED, Review, review_of
+from edge.survey.severity import NO_ALARM, Rule, rule_for_review
+from edge.vision.scale import ESTIMATED, GIVEN, MEASURED
+
+ADDED = "added"
+# A scale this far above what the rail's width suggests comes from pictures that hardly moved while the positions did.
+_WILDEST_SCALE = 20
+_NEXT_TO_A_FINDING = f"""
+SELECT 1 FROM marks WHERE leg = ? AND kind = '{FINDING}' AND label = ? AND reason = '' AND rail = ?
+AND finish BETWEEN ? AND ? + 20 AND start <= ?"""
+_CHANGED = "(SELECT kind, id FROM changes WHERE number BETWEEN ? AND ?) JOIN marks USING (kind, id)"
+
+
+class StoredMark(NamedTuple):
+    """A mark as the survey holds it."""
+
+    id: int
+    mark: Mark
+    picture: Optional[str] = None
+    merged_into: Optional[int] = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.mark.kind}-{self.id}"
+
+
+class RecordReader:
+    """It reads from `database` for as long as it is used, and leaves closing that to the caller."""
+
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self._database, self._folder = database, folder
+        self.name = storable(folder.resolve().name)
+        self.meta = schema.read_meta(database)
+        self.identity: str = self.meta["identity"]
+        self.tile_m, self.scale_origin = self._scale()
+        self._rules = {name: Rule(NO_ALARM) for name, _ in self.meta["model"]["classes"]}
+        self._rules.update({name: Rule(**rule) for name, rule in self.meta["severity"].items()})
+        self._look_up = functools.lru_cache(maxsize=256)(self._first_value)
+
+    def all_marks(self) -> List[StoredMark]:
+        return self._marks("marks", [])
+
+    def changed_marks(self, first: int, last: int) -> List[StoredMark]:
+        """Returns the marks whose latest change has a number in that range."""
+        return self._marks(_CHANGED, [first, last])
+
+    def findings_numbered(self, numbers: Sequence[int]) -> List[Finding]:
+        stored = self._marks("marks WHERE kind = ? AND id BETWEEN ? AND ?", [FINDING, min(numbers), max(numbers)])
+        return [self.finding(each) for each in stored]
+
+    def _marks(self, selection: str, values: Sequence[Any]) -> List[StoredMark]:
+        rows = self._database.execute(f"SELECT marks.* FROM {selection} ORDER BY marks.kind, marks.id", values)
+        return [StoredMark(row["id"], schema.mark_from_row(row), row["picture"], row["merged_into"]) for row in rows]
+
+    def trail(self) -> List[FramePosition]:
+        """Returns the frames of the trail in order, with the last frame that was saved."""
+        trail = [FramePosition(*row) for row in self._database.execute("SELECT * FROM trail ORDER BY source, frame")]
+        reached = self.position_in_meta("reached")
+        return [*trail, reached] if reached and (not trail or trail[-1].order < reached.order) else trail
+
+    def position_in_meta(self, key: str) -> Optional[FramePosition]:
+        return FramePosition(**self.meta[key]) if self.meta.get(key) else None
+
+    def _scale(self) -> Tuple[Optional[float], str]:
+        view_m, tiles = self.meta["options"]["view_m"], self.meta.get("tiles_in_view")
+        measured, estimated = self.meta.get("tile_m"), self.meta["tile_from_rail_m"]
+        if view_m and tiles:
+            return view_m / tiles, GIVEN
+        return (measured, MEASURED) if self.has_scale_from_motion else (estimated, ESTIMATED)
+
+    @property
+    def has_scale_from_motion(self) -> bool:
+        """The pictures were seen to move with the positions, at a scale that a rail can have."""
+        measured, estimated = self.meta.get("tile_m"), self.meta["tile_from_rail_m"]
+        return measured is not None and measured <= _WILDEST_SCALE * (estimated or measured)
+
+    def review(self, stored: StoredMark) -> Review:
+        return review_of(self._database, (stored.mark.kind, stored.id))
+
+    def was_ever_reviewed(self, stored: StoredMark) -> bool:
+        query = "SELECT 1 FROM reviews WHERE kind = ? AND id = ?"
+        return bool(self._first_value(query, stored.mark.kind, stored.id))
+
+    def is_finding(self, stored: StoredMark) -> bool:
+        """Tells whether it is the model's finding, or a defect that a reviewer saw where the model did not."""
+        if stored.mark.kind == FINDING:
+            return True
+        review = self.review(stored) if stored.picture else Review()
+        return bool(review.label) and self._rule(stored.mark, review).severity != NO_ALARM
+
+    def is_fringe(self, mark: Mark) -> bool:
+        """Tells whether it is a little doubt at the edge of a finding, which is not reported by itself."""
+        if mark.kind != UNCERTAIN or mark.reason != LOW_CONFIDENCE or not mark.extent:
+            return False
+        leg, start, end = mark.extent
+        alarming = (name for name, rule in self._rules.items() if rule.severity != NO_ALARM)
+        beside = (self._first_value(_NEXT_TO_A_FINDING, leg, name, mark.rail, start, end, end) for name in alarming)
+        return end - start <= 1 and any(beside)
+
+    def _rule(self, mark: Mark, review: Review) -> Rule:
+        if review.verdict == REJECTED:
+            return Rule(NO_ALARM)
+        models = self._rules.get(mark.label, Rule(NO_ALARM))
+        return rule_for_review(review.label, self._rules, models) if review.label else models
+
+    def _first_value(self, query: str, *values: Any) -> Any:
+        rows = self._database.execute(query, values).fetchmany(1)
+        return rows[0][0] if rows else None
+
+    def source_path(self, source: int) -> str:
+        return self._look_up("SELECT path FROM sources WHERE id = ?", source)
+
+    def rail_names(self, source: int, leg: Optional[int] = None) -> Dict[int, str]:
+        """A leg has the names of its own direction, unless a further rail came into view only after it."""
+        of_leg = json.loads(self._look_up("SELECT rail_names FROM legs WHERE leg = ?", leg) or "{}")
+        of_source = json.loads(self._look_up("SELECT rail_names FROM sources WHERE id = ?", source) or "{}")
+        return {int(number): name for number, name in max(of_leg, of_source, key=len).items()}
+
+    def rail_name(self, mark: Mark) -> str:
+        return self.rail_names(mark.first.source, mark.extent.leg if mark.extent else None).get(mark.rail, "")
+
+    def _existing(self, picture: Optional[str]) -> Optional[str]:
+        return picture if picture and is_stored(self._folder, picture) else None
+
+    def _common(self, mark: Mark, picture: Optional[str]) -> Dict[str, Any]:
+        first, last = mark.first, mark.last
+        last_of_source = "SELECT max(frame) FROM trail WHERE source = ?"
+        return {
+            "line": self.meta["names"]["line"],
+            "track": self.meta["names"]["track"],
+            "rail": self.rail_name(mark),
+            "source": self.source_path(first.source),
+            "first_frame": first.frame,
+            "last_frame": last.frame if last.source == first.source else self._look_up(last_of_source, first.source),
+            "picture": self._existing(picture),
+        }
+
+    def length_m(self, mark: Mark) -> Optional[float]:
+        """Returns the length of a mark as the pictures measure it."""
+        return round((mark.extent.end - mark.extent.start) * self.tile_m, 2) if mark.extent and self.tile_m else None
+
+    def finding(self, stored: StoredMark, merged_ids: Sequence[int] = ()) -> Finding:
+        """Takes any mark with a picture, since a reviewer may make a finding of it."""
+        mark, review, model = stored.mark, self.review(stored), self.meta["model"]
+        rule, is_in_first_source = self._rule(mark, review), mark.best.source == mark.first.source
+        number = stored.id if mark.kind == FINDING else stored.name
+        return Finding(
+            id=number,
+            uid=f"{self.identity}-{number}",
+            label=UNCERTAIN if mark.kind == UNCERTAIN else mark.label,
+            severity=rule.severity,
+            code=rule.code,
+            confidence=round(mark.confidence, 3),
+            position_quality=mark.best.quality,
+            length_m=self.length_m(mark),
+            best_frame=mark.best.frame if is_in_first_source else None,
+            frames=mark.frames,
+            time_s=_rounded((mark.best if is_in_first_source else mark.first).time_s, 3),
+            continues_in=None if mark.last.source == mark.first.source else self.source_path(mark.last.source),
+            merged_ids=" ".join(map(str, sorted(merged_ids))),
+            model=f"{model['name']} {model['version']}",
+            survey=self.name,
+            review=ADDED if mark.kind != FINDING and self.is_finding(stored) else review.verdict,
+            reviewed_class=review.label,
+            note=review.note,
+            heat_map=self._existing(stored.picture and schema.heat_map_of(stored.picture)),
+            **_place_columns(mark.best),
+            **self._common(mark, stored.picture),
+        )
+
+    def stretch(self, name: str, mark: Mark, length_m: Optional[float], picture: Optional[str]) -> Stretch:
+        return Stretch(
+            id=name,
+            kind=NOT_INSPECTED if mark.kind == GAP else mark.kind,
+            reason=mark.reason,
+            length_m=_rounded(length_m, 2),
+            time_s=_rounded(mark.first.time_s, 3),
+            end_time_s=_rounded(mark.last.time_s, 3),
+            **_place_columns(mark.first),
+            **_place_columns(mark.last, "end_"),
+            **self._common(mark, picture),
+        )
+
+
+def _place_columns(position: FramePosition, prefix: str = "") -> Dict[str, Any]:
+    return {
+        f"{prefix}latitude": _rounded(position.latitude, 8),
+        f"{prefix}longitude": _rounded(position.longitude, 8),
+        f"{prefix}chainage": None if position.chainage is None else format_chainage(position.chainage),
+        f"{prefix}chainage_m": _rounded(position.chainage, 2),
+        f"{prefix}utc": None if position.utc is None else iso_time(position.utc),
+    }
+
+
+def _rounded(value: Optional[float], digits: int) -> Optional[float]:
+    return None if value is None else round(value, digits)

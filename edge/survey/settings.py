@@ -1,0 +1,22 @@
+"""What the operator says of a survey."""
+
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+RISING, FALLING = DIRECTIONS = ("rising", "falling")
+SIDES = ("left", "right")
+
+
+class SurveySettings(NamedTuple):
+    """Says where a survey is kept, and names the track. Lengths are in metres."""
+
+    folder: Path
+    is_parent: bool = False  # `folder` holds numbered surveys, and a new one is made in it
+    line: Optional[str] = None
+    track: Optional[str] = None
+    rail: Optional[str] = None  # one of SIDES, when only one rail is in view
+    centreline: Optional[str] = None  # a file
+    start_chainage_m: Optional[float] = None
+    direction: Optional[str] = None  # one of DIRECTIONS; rising unless it is given
+    severity: Optional[str] = None  # a file
+    view_length_m: Optional[float] = None

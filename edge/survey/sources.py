@@ -1,0 +1,57 @@
+"""The files and cameras of a survey: their numbers, and whether a file is still the one that was inspected."""
+
+import os
+import zlib
+from typing import Dict, Iterable, List, Optional, Tuple
+
+from edge.core.text import storable
+from edge.survey.batch import Source
+
+_SAMPLE_BYTES = 4096
+
+
+class SourceNumbers:
+    """Numbers the sources of one stream in the order in which they come."""
+
+    def __init__(self, stream: str, stored: Iterable[Source]) -> None:
+        stored = list(stored)
+        self._stream, self._count = stream, max((source.id for source in stored), default=0)
+        self._numbers: Dict[str, int] = {source.path: source.id for source in stored if source.stream == stream}
+        self._latest: Tuple[Optional[str], int, str] = (None, 0, "")
+        self._new: List[Source] = []
+
+    def look_up(self, name: str) -> Tuple[int, str]:
+        """Returns the number of a frame's source, and its absolute path if it is a file."""
+        if name != self._latest[0]:
+            path = os.path.abspath(name) if os.path.lexists(name) else name
+            stored = storable(path)
+            if stored not in self._numbers:
+                self._count += 1
+                self._numbers[stored] = self._count
+                self._new.append(Source(self._count, self._stream, stored, size_of(path), fingerprint(path)))
+            self._latest = name, self._numbers[stored], path
+        return self._latest[1:]
+
+    def take_new(self) -> List[Source]:
+        """Returns the sources that have come since the last call."""
+        new, self._new = self._new, []
+        return new
+
+
+def size_of(path: str) -> Optional[int]:
+    return os.path.getsize(path) if os.path.isfile(path) else None
+
+
+def fingerprint(path: str, whole: bool = False) -> Optional[str]:
+    """Returns a checksum of a file's start, middle and end. Unlike its time stamp, that survives copying."""
+    size, checksum = size_of(path), 0
+    if size is None:
+        return None
+    try:
+        with open(path, "rb", buffering=0) as file:
+            for start in range(0, size, _SAMPLE_BYTES) if whole else (0, size // 2, max(0, size - _SAMPLE_BYTES)):
+                file.seek(start)
+                checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    except OSError:
+        return None
+    return f"{size}-{checksum:08x}"

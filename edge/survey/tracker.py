@@ -1,0 +1,86 @@
+"""Following one stream from frame to frame: its motion, its chainage, its rails and its counts."""
+
+from typing import Dict, Optional
+
+from edge.core.result import Result
+from edge.core.verdict import UNUSABLE
+from edge.survey.chainage import ChainageReference
+from edge.survey.checkpoint import FrameCounts, StreamState
+from edge.survey.mark import FramePosition
+from edge.survey.odometer import Odometer, OdometerReading
+from edge.survey.rails import RailsInView
+from edge.survey.settings import SurveySettings
+
+
+class StreamTracker:
+    """Give it every result of one stream, in order. `resume_from` is the state at the frame that comes first."""
+
+    def __init__(
+        self, reference: ChainageReference, settings: SurveySettings, resume_from: Optional[StreamState] = None
+    ) -> None:
+        self._reference, self._view_m, self._given_rail = reference, settings.view_length_m, settings.rail or ""
+        self._odometer = Odometer()
+        self._resume_from = resume_from
+        self.state = resume_from or StreamState()
+
+    def advance(self, result: Result, source: int, path: str) -> StreamState:
+        """Returns the state after this frame. `source` and `path` are the survey's number and name for its source."""
+        frame, before = result.frame, self.state
+        is_repeat = bool(self._resume_from) and before.position.order[:2] == (source, frame.number)
+        if is_repeat:
+            self._resume_from = None
+        known = before.reading._replace(gap=None) if is_repeat and before.reading else None
+        if any(tile.outcome != UNUSABLE for tile in result.verdict.tiles):
+            reading: Optional[OdometerReading] = self._odometer.advance(result, source, known)
+        else:
+            reading = None
+            self._odometer.pass_over(result)
+        self.state = before._replace(reading=reading) if is_repeat else self._next(result, source, path, reading)
+        return self.state
+
+    def rail_names(self, state: StreamState) -> Dict[int, str]:
+        return state.rails.names(state.chainage.rising_sign(self._reference), self._given_rail)
+
+    def _next(self, result: Result, source: int, path: str, reading: Optional[OdometerReading]) -> StreamState:
+        frame, geotag, before = result.frame, result.geotag, self.state
+        fix, rails, tile_m, odometer = geotag.fix, before.rails, None, None
+        if reading:
+            follows_on = frame.time_s is not None and before.position.time_s is not None
+            rails = (rails if follows_on else RailsInView()).after(result.view)
+            tile_m = self._view_m and self._view_m / rails.tiles_long
+            odometer = None if reading.is_guess else reading.position + rails.tiles_long / 2
+        chainage = before.chainage.after(self._reference, fix, reading, tile_m)
+        position = FramePosition(
+            source=source,
+            frame=frame.number,
+            time_s=geotag.promised_s or frame.time_s,
+            utc=geotag.utc,
+            latitude=fix.latitude if fix else None,
+            longitude=fix.longitude if fix else None,
+            quality=fix.quality if fix else None,
+            chainage=chainage.chainage,
+            sequence=before.position.sequence + 1,
+            leg=reading.leg if reading else None,
+            odometer=odometer,
+        )
+        return StreamState(
+            path=path,
+            position=position,
+            reading=reading,
+            chainage=chainage,
+            rails=rails,
+            counts=self._counted(result, source),
+            video_start=geotag.video_start,
+        )
+
+    def _counted(self, result: Result, source: int) -> FrameCounts:
+        frame, before, counts = result.frame, self.state.position, self.state.counts
+        is_read = not frame.error
+        goes_on = is_read and before.source == source and frame.time_s is not None
+        return FrameCounts(
+            frames=counts.frames + is_read,
+            dropped=counts.dropped + frame.dropped,
+            video_frames=counts.video_frames + goes_on,
+            video_s=counts.video_s + goes_on * ((frame.time_s or 0.0) - (before.time_s or 0.0)),
+            without_position=counts.without_position + (is_read and result.geotag.fix is None),
+        )
