@@ -55,10 +55,16 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
     """`stored` holds all the survey's marks."""
     judged, doubts = _sort_marks(reader, stored)
     gaps = [each.mark for each in doubts if not each.mark.extent]
-    frames = [*reader.trail(), *(frame for gap in gaps for frame in (gap.first, gap.last))]
+    frames = [*(frame for gap in gaps for frame in (gap.first, gap.last)), *reader.trail()]
     lost_videos = {gap.first for gap in gaps if _is_lost_video(reader, gap)}
-    route = Route((each for each in frames if each.time_s is not None or each in lost_videos), reader.tile_m)
-    assumed = list(_assumed_passages(reader, route))
+    frames = [frame for frame in frames if frame.time_s is not None or frame in lost_videos]
+    until = reader.position_in_meta("gaps_only_until")
+    if until:  # a resumed survey has read some of those frames again
+        frames = [
+            each._replace(leg=None, odometer=None) if each.order[:2] < until.order[:2] else each for each in frames
+        ]
+    route = Route(frames, reader.tile_m)
+    assumed = list(_assumed_passages(reader, route, until)) if until else []
     passages, rails = route.passages + assumed, _Rails(reader, route)
 
     open_end = None if reader.meta["complete"] else reader.position_in_meta("reached")
@@ -69,7 +75,7 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
     # A gap goes before a doubt, and a gap on all rails before one on a single rail.
     doubts = unseen + sorted(holes + doubts, key=lambda each: (each.mark.kind == GAP, not each.mark.extent))
 
-    spans_of = _Placer(route).spans
+    spans_of = _Placer(route, reader).spans
     claims = [
         _Claim(spans_of(mark), rails.of(mark), _NOT_INSPECTED if mark.kind == GAP else _UNCERTAIN, number)
         for number, (_, mark, _, _) in enumerate(doubts)
@@ -103,25 +109,22 @@ def _sort_marks(reader: RecordReader, stored: Sequence[StoredMark]) -> Tuple[Lis
             judged.append(each.mark)
         elif each.mark.kind in (GAP, UNCERTAIN):
             doubts.append(_Doubt(each.name, each.mark, each.picture, is_recorded=True))
-    return [mark for mark in judged if mark.first.leg is not None], doubts
+    return judged, doubts
 
 
 def _is_lost_video(reader: RecordReader, gap: Mark) -> bool:
     return gap.reason == UNREADABLE and suffix(reader.source_path(gap.first.source)) in VIDEO_SUFFIXES
 
 
-def _assumed_passages(reader: RecordReader, route: Route) -> Iterator[Passage]:
+def _assumed_passages(reader: RecordReader, route: Route, until: FramePosition) -> Iterator[Passage]:
     """Formats 1 and 2 recorded only gaps, so the rest of each video has to be taken as judged.
 
     They did measure the pictures' motion against the positions. If that never gave a scale, the pictures stood still.
     """
-    until = reader.position_in_meta("gaps_only_until")
-    if until is None:
-        return
     is_located = any(frame.point for frame in route.frames)
     has_stood = is_located and np.ptp(route.metres) > 2 * ENOUGH_FOR_SCALE_M and not reader.has_scale_from_motion
     for step, (first, last) in enumerate(zip(route.frames, route.frames[1:])):
-        if not has_stood and first.source == last.source and first.leg is None and last.order <= until.order:
+        if not has_stood and first.source == last.source and last.order[:2] <= until.order[:2]:
             yield Passage(step, step + 1, None)
 
 
@@ -182,8 +185,8 @@ class _Rails:
 class _Placer:
     """Finds the spans of the route that a mark covers."""
 
-    def __init__(self, route: Route) -> None:
-        self._route = route
+    def __init__(self, route: Route, reader: RecordReader) -> None:
+        self._route, self._reader = route, reader
         rows: Dict[Optional[int], List[List[Optional[float]]]] = collections.defaultdict(list)
         for first, last, leg in route.passages:
             tiles = route.frames[first].odometer, route.frames[last].odometer
@@ -193,8 +196,8 @@ class _Placer:
     def spans(self, mark: Mark) -> List[Span]:
         if mark.first.time_s is None or not self._route.frames:
             return []
-        if not mark.extent or mark.first.leg is None:  # formats 1 and 2 did not tie a leg to the trail
-            return [self._route.span(mark.first, mark.last)]
+        if not mark.extent or mark.first.leg is None:
+            return [self._span_by_frames(mark)]
         leg, start, end = mark.extent
         passages = self._passages.get(leg, np.empty((0, 4)))
         tiles = passages[:, :2]
@@ -205,14 +208,21 @@ class _Placer:
             spans.append((low, high))
         return union(spans)
 
+    def _span_by_frames(self, mark: Mark) -> Span:
+        """Formats 1 and 2 did not tie a leg to the trail. Their measured marks lie amid the camera's way past them."""
+        low, high = self._route.span(mark.first, mark.last)
+        length_m = self._reader.length_m(mark) if self._reader.has_scale_from_motion else None
+        return ((low + high - length_m) / 2, (low + high + length_m) / 2) if length_m else (low, high)
+
 
 class _Tally:
     """Cuts the route at the ends of all claims, and notes for each piece and rail which claim holds."""
 
     def __init__(self, route: Route, names: Sequence[str], claims: Sequence[_Claim]) -> None:
         self._names = names
-        ends = [end for claim in claims for span in claim.spans for end in span]
-        self._edges = np.unique(np.concatenate([route.metres, np.array(ends, float)]))
+        ends = np.array([end for claim in claims for span in claim.spans for end in span], float)
+        bounds = (route.metres.min(), route.metres.max()) if route.frames else (0, 0)
+        self._edges = np.unique(np.concatenate([route.metres, ends.clip(*bounds)]))
         self._lengths = np.diff(self._edges)
         rows = {name: row for row, name in enumerate([*names, _OTHER_RAILS])}
         self._states = np.full((len(rows), len(self._lengths)), _NOT_INSPECTED)

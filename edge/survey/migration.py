@@ -82,7 +82,7 @@ def _named_meta(meta: Dict[str, Any]) -> Dict[str, Any]:
     if meta.get("reached"):
         named["reached"] = _named_position(meta["reached"])
         # Up to this frame only the gaps were recorded, and neither the rail that was judged nor the unplaced frames.
-        named["gaps_only_until"] = named["reached"]
+        named["gaps_only_until"] = _named_position((meta.get("resume") or {}).get("until") or meta["reached"])
     return named
 
 

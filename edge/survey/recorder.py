@@ -30,7 +30,9 @@ class MarkMaker:
 
     def add(self, result: Result, state: StreamState, batch: Batch) -> None:
         frame, position = result.frame, state.position
-        if self._replaying and position.order[:2] > self._replaying.last_frame:
+        if self._replaying and position.order[:2] == self._replaying.last_frame:
+            batch.trail.append(position)  # the two parts of the survey meet here
+        elif self._replaying and position.order[:2] > self._replaying.last_frame:
             self._replaying = None
         if state.reading:
             batch.add_marks(self._gaps.seen(position, state.reading))

@@ -82,7 +82,7 @@ class Store:
             database.execute("BEGIN IMMEDIATE")  # a reviewer may be writing too
             database.executemany("INSERT INTO sources VALUES (?, ?, ?, ?, ?, NULL)", batch.sources)
             new = [number for number in map(self._save, batch.marks) if number]
-            trail = f"INSERT OR IGNORE INTO trail VALUES ({blanks(len(FramePosition._fields))})"
+            trail = f"INSERT OR REPLACE INTO trail VALUES ({blanks(len(FramePosition._fields))})"
             database.executemany(trail, batch.trail)
             for query, names in (
                 ("INSERT OR REPLACE INTO legs (rail_names, leg) VALUES (?, ?)", batch.leg_rails),

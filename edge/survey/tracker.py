@@ -35,7 +35,8 @@ class StreamTracker:
         else:
             reading = None
             self._odometer.pass_over(result)
-        self.state = before._replace(reading=reading) if is_repeat else self._next(result, source, path, reading)
+        state = before._replace(reading=reading) if is_repeat else self._next(result, source, path, reading)
+        self.state = _with_odometer(state, reading) if reading else state
         return self.state
 
     def rail_names(self, state: StreamState) -> Dict[int, str]:
@@ -43,12 +44,11 @@ class StreamTracker:
 
     def _next(self, result: Result, source: int, path: str, reading: Optional[OdometerReading]) -> StreamState:
         frame, geotag, before = result.frame, result.geotag, self.state
-        fix, rails, tile_m, odometer = geotag.fix, before.rails, None, None
+        fix, rails, tile_m = geotag.fix, before.rails, None
         if reading:
             follows_on = frame.time_s is not None and before.position.time_s is not None
             rails = (rails if follows_on else RailsInView()).after(result.view)
             tile_m = self._view_m and self._view_m / rails.tiles_long
-            odometer = None if reading.is_guess else reading.position + rails.tiles_long / 2
         chainage = before.chainage.after(self._reference, fix, reading, tile_m)
         position = FramePosition(
             source=source,
@@ -60,8 +60,6 @@ class StreamTracker:
             quality=fix.quality if fix else None,
             chainage=chainage.chainage,
             sequence=before.position.sequence + 1,
-            leg=reading.leg if reading else None,
-            odometer=odometer,
         )
         return StreamState(
             path=path,
@@ -84,3 +82,8 @@ class StreamTracker:
             video_s=counts.video_s + goes_on * ((frame.time_s or 0.0) - (before.time_s or 0.0)),
             without_position=counts.without_position + (is_read and result.geotag.fix is None),
         )
+
+
+def _with_odometer(state: StreamState, reading: OdometerReading) -> StreamState:
+    odometer = None if reading.is_guess else reading.position + state.rails.tiles_long / 2
+    return state._replace(position=state.position._replace(leg=reading.leg, odometer=odometer))

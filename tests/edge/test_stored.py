@@ -1,12 +1,15 @@
 """What earlier versions stored. Add a fixture for each new format, and never change one."""
 
+import contextlib
 import json
+import sqlite3
 import tarfile
 
 import pytest
 
+from edge.survey import schema
 from edge.survey.reviews import save_review
-from tests.edge.track import report
+from tests.edge.track import gaps, report
 from tests.helpers import ROOT, json_lines, run
 
 FORMATS = (1, 2)
@@ -41,3 +44,51 @@ def test_a_stored_survey_opens_whole_and_unchanged_and_takes_a_review(number, tm
     assert rows and [[finding[column] for column in header] for finding in findings] == rows
     save_review(survey, ("finding", 1), "confirmed")
     assert report(survey)[0] == [{**findings[0], "review": "confirmed", "reviewed_class": "damage"}, *findings[1:]]
+
+
+def cut_short_survey(number, folder):
+    """A survey that formats 1 and 2 left after 12 of 23 frames, and the command that resumes it."""
+    with tarfile.open(str(ROOT / "tests/fixtures/cut-short.tar.xz")) as archive:
+        archive.extractall(str(folder))
+    survey, bundle = folder / f"survey-{number}", unpacked(number, folder) / "bundle"
+    with contextlib.closing(sqlite3.connect(str(survey / "survey.db"))) as database, database:
+        for table, column in (("meta", "value"), ("sources", "path")):
+            database.execute(f"UPDATE {table} SET {column} = replace({column}, '/tmp/rail', ?)", [str(folder)])
+    options = "--model", bundle, "--precision", "fp32", "--start-chainage", "1+000"
+    return survey, ("edge-infer", folder / "rail.mp4", "--out", survey, *options)
+
+
+@pytest.mark.parametrize("number", (1, 2))
+def test_a_stored_survey_that_was_cut_short_resumes_with_its_own_severity_table(number, tmp_path):
+    survey, command = cut_short_survey(number, tmp_path)
+    before, _, summary = report(survey)
+    assert summary["state"] == "cut short" and summary["coverage"]["not_inspected_m"] is None
+    assert "Resuming" in run(*command).stderr
+    findings, stretches, summary = report(survey)
+    assert [row["uid"] for row in findings[:2]] == [row["uid"] for row in before]
+    assert [float(row["chainage_m"]) for row in findings] == pytest.approx([1001.2, 1004.2, 1007.3], abs=0.8)
+    assert (summary["state"], summary["frames"], gaps(stretches)) == ("complete", 23, [])
+    assert summary["coverage"]["track_m"] == pytest.approx(8.45, abs=0.02) and summary["coverage"]["inspected_m"] > 6
+
+
+@pytest.mark.parametrize("number", (1, 2))
+def test_a_stored_surveys_coverage_is_the_same_before_and_after_its_file_is_upgraded(number, tmp_path):
+    survey = unpacked(number, tmp_path) / "survey"
+    _, stretches, summary = report(survey)
+    uncertain_m = {1: 0.77, 2: 0.38}[number]  # four and two cells of a quarter of a tile
+    lengths = [summary["coverage"][key] for key in ("inspected_m", "uncertain_m", "not_inspected_m")]
+    assert lengths == pytest.approx([5.38 - uncertain_m, uncertain_m, 0], abs=0.02)
+    save_review(survey, ("finding", 1), None, note="seen")
+    with contextlib.closing(sqlite3.connect(str(survey / "survey.db"))) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (schema.FORMAT,)
+    assert report(survey)[1:] == (stretches, summary)
+
+
+def test_a_stored_survey_whose_pictures_never_moved_inspected_nothing(tmp_path):
+    survey = unpacked(2, tmp_path) / "survey"
+    with contextlib.closing(sqlite3.connect(str(survey / "survey.db"))) as database, database:
+        database.execute("DELETE FROM marks")
+        database.execute("UPDATE meta SET value = 'null' WHERE key = 'tile_m'")
+        database.execute("UPDATE trail SET latitude = latitude + 0.0001 WHERE frame")
+    coverage = report(survey)[2]["coverage"]
+    assert coverage["inspected_m"] == 0 and coverage["not_inspected_m"] == pytest.approx(16.5, abs=0.1)
