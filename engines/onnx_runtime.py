@@ -20,23 +20,29 @@ def has_cuda_provider() -> bool:
     return _PROVIDERS["cuda"] in onnxruntime.get_available_providers()
 
 
+def open_session(graph: bytes, device: str = "cpu") -> onnxruntime.InferenceSession:
+    """Load a graph on that device alone. Raise EngineError if that fails."""
+    options = onnxruntime.SessionOptions()
+    # A frame per core beats several cores per frame: these trunks are too small to split well.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _FATAL_ONLY  # every error also arrives as an exception
+    try:
+        session = onnxruntime.InferenceSession(graph, options, providers=[_PROVIDERS[device]])
+    except Exception as error:  # its error types share no narrower base
+        raise EngineError(f"ONNX Runtime cannot load the trunk: {brief(error)}") from error
+    session.disable_fallback()
+    if session.get_providers()[0] != _PROVIDERS[device]:
+        raise EngineError("ONNX Runtime could not start CUDA. Install the CUDA and cuDNN that it was built for")
+    return session
+
+
 class OnnxRuntimeEngine(Engine):
     def __init__(self, graph: bytes, spec: InputSpec, precision: str, device: str = "cpu") -> None:
         self.backend = "onnxruntime-" + device
         self.precision = precision
         self.workers = usable_cores()
         self._spec = spec
-        options = onnxruntime.SessionOptions()
-        # A frame per core beats several cores per frame: these trunks are too small to split well.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = _FATAL_ONLY  # every error also arrives as an exception
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers=[_PROVIDERS[device]])
-        except Exception as error:  # its error types share no narrower base
-            raise EngineError(f"ONNX Runtime cannot load the trunk: {brief(error)}") from error
-        self._session.disable_fallback()
-        if self._session.get_providers()[0] != _PROVIDERS[device]:
-            raise EngineError("ONNX Runtime could not start CUDA. Install the CUDA and cuDNN that it was built for")
+        self._session = open_session(graph, device)
 
     def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
         return self.extract_all([Cut(picture, rects, turned)])

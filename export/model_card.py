@@ -26,6 +26,7 @@ def model_card(manifest: Manifest, head: TrainedHead, notes: str) -> str:
         f"- Framing: {describe_tiling(manifest.tiling)}.",
         f"- Head: {head_text}, calibrated at a temperature of {manifest.temperature:.2f}.",
         f"- Data: {about['training_photos']} training photos from {_text(about['data'])}.",
+        *(f"- It does not run through TensorRT on {board}." for board in about.get("boards_lost", ())),
         f"- Reference tiles in the bundle: {about['reference_tiles']}.",
         "",
         "## Scores on held-out photos",

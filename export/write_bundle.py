@@ -48,7 +48,9 @@ def write_bundle(
         threshold_for_budget(budget, model, temperature_scaled(probabilities, temperature)) if budget else None,
     )
     for kind, graph in precisions.graphs.items():
-        problems = [] if kind == "int8" else tensorrt_problems(onnx.load_from_string(graph))
+        problems = (
+            [] if kind == "int8" or "boards_lost" in model.about else tensorrt_problems(onnx.load_from_string(graph))
+        )
         if problems:
             log.warning("A Nano's TensorRT 8.2 will refuse the %s trunk: %s.", kind, "; ".join(problems))
 

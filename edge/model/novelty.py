@@ -1,11 +1,12 @@
 """This module tells how unlike the training pictures a tile is."""
 
-from typing import Mapping, NamedTuple
+from typing import Mapping, NamedTuple, Tuple
 
 import numpy as np
 
 _MAX_AXES = 256
 _SHRINKAGE = 0.01
+_WIDEST_COVARIANCE = 4096
 _BOUNDARY_KEY = "outsider"  # its name in a bundle
 
 
@@ -30,8 +31,8 @@ class Novelty(NamedTuple):
         present, class_of = np.unique(labels, return_inverse=True)
         means = np.array([features[labels == label].mean(axis=0) for label in present])
         within = (features - means[class_of]).astype(np.float64)
-        variances, axes = np.linalg.eigh(within.T.dot(within) / len(within))
-        floor = _SHRINKAGE * variances.mean() + 1e-12
+        variances, axes = _principal_axes(within)
+        floor = _SHRINKAGE * (variances.sum() / within.shape[1]) + 1e-12
         whitening = (axes / np.sqrt(np.maximum(variances, 0) + floor))[:, -_MAX_AXES:].astype(np.float32)
         return cls(whitening, means.dot(whitening).astype(np.float32))
 
@@ -44,3 +45,12 @@ class Novelty(NamedTuple):
         """Return each row's Mahalanobis distance to the centre of the nearest class."""
         offsets = features.dot(self.whitening)[:, None] - self.centres
         return np.sqrt(np.einsum("tca,tca->tc", offsets, offsets).min(axis=1))
+
+
+def _principal_axes(centred: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
+    """Return the variances in rising order, and their axes as columns."""
+    if centred.shape[1] <= _WIDEST_COVARIANCE:
+        return np.linalg.eigh(centred.T.dot(centred) / len(centred))
+    # A flattened feature map is so wide that its covariance would take gigabytes.
+    _, singular, axes = np.linalg.svd(centred, full_matrices=False)
+    return singular[::-1] ** 2 / len(centred), axes[::-1].T
