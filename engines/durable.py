@@ -38,7 +38,7 @@ def new_folder(target: Path, keep_old_as: Optional[Path] = None) -> Iterator[Pat
     partial.mkdir(parents=True)
     try:
         yield partial
-        for path in filter(Path.is_file, partial.iterdir()):
+        for path in filter(Path.is_file, partial.rglob("*")):
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         sync_folder(partial)

@@ -18,6 +18,7 @@ _EXPORTS = {
     "kml": "write the same for Google Earth",
     "changes": "write the comparison, as CSV",
 }
+_LABEL_SETS = ("yolo", "coco")
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
@@ -27,6 +28,9 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     subject.add_argument("--severity-presets", action="store_true", help="print the table to edit for --severity")
     for name, meaning in _EXPORTS.items():
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=meaning)
+    for name in _LABEL_SETS:
+        meaning = f"write the reviewed pictures as a {name.upper()} set for a labelling tool: a new folder, or a .zip"
+        parser.add_argument(f"--{name}", type=_set_path, metavar="FOLDER", help=meaning)
     parser.add_argument("--compare", type=Path, metavar="OLD", help="compare with an earlier survey of the same track")
     parser.add_argument(
         "--tolerance",
@@ -40,6 +44,12 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     network_options.add_network_options(parser, "the page for reviewing and labelling")
     parser.add_argument("--resend", action="store_true", help="with --mqtt, also send what the broker has had before")
     return run_command(parser, _report, argv, SettingsUse(only_with={"listen": "serve"}))
+
+
+def _set_path(text: str) -> Path:
+    if text.lower().endswith((".json", ".txt", ".yaml")):
+        raise argparse.ArgumentTypeError("the set holds pictures too, so give a folder or a .zip")
+    return Path(text)
 
 
 def _report(arguments: argparse.Namespace) -> int:
@@ -67,7 +77,7 @@ def _report(arguments: argparse.Namespace) -> int:
 def _exports(arguments: argparse.Namespace) -> Dict[str, Path]:
     from edge.survey.schema import DATABASE
 
-    wanted = {name: getattr(arguments, name) for name in _EXPORTS if getattr(arguments, name)}
+    wanted = {name: getattr(arguments, name) for name in (*_EXPORTS, *_LABEL_SETS) if getattr(arguments, name)}
     if any(path.resolve().name.startswith(DATABASE) for path in wanted.values()):
         raise UsageError(f"an export named {DATABASE} could overwrite a survey")
     if len({path.resolve() for path in wanted.values()}) < len(wanted):

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 MAX_UNCERTAIN_PICTURES = 200
 WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
 _BLOCK = 4096
-_LONGEST, _QUALITY, _HEAT_QUALITY = 1920, 90, 70
+LONGEST_SIDE, _QUALITY, _HEAT_QUALITY = 1920, 90, 70
 _NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat)?\.jpg")
 HeatMapper = Callable[[Picture, str, bool], Optional[Picture]]
 
@@ -94,7 +94,7 @@ class PictureFolder:
         with contextlib.suppress(OSError, ValueError, EngineError):
             heat = self._heat_map(mark.picture, mark.label, mark.turned) if mark.kind == FINDING else None
             if heat:
-                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, _LONGEST, _HEAT_QUALITY))
+                (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, LONGEST_SIDE, _HEAT_QUALITY))
         return name
 
     def _write(self, name: str, picture: Picture) -> None:
@@ -102,7 +102,7 @@ class PictureFolder:
             self._folder.mkdir()
             sync_folder(self._survey)
         with replacing(self._survey / name, ".partial") as file:
-            file.write(jpeg(picture, _LONGEST, _QUALITY))
+            file.write(jpeg(picture, LONGEST_SIDE, _QUALITY))
         self._unsynced = True
 
     def sync(self) -> None:

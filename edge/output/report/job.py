@@ -34,7 +34,12 @@ def report_survey(settings: ReportSettings) -> None:
         if comparison.model_changed:
             log.warning("The model has changed since %s. Some differences may be the model's.", comparison.old_name)
     for kind, path in settings.exports.items():
-        write_file(path, _export(kind, survey, comparison))
+        if kind in ("yolo", "coco"):
+            from edge.output.report.labels import export_labels
+
+            export_labels(survey, kind, path)
+        else:
+            write_file(path, _export(kind, survey, comparison))
     summary = {**survey.summary(), **({"comparison": comparison.summary()} if comparison else {})}
     texts = [summary_text(summary), *([comparison_text(summary["comparison"])] if comparison else [])]
     print(json.dumps(summary) if settings.as_json else "\n\n".join(texts))
