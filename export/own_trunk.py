@@ -159,8 +159,8 @@ def _converted(
             failures.append(brief(error))
     if own_input.batch:
         raise RailedgeError(
-            f"{path} works only on batches of {own_input.batch}. Export it with a free batch axis: in PyTorch, give "
-            'an example of two pictures, and dynamic_shapes=({0: "batch"},).'
+            f"{path} works only on batches of {own_input.batch}. Export it with a free batch axis: in PyTorch, "
+            'call model.eval(), then give an example of two pictures and dynamic_shapes=({0: "batch"},).'
         )
     raise RailedgeError(
         f"Cannot use {path} as a trunk ({failures[-1]}). Export it in evaluation mode, at opset {OPSET}."

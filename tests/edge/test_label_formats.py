@@ -127,6 +127,7 @@ SETS = {
         },
     ),
     "masks by palette": ("img", {"labelmap.txt": LABELMAP, "gt/a.png": lambda path: mask(path, 2, palette=PALETTE)}),
+    "masks in a folder for each class": ("images", {"masks/crack/a.png": mask}),
     "masks where yolo has labels": ("images", {"classes.txt": "crack", "labels/a.png": mask}),
 }
 
@@ -228,6 +229,19 @@ def test_class_folders_with_the_same_file_names_are_no_masks(tmp_path):
     for label in ("label", "mask", "crack"):
         photo(tmp_path / label / "a.png")
     assert {each.label for each in read_sets([str(tmp_path)], {})[0]["all"]} == {"label", "mask", "crack"}
+
+
+def test_a_class_of_dark_photos_is_no_folder_of_masks(tmp_path):
+    photo(tmp_path / "day" / "a.png")
+    (tmp_path / "night").mkdir()
+    cv2.imwrite(str(tmp_path / "night" / "a.png"), np.random.RandomState(0).poisson(8, (HEIGHT, WIDTH)).astype("u1"))
+    assert len(read_sets([str(tmp_path)], {})[0]["all"]) == 2
+
+
+def test_an_orientation_that_nothing_tells_is_said(tmp_path, caplog):
+    photo(tmp_path / "a.jpg", orientation=3)
+    write(tmp_path / "a.xml", voc())
+    assert read(tmp_path) == {"a.jpg": CRACKED["a.jpg"]} and "taken to be drawn upright" in caplog.text
 
 
 def dark_box(path):

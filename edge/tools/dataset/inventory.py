@@ -143,6 +143,10 @@ class Inventory:
                 label = UNLABELLED
             rest.append(LabelledFile(photo, os.path.basename(photo), label))
         warn_of_no_label_file([each.path for each in rest if each.label is None])
+        by_folder = [each for each in rest if each.label not in (None, UNLABELLED)]
+        if by_folder:
+            message = "%d photos have no label file, and take their folder as their class: %s, ..."
+            log.warning(message, len(by_folder), by_folder[0].path)
         splits: Splits = {}
         for each in (*labelled, *rest):
             splits.setdefault(split_of[each.path], []).append(each)

@@ -4,14 +4,16 @@ import collections
 import logging
 import os
 import re
-from typing import Dict, List, NamedTuple, Pattern, Set
+from typing import Dict, List, NamedTuple, Optional, Pattern, Set
 
 import numpy as np
 
 from edge.core.classes import class_key
 from edge.core.frame import UnreadableError
+from edge.input.files import suffix
 from edge.input.photo.reader import read_photo
 from edge.tools.dataset.inventory import Inventory, stem
+from edge.tools.dataset.sample import split_named
 from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,7 @@ _MASK_FOLDER = re.compile(rf"(.*[\W_])?({_WORDS})([\W_].*)?", re.IGNORECASE)
 _MASK_ENDING = re.compile(rf"(\.jpe?g|\.png)?[\W_]({_WORDS}|seg)$|^(mask|gt|label)[\W_]")
 _OTHER_RENDERING = re.compile("segmentationobject.*|.*visuali[sz]ation")
 _MOST_VALUES = 16
+_LOSSLESS = (".png", ".bmp", ".tif", ".tiff", ".pgm")
 
 
 class MaskedSet(NamedTuple):
@@ -57,6 +60,13 @@ def find_masks(inventory: Inventory) -> MaskedSet:
     return MaskedSet(photos, dict(masks))
 
 
+def class_folder_of(inventory: Inventory, mask: str, photo: str) -> Optional[str]:
+    """Return `crack` for a mask in `masks/crack`, unless that folder only repeats one of its photo's."""
+    *outer, folder = ["", *inventory.folders_of(mask)]
+    is_other = split_named(folder) or _MASK_FOLDER.fullmatch(folder) or folder in inventory.folders_of(photo)
+    return folder if not is_other and any(map(_MASK_FOLDER.fullmatch, outer)) else None
+
+
 def _is_in(inventory: Inventory, path: str, folder: Pattern[str]) -> bool:
     return any(folder.fullmatch(name) or folder.fullmatch(class_key(name)) for name in inventory.folders_of(path))
 
@@ -68,6 +78,8 @@ def _masks_by_their_pixels(inventory: Inventory, pictures: List[str]) -> Set[str
         folders[os.path.dirname(path)].append(path)
 
     def is_mask(path: str) -> bool:
+        if suffix(path) not in _LOSSLESS:
+            return False
         twins = [each for each in inventory.photos_with_stem(stem(path)) if each != path][:3]
         return bool(twins) and _looks_like_a_mask(path) and not all(map(_looks_like_a_mask, twins))
 
@@ -81,4 +93,5 @@ def _looks_like_a_mask(path: str) -> bool:
     except UnreadableError:
         return False
     counts = np.bincount(grey.ravel(), minlength=256)
-    return bool(np.count_nonzero(counts) <= _MOST_VALUES or counts[16:240].sum() < 0.05 * grey.size)
+    is_black_and_white = counts[240:].any() and counts[16:240].sum() < 0.05 * grey.size
+    return bool(np.count_nonzero(counts) <= _MOST_VALUES or is_black_and_white)

@@ -12,7 +12,7 @@ from edge.core.frame import UnreadableError
 from edge.core.text import read_table, read_text
 from edge.input.photo.pillow import opened
 from edge.tools.dataset.inventory import Inventory
-from edge.tools.dataset.mask_files import MaskedSet
+from edge.tools.dataset.mask_files import MaskedSet, class_folder_of
 from edge.tools.dataset.sample import Splits
 from edge.tools.dataset.shapes import Annotation, labelled_files, reading, rectangle
 from engines.errors import RailedgeError, brief
@@ -48,8 +48,7 @@ def read_masks(inventory: Inventory, found: MaskedSet) -> Splits:
     annotations = []
     for photo, paths in found.masks.items():
         for path in paths:
-            # With a folder of masks for each class, the mask's folder names it.
-            folder = folders.get(photo) if len(paths) == 1 else os.path.basename(os.path.dirname(path))
+            folder = class_folder_of(inventory, path, photo) or folders.get(photo)
             unnamed = folder if folder and usual_role(folder) != HEALTHY else DEFECT
             shapes = [
                 rectangle(_class_of(value, names, path) if names or len(values) > 1 else unnamed, corners)

@@ -93,6 +93,12 @@ def labelled_files(annotations: Sequence[Annotation]) -> List[LabelledFile]:
     boxes: Dict[str, List[Box]] = {}
     for each in placed:
         boxes.setdefault(each.photo, []).extend(each.boxes(each.view or each.view_like_the_others(usual)))
+    assumed = [each.photo for each in placed if each.is_turned and not each.view and boxes[each.photo]]
+    if assumed and len(usual) != 1:
+        message = (
+            "EXIF turns %d photos, like %s. Their boxes are taken to be drawn upright, as today's tools show them."
+        )
+        log.warning(message, len(assumed), assumed[0])
     if _STORED in usual:
         log.warning("Labels were drawn on photos as they are stored. They are turned upright with them, as EXIF says.")
     return [LabelledFile(path, os.path.basename(path), None, tuple(dict.fromkeys(own))) for path, own in boxes.items()]
@@ -109,6 +115,7 @@ class _OnPhoto:
             self._stored, orientation = annotation.size or (1e9, 1e9), 1
         else:
             self._stored = size
+        self.is_turned = orientation in ORIENTATIONS
         self._swaps, self._flip = ORIENTATIONS.get(orientation, (False, None))
         self._stated = annotation.size or (self._stored[::-1] if self._swaps else self._stored)
         self._is_stated_as_stored = self._swaps and _wider_by(self._stated) * _wider_by(self._stored) > 0
