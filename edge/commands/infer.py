@@ -47,11 +47,10 @@ def _infer(settings: InspectionSettings, as_json: bool) -> int:
 
     terminal = (JsonLinesSink if as_json else TextSink)(keeps_survey=settings.survey is not None)
     outcome = run_inspection(settings, [terminal], stop=stop_on_signals())
-    if outcome.survey and not as_json:
-        from edge.output.report.summary import summary_text
-        from edge.survey.reader import Survey
+    if outcome.survey:
+        from edge.output.report.summary import print_closing_summary
 
-        print(f"\n{summary_text(Survey(outcome.survey).summary())}")
+        print_closing_summary(outcome.survey, only_warnings=as_json)
     if not outcome.reached_the_end:
         log.error("Stopped early: the rest of the input was not inspected.")
     return FAILED if outcome.failed else DONE

@@ -4,11 +4,11 @@ import os
 from typing import Any, Dict, Iterable, Iterator, Optional, Sequence
 
 from edge.core.text import storable
-from edge.input.files import walk
+from edge.input.files import VIDEO_SUFFIXES, suffix, walk
 from edge.survey.batch import Source
 from edge.survey.checkpoint import Checkpoint, StreamState
 from edge.survey.database import SurveyError
-from edge.survey.sources import fingerprint, size_of
+from edge.survey.sources import size_of, source_fingerprint
 from edge.survey.store import Store
 
 _REMEDY = "Choose another --out."
@@ -37,7 +37,7 @@ def check_same_files(store: Store, wanted: Dict[str, Any], checkpoint: Optional[
     """Raises SurveyError if a file that has shaped the survey so far is no longer the same."""
     stored, sources = store.meta.get("files", {}), store.sources()
     changed = [path for path, now in wanted["files"].items() if stored.get(path, now) != now]
-    changed += [source.path for source in sources if _has_changed(source, checkpoint)]
+    changed += [_name(source) for source in sources if _has_changed(source, checkpoint)]
     if changed:
         raise SurveyError(f"{changed[0]} has changed since the survey was cut short. {_REMEDY}")
     known, last = {source.path for source in sources}, checkpoint and sources[checkpoint.until.source - 1].path
@@ -48,10 +48,14 @@ def check_same_files(store: Store, wanted: Dict[str, Any], checkpoint: Optional[
             raise SurveyError(f"{path} is new, and lies among the files that the survey has finished. {_REMEDY}")
 
 
+def _name(source: Source) -> str:
+    return f"{source.path}, or its subtitles," if suffix(source.path) in VIDEO_SUFFIXES else source.path
+
+
 def _has_changed(source: Source, checkpoint: Optional[Checkpoint]) -> bool:
     if not os.path.lexists(source.path) and checkpoint and source.id < checkpoint.state.position.source:
         return False  # a finished file may have been moved away to make room
-    return source.size != size_of(source.path) or source.fingerprint not in (None, fingerprint(source.path))
+    return source.size != size_of(source.path) or source.fingerprint not in (None, source_fingerprint(source.path))
 
 
 def _files(inputs: Sequence[str]) -> Iterator[str]:

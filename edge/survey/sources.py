@@ -5,9 +5,11 @@ import zlib
 from typing import Dict, Iterable, List, Optional, Tuple
 
 from edge.core.text import storable
+from edge.input.files import VIDEO_SUFFIXES
 from edge.survey.batch import Source
 
 _SAMPLE_BYTES = 4096
+_SUBTITLES = (".SRT", ".srt", ".Srt", ".ASS", ".ass")
 
 
 class SourceNumbers:
@@ -28,7 +30,7 @@ class SourceNumbers:
             if stored not in self._numbers:
                 self._count += 1
                 self._numbers[stored] = self._count
-                self._new.append(Source(self._count, self._stream, stored, size_of(path), fingerprint(path)))
+                self._new.append(Source(self._count, self._stream, stored, size_of(path), source_fingerprint(path)))
             self._latest = name, self._numbers[stored], path
         return self._latest[1:]
 
@@ -40,6 +42,15 @@ class SourceNumbers:
 
 def size_of(path: str) -> Optional[int]:
     return os.path.getsize(path) if os.path.isfile(path) else None
+
+
+def source_fingerprint(path: str) -> Optional[str]:
+    """Returns the fingerprint of a photo, or that of a video together with the subtitles that place it."""
+    stem, suffix = os.path.splitext(path)
+    beside = [stem + each for each in _SUBTITLES] if suffix.lower() in VIDEO_SUFFIXES else []
+    subtitles = sorted({fingerprint(each, whole=True) or "" for each in beside})
+    own = fingerprint(path)
+    return own and " ".join([own, *filter(None, subtitles)])
 
 
 def fingerprint(path: str, whole: bool = False) -> Optional[str]:

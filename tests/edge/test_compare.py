@@ -81,3 +81,38 @@ def test_a_glitch_in_the_position_is_no_inspected_track(tmp_path):
     new = with_subtitles_changed(tmp_path / "s", lambda n, cue: cue.replace("11.0]", "11,002]") if 50 < n < 80 else cue)
     assert max(place.longitude for place in Survey(new).trail) == pytest.approx(11.002)
     assert Survey(new).coverage.inspected_m == pytest.approx(23, abs=1)
+
+
+def compared(new, old, *options):
+    return json.loads(run("edge-report", new, "--compare", old, "--json", *options).stdout)["comparison"]
+
+
+def test_a_new_defect_near_a_repaired_one_is_new(old, tmp_path):
+    marks = BEFORE[:14] + "." + BEFORE[15:24] + "D" + BEFORE[25:]  # 7.7 m from the repaired one
+    comparison = compared(survey(tmp_path / "new", marks, tops(marks, 256), error_px=1000), old)
+    assert comparison["counts"] == {"new": 1, "still present": 6, "not found again": 1, "not re-inspected": 0}
+    pairs = [row for row in comparison["findings"] if row["change"] == "still present"]
+    assert [row["apart_m"] for row in pairs] == pytest.approx([2.0] * 6, abs=0.6) and comparison["tolerance_m"] == 1.5
+    assert [row["remark"] for row in pairs] == [None] * 6
+
+
+def test_a_lone_pair_shows_its_distance_and_its_doubt(tmp_path):
+    before, after = "..D...........", "...........D.."
+    old, new = (survey(tmp_path / name, marks, tops(marks, 256)) for name, marks in (("old", before), ("new", after)))
+    (row,) = compared(new, old, "--html", tmp_path / "r.html")["findings"]
+    assert row["apart_m"] == pytest.approx(6.9, abs=0.6)
+    assert "may be another defect" in row["remark"] and "pictures differ" in row["remark"]
+    assert row["remark"] in (tmp_path / "r.html").read_text("utf-8")
+    assert "1 may be paired wrongly" in run("edge-report", new, "--compare", old).stdout
+
+
+def test_what_is_new_against_a_survey_that_saw_nothing_says_so_everywhere(old, tmp_path):
+    rows = tops(BEFORE, 256)
+    black = survey(tmp_path / "black", BEFORE, rows, dark=rows)
+    comparison = compared(old, black, "--html", tmp_path / "r.html")
+    assert comparison["counts"]["new"] == comparison["new_where_not_seen_before"] == 7
+    assert comparison["old_coverage"]["inspected_m"] == 0
+    note = "For 7 of the new findings, the old survey may not have seen this spot"
+    assert (
+        note in (tmp_path / "r.html").read_text("utf-8") and note in run("edge-report", old, "--compare", black).stdout
+    )

@@ -157,3 +157,21 @@ def test_the_evaluation_page(page, rendered_classes, trained_run, tmp_path):
         3,
     ]
     assert fits_a_phone(page)
+
+
+def test_a_finding_without_a_measured_place_is_never_shown_with_one(page, tmp_path):
+    rows = tops(RAIL, 64)
+    video = write_run(tmp_path / "a.avi", [view([RAIL], top) for top in rows], rows)
+    cues = video.with_suffix(".SRT").read_text().split("\n\n")
+    lost = [cue.partition("[")[0] if 22 <= number <= 44 else cue for number, cue in enumerate(cues)]
+    video.with_suffix(".SRT").write_text("\n\n".join(lost))
+    photo = write_tile(tmp_path / "b.jpg", "damage", 2)
+    run("edge-infer", video, photo, "--out", tmp_path / "s", "--start-chainage", "7+000")
+    open_report(page, tmp_path / "s", tmp_path / "r.html")
+    measured = [finding.chainage for finding in Survey(tmp_path / "s").findings if finding.chainage]
+    assert len(measured) == 3 and page.locator("#findings td.detail b").all_inner_texts() == measured
+    assert page.locator("#findings td.detail i").all_inner_texts() == [
+        "estimate: between 7+003 and 7+006",
+        "no position",
+    ]
+    expect(page.locator("#summary")).to_contain_text(f"24 of {len(rows) + 1} frames have no position")

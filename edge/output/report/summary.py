@@ -1,17 +1,31 @@
 """A survey in a few lines."""
 
+import logging
+from pathlib import Path
 from typing import Any, Dict, Iterator, List, Optional
 
 from edge.core.terminal import printable, table
-from edge.survey.reader import COMPLETE, CUT_SHORT, PARTLY_UNREAD
+from edge.survey.reader import COMPLETE, CUT_SHORT, PARTLY_UNREAD, Survey
 from edge.survey.severity import NO_ALARM, SEVERITIES
 from edge.vision.scale import describe_speed
+
+log = logging.getLogger(__name__)
 
 Summary = Dict[str, Any]
 _ADVICE = {
     CUT_SHORT: "The rest was not inspected. For files, the same edge-infer command resumes it.",
     PARTLY_UNREAD: "Some of its input is damaged or missing. Copy that again, and inspect it in a new survey.",
 }
+
+
+def print_closing_summary(folder: Path, only_warnings: bool) -> None:
+    """Ends an inspection's output. With `only_warnings`, stdout is left to the JSON."""
+    survey = Survey(folder)
+    if not only_warnings:
+        print(f"\n{summary_text(survey.summary())}")
+        return
+    for warning in survey.warnings():
+        log.warning("%s", warning)
 
 
 def summary_text(summary: Summary) -> str:

@@ -3,7 +3,7 @@ const PAGE = 50, MOST_PRINTED = 2000;
 const FILTERS = ["class", "severity", "review", "change"].filter(byId);
 const ORDERS = {
   severity: (a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
-  at: (a, b) => a.at - b.at,
+  at: (a, b) => (a.at ?? Number.MAX_VALUE) - (b.at ?? Number.MAX_VALUE),
   class: (a, b) => a.class.localeCompare(b.class),
   confidence: (a, b) => b.confidence - a.confidence,
   id: (a, b) => (Number(a.id) || Infinity) - (Number(b.id) || Infinity),
@@ -68,7 +68,7 @@ function refresh() {
   const words = byId("search").value.toLowerCase(), order = byId("sort").value;
   const fits = (finding) => FILTERS.every((key) => ["", finding[key]].includes(byId(key).value)) &&
     [finding.id, finding.class, finding.chainage, finding.code, finding.note, finding.where].join(" ").toLowerCase().includes(words);
-  findingsTable.show(data.findings.filter(fits).sort((a, b) => way * ORDERS[order](a, b) || a.at - b.at));
+  findingsTable.show(data.findings.filter(fits).sort((a, b) => way * ORDERS[order](a, b) || ORDERS.at(a, b)));
   const isRising = (way > 0) !== ["severity", "confidence"].includes(order);
   for (const heading of document.querySelectorAll("[data-sort]")) {
     heading.setAttribute("aria-sort", heading.dataset.sort !== order ? "none" : isRising ? "ascending" : "descending");
