@@ -174,4 +174,5 @@ def test_a_finding_without_a_measured_place_is_never_shown_with_one(page, tmp_pa
         "estimate: between 7+003 and 7+006",
         "no position",
     ]
-    expect(page.locator("#summary")).to_contain_text(f"24 of {len(rows) + 1} frames have no position")
+    # Of the 23 frames, the first and the last lie within 0.05 s of a fix. The photo has none.
+    expect(page.locator("#summary")).to_contain_text(f"22 of {len(rows) + 1} frames have no position")
