@@ -47,7 +47,8 @@ def _infer(settings: InspectionSettings, as_json: bool) -> int:
 
     terminal = (JsonLinesSink if as_json else TextSink)(keeps_survey=settings.survey is not None)
     outcome = run_inspection(settings, [terminal], stop=stop_on_signals())
-    if outcome.survey:
+    may_warn = settings.positions.source or (settings.survey and settings.survey.centreline)
+    if outcome.survey and (may_warn or not as_json):
         from edge.output.report.summary import print_closing_summary
 
         print_closing_summary(outcome.survey, only_warnings=as_json)

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 ENOUGH_FOR_SCALE_M = 5.0
 _ENOUGH_FOR_DIRECTION_M, _ENOUGH_FOR_DIRECTION_TILES = 3.0, 2.0
-_JUMP_M = 50.0
+_SHORTEST_LEG_M, _JUMP_M = 1.0, 50.0
 
 
 class ChainageReference(NamedTuple):
@@ -58,7 +58,7 @@ class ScaleFit(NamedTuple):
 
     def on_new_leg(self) -> "ScaleFit":
         """A drone may have turned round in the break, so each leg finds its own direction."""
-        metres, tiles = (abs(self.metres), self.tiles) if abs(self.metres) >= ENOUGH_FOR_SCALE_M else (0.0, 0.0)
+        metres, tiles = (abs(self.metres), self.tiles) if abs(self.metres) >= _SHORTEST_LEG_M else (0.0, 0.0)
         return ScaleFit(
             earlier_metres=self.earlier_metres + metres,
             earlier_tiles=self.earlier_tiles + tiles,

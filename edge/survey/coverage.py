@@ -4,8 +4,8 @@ Track is inspected where a passage of the route carries a mark that a rail was j
 belongs to exactly one stretch of each rail, which gives the reason.
 """
 
-import collections
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+import itertools
+from typing import Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from edge.core.records import Coverage, RailCoverage, Stretch
 from edge.input.files import VIDEO_SUFFIXES, suffix
 from edge.survey.chainage import ENOUGH_FOR_SCALE_M
 from edge.survey.mark import ALL_RAILS, GAP, JUDGED, UNCERTAIN, FramePosition, Mark
+from edge.survey.placing import MarkPlacer
 from edge.survey.record_reader import RecordReader, StoredMark
 from edge.survey.route import Passage, Route, Span, union
 from edge.survey.unrecorded import gaps_between_passages, missing_rails
@@ -75,15 +76,7 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
     # A gap goes before a doubt, and a gap on all rails before one on a single rail.
     doubts = unseen + sorted(holes + doubts, key=lambda each: (each.mark.kind == GAP, not each.mark.extent))
 
-    spans_of = _Placer(route, reader).spans
-    claims = [
-        _Claim(spans_of(mark), rails.of(mark), _NOT_INSPECTED if mark.kind == GAP else _UNCERTAIN, number)
-        for number, (_, mark, _, _) in enumerate(doubts)
-    ]
-    earned = [_Claim(spans_of(mark), rails.of(mark), _INSPECTED) for mark in judged]
-    earned += [_Claim([route.span(route.frames[a], route.frames[b])], rails.all, _INSPECTED) for a, b, _ in assumed]
-    # Where one pass saw what another recorded as a gap, the positions cannot prove that it is the same spot.
-    tally = _Tally(route, rails.names, claims[: len(unseen)] + earned + claims[len(unseen) :])
+    tally = _Tally(route, rails.names, _claims(reader, route, rails, judged, assumed, doubts, len(unseen)))
 
     listed = list(_listed(reader, route, doubts, tally.lengths(len(doubts))))
     listed.sort(key=lambda each: each[0].mark.first.order)
@@ -98,6 +91,34 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
         passages=passages,
         inspected=tally.inspected_spans(),
     )
+
+
+def _claims(
+    reader: RecordReader,
+    route: Route,
+    rails: "_Rails",
+    judged: Sequence[Mark],
+    assumed: Sequence[Passage],
+    doubts: Sequence[_Doubt],
+    fallbacks: int,
+) -> List[_Claim]:
+    """The first `fallbacks` of the doubts hold only where nothing else does."""
+    measured_tile_m = reader.tile_m if reader.has_scale_from_motion else None
+    placer = MarkPlacer(route, reader.meta.get("tiles_in_view", 0.0), reader.tile_m, measured_tile_m)
+
+    def placed(spans_of: Callable[[Mark], List[Span]]) -> Tuple[List[_Claim], List[_Claim]]:
+        earned = [_Claim(spans_of(mark), rails.of(mark), _INSPECTED) for mark in judged]
+        doubted = [
+            _Claim(spans_of(mark), rails.of(mark), _NOT_INSPECTED if mark.kind == GAP else _UNCERTAIN, number)
+            for number, (_, mark, _, _) in enumerate(doubts)
+        ]
+        return earned, doubted
+
+    earned, doubted = placed(placer.spans)
+    earned += [_Claim([route.span(route.frames[a], route.frames[b])], rails.all, _INSPECTED) for a, b, _ in assumed]
+    # Doubts come after what was earned: positions cannot prove that another pass saw the very spot.
+    overhanging = itertools.chain(*placed(placer.overhanging_spans))
+    return [*doubted[:fallbacks], *earned, *doubted[fallbacks:], *overhanging]
 
 
 def _sort_marks(reader: RecordReader, stored: Sequence[StoredMark]) -> Tuple[List[Mark], List[_Doubt]]:
@@ -180,39 +201,6 @@ class _Rails:
             return [_OTHER_RAILS]
         name = self._reader.rail_name(mark)
         return [name if name in self.names else self._names[mark.rail]]
-
-
-class _Placer:
-    """Finds the spans of the route that a mark covers."""
-
-    def __init__(self, route: Route, reader: RecordReader) -> None:
-        self._route, self._reader = route, reader
-        rows: Dict[Optional[int], List[List[Optional[float]]]] = collections.defaultdict(list)
-        for first, last, leg in route.passages:
-            tiles = route.frames[first].odometer, route.frames[last].odometer
-            rows[leg].append([*tiles, route.metres[first], route.metres[last]])
-        self._passages = {leg: np.array(each, float) for leg, each in rows.items()}
-
-    def spans(self, mark: Mark) -> List[Span]:
-        if mark.first.time_s is None or not self._route.frames:
-            return []
-        if not mark.extent or mark.first.leg is None:
-            return [self._span_by_frames(mark)]
-        leg, start, end = mark.extent
-        passages = self._passages.get(leg, np.empty((0, 4)))
-        tiles = passages[:, :2]
-        spans = []
-        for from_tiles, to_tiles, from_m, to_m in passages[(tiles.min(1) < end) & (tiles.max(1) > start)].tolist():
-            shares = (min(max((each - from_tiles) / (to_tiles - from_tiles), 0.0), 1.0) for each in (start, end))
-            low, high = sorted(from_m * (1 - share) + to_m * share for share in shares)
-            spans.append((low, high))
-        return union(spans)
-
-    def _span_by_frames(self, mark: Mark) -> Span:
-        """Formats 1 and 2 did not tie a leg to the trail. Their measured marks lie amid the camera's way past them."""
-        low, high = self._route.span(mark.first, mark.last)
-        length_m = self._reader.length_m(mark) if self._reader.has_scale_from_motion else None
-        return ((low + high - length_m) / 2, (low + high + length_m) / 2) if length_m else (low, high)
 
 
 class _Tally:

@@ -115,7 +115,7 @@ def test_frames_that_show_nothing_are_a_gap_with_their_reason(tmp_path, reason, 
     findings, stretches, _ = survey(tmp_path / "s", video)
     assert gaps(stretches) == [(reason, 19, 30)] and len(damage(findings)) == 2
     (gap,) = (row for row in stretches if row["reason"] == reason)
-    assert float(gap["length_m"]) == pytest.approx(metres(11 * 192), abs=0.05)
+    assert float(gap["length_m"]) == pytest.approx(metres(11 * 192 - 768), abs=0.05)  # less what was in view
 
 
 def test_a_shadow_on_the_rail_is_a_gap_of_its_own_length(tmp_path):

@@ -83,7 +83,7 @@ def fits_a_phone(page):
 def test_the_report_tells_what_was_found_and_what_was_not_seen(page, recorded, tmp_path):
     open_report(page, recorded, tmp_path / "r.html")
     seen, unseen, unsure = (float(text.split()[0]) for text in page.locator("#summary .card b").all_inner_texts()[:3])
-    assert unseen == pytest.approx(2.7, abs=0.1) and seen + unseen + unsure == pytest.approx(11.5, abs=0.2)
+    assert unseen == pytest.approx(1.15, abs=0.1) and seen + unseen + unsure == pytest.approx(11.5, abs=0.2)
     rows = page.locator("#findings tbody tr")
     expect(rows).to_have_count(3)
     expect(rows.first).to_contain_text(MARKUP)
