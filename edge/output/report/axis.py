@@ -69,9 +69,9 @@ class ChartAxis:
 
     def span(self, mark: Mark, length_m: Optional[float]) -> Span:
         low, high = self._between(mark.first, mark.last)
-        # What was measured on the rail may be shorter than the camera's way past it.
+        # What was measured on the rail may be far shorter than the camera's way past it.
         half = (length_m or 0) / 2 if mark.extent and self.unit in (CHAINAGE, METRES) else None
-        return ((low + high) / 2 - half, (low + high) / 2 + half) if half else (low, high)
+        return ((low + high) / 2 - half, (low + high) / 2 + half) if half and 4 * half < high - low else (low, high)
 
     def describe(self, frame: FramePosition) -> PlaceText:
         if frame.chainage is not None:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 _SIDE, _PATCH = 96, 40
-SAME = 0.5
+SAME = 0.85  # two dents of one shape and slant reach about 0.8
 
 
 def likeness(first: Optional[Path], second: Optional[Path]) -> Optional[float]:
