@@ -14,6 +14,8 @@ from edge.model.bundle import Bundle
 from engines.cuda import kernel
 from engines.cuda.driver import Buffer, Driver
 from engines.cuda.engine import CudaEngine, GpuTrunk
+from engines.cuda.gpu import Gpu
+from engines.patch import Patch
 from engines.picture import Picture, Rect
 
 _FRAMES = 2000
@@ -39,13 +41,13 @@ class _NoTrunk(GpuTrunk):
 def gpu_path(bench: Bench) -> Iterator[Figure]:
     spec = Bundle().manifest.input
     picture = Picture(np.zeros((720, 1280), np.uint8), np.zeros((360, 640, 2), np.uint8))
-    rects = [Rect(448, top, 384, 384) for top in (0, 168, 336)]
+    rects = [Patch.of(Rect(448, top, 384, 384)) for top in (0, 168, 336)]
     with (
         mock.patch.dict(os.environ, RAILEDGE_CACHE=str(bench.fresh())),
         mock.patch.object(kernel, "compile_cubin") as nvcc,
     ):
         nvcc.return_value = b""
-        engine = CudaEngine("none", "fp16", spec, _NoGpu, lambda _: _NoTrunk())
+        engine = CudaEngine("none", "fp16", spec, Gpu(_NoGpu), lambda _: _NoTrunk())
     extraction, start = engine.extract(picture, rects), time.process_time()
     for _ in range(_FRAMES):
         engine.extract(picture, rects)
@@ -57,7 +59,7 @@ def gpu_path(bench: Bench) -> Iterator[Figure]:
     tracemalloc.stop()
     engine.close()
     yield Figure("a 720p NV12 frame with three tiles, kB", (picture.pixels.size * 3 // 2) / 1e3)
-    yield Figure("copied to the GPU's buffer, kB", kernel.Staging(picture, rects, spec, False).size / 1e3)
+    yield Figure("copied to the GPU's buffer, kB", kernel.Staging(picture, rects, spec).size / 1e3)
     yield Figure("copied back, kB", (extraction.tiles.nbytes + kept.features.nbytes) / 1e3)
     yield Figure("arrays allocated for the result", len(arrays))
     yield Figure("all that is allocated, at its peak, kB", peak / 1e3)

@@ -6,7 +6,8 @@ from typing import NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from engines.picture import Picture, Rect
+from engines.patch import Region
+from engines.picture import Picture
 
 INPUT_NAME = "tiles"
 FEATURES_NAME = "features"
@@ -18,7 +19,7 @@ def usable_cores() -> int:
 
 
 class Extraction(NamedTuple):
-    """What an engine made of one picture. The arrays belong to the caller."""
+    """The tiles that an engine cut, and their features. The arrays belong to the caller."""
 
     features: np.ndarray  # float32 (tile, feature)
     tiles: np.ndarray  # uint8 (tile, row, column, channel), as the trunk saw them
@@ -27,9 +28,10 @@ class Extraction(NamedTuple):
 
 
 class Cut(NamedTuple):
+    """A picture, and the regions of it that become tiles."""
+
     picture: Picture
-    rects: Sequence[Rect]
-    turned: bool = False  # swap each tile's rows and columns
+    regions: Sequence[Region]
 
 
 def joined(parts: Sequence[Extraction]) -> Extraction:
@@ -40,26 +42,26 @@ def joined(parts: Sequence[Extraction]) -> Extraction:
 
 
 class Engine(abc.ABC):
-    """A trunk built for one device and precision."""
+    """A network built for one device and precision: a bundle's trunk, or one of the rail finder's."""
 
     backend: str
     precision: str
     workers: int  # how many threads it takes to keep this engine busy
 
     @abc.abstractmethod
-    def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
-        """`turned` swaps each tile's rows and columns.
+    def extract(self, picture: Picture, regions: Sequence[Region]) -> Extraction:
+        """Cut a tile from each region, and run the network on them. The picture is only read, and is not kept.
 
         Any thread may call this, several at once. A failure raises EngineError.
         """
 
     def extract_all(self, cuts: Sequence[Cut]) -> Extraction:
-        """The tiles of several pictures, one after another."""
+        """Extract the tiles of several pictures, one after another."""
         return joined([self.extract(*cut) for cut in cuts])
 
     @abc.abstractmethod
     def feature_map(self, tile: Picture) -> Optional[np.ndarray]:
-        """(feature, row, column) for a picture that is one tile, before the pooling. None if the trunk has none."""
+        """Return one tile's features before the pooling, as (feature, row, column), or None if the trunk hides them."""
 
     def close(self) -> None:  # noqa: B027 - most engines hold nothing that needs it
         """Release what the garbage collector cannot."""

@@ -1,4 +1,4 @@
-"""The trunk on ONNX Runtime."""
+"""An engine that runs its network on ONNX Runtime."""
 
 import time
 from typing import Optional, Sequence
@@ -8,7 +8,8 @@ import onnxruntime
 
 from engines.base import FEATURE_MAP_NAME, FEATURES_NAME, INPUT_NAME, Cut, Engine, Extraction, usable_cores
 from engines.errors import EngineError, brief
-from engines.picture import Picture, Rect
+from engines.patch import Region
+from engines.picture import Picture
 from engines.preprocess import InputSpec, cut_tiles, normalise
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
@@ -44,19 +45,19 @@ class OnnxRuntimeEngine(Engine):
         self._spec = spec
         self._session = open_session(graph, device)
 
-    def extract(self, picture: Picture, rects: Sequence[Rect], turned: bool = False) -> Extraction:
-        return self.extract_all([Cut(picture, rects, turned)])
+    def extract(self, picture: Picture, regions: Sequence[Region]) -> Extraction:
+        return self.extract_all([Cut(picture, regions)])
 
     def extract_all(self, cuts: Sequence[Cut]) -> Extraction:
         start = time.perf_counter()
-        parts = [cut_tiles(picture, rects, self._spec, turned) for picture, rects, turned in cuts]
+        parts = [cut_tiles(picture, regions, self._spec) for picture, regions in cuts]
         tiles = parts[0] if len(parts) == 1 else np.concatenate(parts)
         cut = time.perf_counter()
         features = self.features(tiles)
         return Extraction(features, tiles, cut - start, time.perf_counter() - cut)
 
     def features(self, tiles: np.ndarray) -> np.ndarray:
-        """The features of tiles that are already cut."""
+        """Return the features of tiles that are already cut."""
         most = max(1, _PIXELS_PER_RUN // (self._spec.width * self._spec.height))
         if len(tiles) <= most:
             return self._run(FEATURES_NAME, tiles)

@@ -1,19 +1,21 @@
 """The one definition of preprocessing, shared by training, calibration and the CPU engines."""
 
 import functools
-from typing import NamedTuple, Sequence, Tuple
+from typing import Callable, NamedTuple, Sequence, Tuple
 
 import cv2
 import numpy as np
 
+from engines.patch import Region, as_patch
 from engines.picture import Picture, Rect
+from engines.resample import resampled
 
 CHANNEL_ORDERS = ("grey", "rgb", "bgr")
 _SUMMED_FROM, _MOST_SUMMED = 12, 2**31 // 256  # pixels for each new one; and as many as an int32 can sum
 
 
 class InputSpec(NamedTuple):
-    """What a trunk takes: (pixel / 255 - mean) / std, as float32 in (tile, channel, row, column) order."""
+    """The input that a network takes: (pixel / 255 - mean) / std, as float32 in (tile, channel, row, column) order."""
 
     width: int
     height: int
@@ -35,7 +37,7 @@ class InputSpec(NamedTuple):
 
 
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Each new pixel is the mean of the area that it covers."""
+    """Resize so that each new pixel is the mean of the area that it covers."""
     for axis, size in enumerate((height, width)):
         if pixels.shape[axis] < size:
             # OpenCV averages only while both axes shrink. Repeating pixels changes no area's mean.
@@ -51,7 +53,7 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def _by_summed_areas(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The same means, several times faster than OpenCV gives them at a large ratio that is no whole number."""
+    """Give the same means, several times faster than OpenCV gives them at a large ratio that is no whole number."""
     sums = cv2.integral(pixels)
     (rows, down), (columns, across) = _edges(pixels.shape[0], height), _edges(pixels.shape[1], width)
     corners = sums[rows].take(columns, axis=1).reshape(2, height + 1, 2, width + 1, -1)
@@ -63,44 +65,59 @@ def _by_summed_areas(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 
 @functools.lru_cache(maxsize=64)
 def _edges(length: int, parts: int) -> Tuple[np.ndarray, np.ndarray]:
-    """The whole pixel before each part's edge, then the one after each; and how far between them each edge lies."""
+    """Return the pixels before and after each part's edge, and how far between them each edge lies."""
     edges = np.arange(parts + 1) * length / parts
     before = np.minimum(edges.astype(np.intp), length - 1)
     return np.concatenate([before, before + 1]), edges - before
 
 
-def cut_tiles(picture: Picture, rects: Sequence[Rect], spec: InputSpec, turned: bool = False) -> np.ndarray:
-    """Crop and resize to uint8 (tile, row, column, channel), in the trunk's channel order."""
-    tiles = np.empty((len(rects), *spec.tile_shape), np.uint8)
-    if spec.grey and len(rects) > 1:
-        picture, rects = _grey_once(picture, rects)
-    size = (spec.height, spec.width) if turned else (spec.width, spec.height)
-    for tile, rect in zip(tiles.swapaxes(1, 2) if turned else tiles, rects):
-        if spec.grey:
-            tile[:, :, 0] = resize(picture.grey(rect), *size)
+def cut_tiles(picture: Picture, regions: Sequence[Region], spec: InputSpec) -> np.ndarray:
+    """Return a uint8 tile for each region, as (tile, row, column, channel) in the network's channel order.
+
+    A rectangle of whole pixels is averaged exactly. Any other patch is resampled by taps.
+    """
+    tiles = np.empty((len(regions), *spec.tile_shape), np.uint8)
+    patches = [as_patch(region) for region in regions]
+    rects = [patch.whole_pixels(picture.size, spec.width, spec.height) for patch in patches]
+    grey_of = _grey_reader(picture, [rect for rect in rects if rect and spec.grey])
+    for tile, patch, rect in zip(tiles, patches, rects):
+        if rect is None:
+            pixels = resampled(picture, patch, spec.width, spec.height, spec.grey)
         else:
-            bgr = resize(picture.bgr(rect), *size)
-            tile[:] = bgr if spec.channels == "bgr" else cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+            source = grey_of(rect) if spec.grey else picture.bgr(rect)
+            is_turned = patch.across_x == 0
+            pixels = (
+                resize(source, spec.height, spec.width).swapaxes(0, 1)
+                if is_turned
+                else resize(source, spec.width, spec.height)
+            )
+        if spec.grey:
+            tile[:, :, 0] = pixels
+        else:
+            tile[:] = pixels if spec.channels == "bgr" else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
     return tiles
 
 
-def _grey_once(picture: Picture, rects: Sequence[Rect]) -> Tuple[Picture, Sequence[Rect]]:
+def _grey_reader(picture: Picture, rects: Sequence[Rect]) -> Callable[[Rect], np.ndarray]:
     """Tiles along a rail overlap, so converting each by itself would convert most pixels twice."""
+    if len(rects) < 2:
+        return picture.grey
     box = Rect.around(rects)
     if box.width * box.height >= sum(rect.width * rect.height for rect in rects):
-        return picture, rects
-    return Picture(picture.grey(box)), [Rect(x - box.x, y - box.y, width, height) for x, y, width, height in rects]
+        return picture.grey
+    grey = Picture(picture.grey(box))
+    return lambda rect: grey.grey(Rect(rect.x - box.x, rect.y - box.y, rect.width, rect.height))
 
 
 def tile_picture(tile: np.ndarray, spec: InputSpec) -> Picture:
-    """The picture from which `cut_tiles` would cut exactly this tile."""
+    """Return the picture from which `cut_tiles` would cut exactly this tile."""
     if spec.grey:
         return Picture(tile[:, :, 0])
     return Picture(tile if spec.channels == "bgr" else cv2.cvtColor(tile, cv2.COLOR_RGB2BGR))
 
 
 def normalise(tiles: np.ndarray, spec: InputSpec) -> np.ndarray:
-    """uint8 tiles to the trunk's input."""
+    """Turn uint8 tiles into the network's input."""
     planes = tiles.transpose(0, 3, 1, 2)
     scale, offset = _scale_and_offset(spec.mean, spec.std)
     batch = np.multiply(planes, scale, dtype=np.float32, order="C")

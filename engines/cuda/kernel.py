@@ -13,6 +13,7 @@ import numpy as np
 from engines.cache import CacheEntry
 from engines.cuda.driver import Dimensions
 from engines.errors import EngineError, brief
+from engines.patch import Patch
 from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec
 
@@ -20,7 +21,8 @@ SOURCE = Path(__file__).with_name("preprocess.cu")
 NAME = "preprocess"
 MAX_TILES = 16
 BLOCK = (32, 4, 1)
-JOB = struct.Struct(f"8i 12f 3f 3f {4 * MAX_TILES}i")
+JOB = struct.Struct("6i 12f 3f 3f" + MAX_TILES * " 6f 2i")
+_EXACT = 0, 0  # in place of a patch's taps
 _ONE_PLANE, _BGR, _NV12 = range(3)
 _BGR_TO_GREY = np.array([[0.114, 0.587, 0.299, 0]])
 
@@ -50,30 +52,38 @@ def compile_cubin(capability: Tuple[int, int]) -> bytes:
 class Staging:
     """The part of a picture that its tiles need, and how the kernel is to read it."""
 
-    def __init__(self, picture: Picture, rects: Sequence[Rect], spec: InputSpec, turned: bool) -> None:
+    def __init__(self, picture: Picture, patches: Sequence[Patch], spec: InputSpec) -> None:
+        rects = [patch.whole_pixels(picture.size, spec.width, spec.height) for patch in patches]
+        box = Rect.around([rect or patch.source_box(picture.size) for rect, patch in zip(rects, patches)])
         # An even corner keeps each pixel with its pair of chroma values.
-        box = Rect.around(rects)
         left, top, right, bottom = box.x & ~1, box.y & ~1, box.x + box.width, box.y + box.height
         self._planes: List[np.ndarray] = [picture.pixels[top:bottom, left:right]]
         layout, mix = _reading(picture, spec)
         if picture.chroma is not None and layout == _NV12:
             self._planes.append(picture.chroma[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2])
         self.size = sum(plane.size for plane in self._planes)
-        self.tiles = len(rects)
-        self.grid: Dimensions = (-(-spec.width // BLOCK[0]), -(-spec.height // BLOCK[1]), len(rects))
+        self.tiles = len(patches)
+        self.grid: Dimensions = (-(-spec.width // BLOCK[0]), -(-spec.height // BLOCK[1]), len(patches))
 
-        pixels, chroma, unused = self._planes[0], self._planes[-1], [0.0] * (3 - spec.depth)
-        corners = [value for rect in rects for value in (rect.x - left, rect.y - top, rect.width, rect.height)]
+        places: List[float] = []
+        for patch, rect in zip(patches, rects):
+            places += (
+                patch.x - left,
+                patch.y - top,
+                *patch[2:6],
+                *(_EXACT if rect else patch.taps(spec.width, spec.height)),
+            )
+        unused = [0.0] * (3 - spec.depth)
         self.job = JOB.pack(
-            *(layout, pixels[0].size, pixels.size, chroma[0].size, spec.width, spec.height, spec.depth, turned),
+            *(layout, right - left, bottom - top, spec.width, spec.height, spec.depth),
             *(*mix.ravel().tolist(), *unused * 4),
             *(*(1 / (255 * std) for std in spec.std), *unused),
             *(*(-mean / std for mean, std in zip(spec.mean, spec.std)), *unused),
-            *(*corners, *[0] * (4 * MAX_TILES - len(corners))),
+            *(*places, *[0] * (8 * MAX_TILES - len(places))),
         )
 
     def copy_to(self, memory: np.ndarray) -> None:
-        """The only copy of the frame on its way to the GPU."""
+        """Copy the pixels into memory that the GPU reads in place."""
         start = 0
         for plane in self._planes:
             memory[start : start + plane.size].reshape(plane.shape)[...] = plane
@@ -81,7 +91,7 @@ class Staging:
 
 
 def _reading(picture: Picture, spec: InputSpec) -> Tuple[int, np.ndarray]:
-    """The layout to read, and the (depth, 4) affine map from its values to the tile's channels."""
+    """Return the layout to read, and the (depth, 4) affine map from its values to the tile's channels."""
     if picture.pixels.ndim == 3:
         layout, mix = _BGR, _BGR_TO_GREY if spec.grey else np.eye(3, 4)
     elif picture.chroma is None:

@@ -2,8 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from engines.patch import Patch
 from engines.picture import Picture, Rect, YuvColour
 from engines.preprocess import InputSpec, cut_tiles, normalise, resize, tile_picture
+from engines.resample import straightened
 
 RGB = InputSpec(16, 12, "rgb", (0.5, 0.4, 0.3), (0.2, 0.25, 0.5))
 
@@ -79,3 +81,20 @@ def test_each_colour_standard_gives_red_for_its_red(colour, red):
 def test_limited_range_grey_is_stretched():
     picture = Picture(np.array([[0, 16], [235, 255]], np.uint8), np.full((1, 1, 2), 128, np.uint8))
     assert picture.grey(picture.whole).tolist() == [[0, 0], [255, 255]]
+
+
+@pytest.mark.parametrize("degrees", [0.5, 30, 90, 135, 200])
+def test_a_slanted_patch_gives_the_tile_that_was_turned(degrees):
+    tile = cv2.resize(np.random.RandomState(0).randint(0, 256, (6, 8, 3)).astype(np.uint8), (160, 120))
+    turn = cv2.getRotationMatrix2D((79.5, 59.5), degrees, 1) + np.array([[0, 0, 70], [0, 0, 90]])
+    picture = Picture(cv2.warpAffine(tile, turn, (300, 300), borderMode=cv2.BORDER_REPLICATE))
+    patch = Patch.centred((150, 150), (np.sin(np.radians(degrees)), np.cos(np.radians(degrees))), 160, 120)
+    slanted, upright = cut_tiles(picture, [patch], RGB), cut_tiles(Picture(tile), [Rect(0, 0, 160, 120)], RGB)
+    assert np.abs(slanted.astype(int) - upright).max() <= 2
+    assert np.abs(straightened(picture, patch).pixels.astype(int) - tile).mean() < 1
+
+
+def test_what_lies_outside_the_picture_is_black():
+    picture = Picture(np.full((40, 40), 235, np.uint8), np.full((20, 20, 2), 128, np.uint8))
+    half_out, all_out = cut_tiles(picture, [Patch(-40, 0, 80, 0, 0, 40), Patch(500, 500, 40, 0, 0, 40)], RGB)
+    assert (half_out[:, :8] == 0).all() and (half_out[:, 8:] == 255).all() and (all_out == 0).all()

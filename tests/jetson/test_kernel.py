@@ -7,11 +7,14 @@ import importlib.util
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from engines.cuda import kernel
 from engines.cuda.engine import CudaEngine, GpuTrunk
+from engines.cuda.gpu import Gpu
+from engines.patch import Patch
 from engines.picture import Picture, Rect, YuvColour
 from engines.preprocess import InputSpec, cut_tiles, normalise
 from tests.helpers import require
@@ -52,7 +55,9 @@ def open_engine(request, monkeypatch, tmp_path):
         monkeypatch.setenv("RAILEDGE_CACHE", str(tmp_path))
         monkeypatch.setattr(kernel, "compile_cubin", real.compile_with_nvrtc)
         driver, trunk = real.CudaBindingsDriver, real.CopyingTrunk
-    return lambda spec: contextlib.closing(CudaEngine("test", "fp32", spec, driver, functools.partial(trunk, spec)))
+    return lambda spec: contextlib.closing(
+        CudaEngine("test", "fp32", spec, Gpu(driver), functools.partial(trunk, spec))
+    )
 
 
 def random_case(seed):
@@ -79,10 +84,28 @@ def test_the_kernel_matches_the_reference_within_one_grey_level(open_engine, cha
     with open_engine(spec) as engine:
         for seed in range(36):
             picture, rects = random_case(seed)
-            turned = seed % 7 < 3
-            found = engine.extract(picture, rects, turned)
-            assert np.abs(found.tiles.astype(int) - cut_tiles(picture, rects, spec, turned)).max() <= 1, seed
+            patches = [Patch.of(rect, turned=seed % 7 < 3) for rect in rects]
+            found = engine.extract(picture, patches)
+            assert np.abs(found.tiles.astype(int) - cut_tiles(picture, patches, spec)).max() <= 1, seed
             np.testing.assert_allclose(found.features.ravel(), normalise(found.tiles, spec).ravel(), atol=1e-5)
+
+
+@pytest.mark.parametrize("channels", sorted(SPECS))
+def test_slanted_patches_match_the_reference_also_past_the_edges(open_engine, channels):
+    """OpenCV 4 places its taps to 1/32 of a pixel, and colour is converted from rounded values."""
+    spec = SPECS[channels]
+    with open_engine(spec) as engine:
+        for seed in range(24):
+            random, picture = np.random.RandomState(seed), random_case(seed)[0]
+            chroma = picture.chroma if picture.chroma is None else cv2.blur(picture.chroma.copy(), (3, 3))
+            picture = picture._replace(pixels=cv2.blur(picture.pixels.copy(), (3, 3)), chroma=chroma)
+            patches = []
+            for angle in random.uniform(0, 2 * np.pi, (1, 18)[seed % 2]):
+                centre, sides = random.uniform(-0.2, 1.2, 2) * picture.size, random.uniform(10, 600, 2)
+                patch = Patch.centred(centre.tolist(), (np.cos(angle).item(), np.sin(angle).item()), *sides.tolist())
+                patches.append(patch.mirrored()._replace(most_taps=2) if angle > 4 else patch)
+            errors = np.abs(engine.extract(picture, patches).tiles.astype(int) - cut_tiles(picture, patches, spec))
+            assert errors.max() <= 5 and errors.mean() < 0.4, seed
 
 
 def test_a_720p_frame_is_right_and_timed(open_engine):

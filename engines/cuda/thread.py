@@ -10,7 +10,9 @@ from engines.errors import EngineError, brief
 Answer = TypeVar("Answer")
 
 
-class Owner:
+class CudaThread:
+    """Runs jobs one after another. Any thread may submit them, and a job's error comes back as an EngineError."""
+
     def __init__(self) -> None:
         self._jobs: queue.Queue[Optional[Tuple[Callable[[], Any], Future[Any]]]] = queue.Queue()
         # A daemon, unlike an executor's thread: a hung GPU or a long build must not stop the process from exiting.
