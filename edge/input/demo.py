@@ -1,28 +1,42 @@
-"""A rendered rail head, for trying the chain with no pictures. It proves nothing about accuracy."""
+"""Rendered track, for trying the chain with no pictures. It proves nothing about accuracy."""
 
 import time
-from typing import Iterator
+from typing import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from edge.core.frame import Frame
+from edge.input.rendering.run import RenderedRun
+from edge.input.rendering.texture import tinted
 from engines.picture import Picture
 
 SOURCE = "rendered rail (demo)"
 SIDE = 384
 MARKS = ("", "", "damage", "", "joint", "", "scratch", "", "dirt", "", "damage", "")
-_FPS = 30
+_FPS, _WIDTH, _HEIGHT, _SEED = 30, 1280, 720, 3
+_SHOULDER, _STEEL = 16, (1.15, 1.0, 0.94)
 
 
 def demo_frames() -> Iterator[Frame]:
-    for number, mark in enumerate(MARKS):
-        picture = Picture(render_tile(mark, seed=number))
+    """Yield a short run over whole track, whose rail has the MARKS."""
+    grey = cv2.resize(render_head(MARKS)[:, _SHOULDER:-_SHOULDER], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    run = RenderedRun(_SEED, (_WIDTH, _HEIGHT), [tinted(grey, np.array(_STEEL) / 255)], [_WIDTH / 2])
+    for number in range(len(MARKS)):
+        picture = Picture(run.frame(number * (len(grey) - _HEIGHT) // (len(MARKS) - 1)))
         yield Frame(SOURCE, number, picture, time.perf_counter(), time_s=number / _FPS)
 
 
+def render_head(marks: Sequence[str], first_seed: int = 0) -> np.ndarray:
+    """Return a grey head that is one tile long for each of the marks, of which at least one must be empty."""
+    tiles = [render_tile(mark, first_seed + index).astype(np.float32) for index, mark in enumerate(marks)]
+    # Each tile has streaks of its own, which would show as a joint where two meet.
+    sound = np.mean([tile.mean(axis=0) for tile, mark in zip(tiles, marks) if not mark], axis=0)
+    return np.clip(np.vstack([tile * (sound / np.median(tile, axis=0)) for tile in tiles]), 0, 255).astype(np.uint8)
+
+
 def render_tile(mark: str, seed: int) -> np.ndarray:
-    """A grey close-up of a rail that runs top to bottom, with one of MARKS on it."""
+    """Return a grey close-up of a rail that runs top to bottom, with one of MARKS on it."""
     random = np.random.RandomState(seed)
     across = np.linspace(-1, 1, SIDE)[None, :]
     along = across.T
@@ -48,7 +62,7 @@ def render_tile(mark: str, seed: int) -> np.ndarray:
 
 
 def _noise(random: np.random.RandomState, sigma_across: float, sigma_along: float) -> np.ndarray:
-    """Smooth noise with unit spread."""
+    """Return smooth noise with unit spread."""
     white = random.standard_normal((int(SIDE / sigma_along / 2) + 2, int(SIDE / sigma_across / 2) + 2))
     field = cv2.resize(white, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     return field / field.std()

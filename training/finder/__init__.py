@@ -1,0 +1,1 @@
+"""Training the three small networks that find rails. Run it as `python -m training.finder`."""
