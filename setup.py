@@ -20,7 +20,14 @@ setup(
     package_data={
         "engines": ["py.typed"],
         "railedge": ["py.typed"],
-        "edge": ["py.typed", "starter/*", "survey/*.csv", "output/web/templates/*", "output/web/static/*"],
+        "edge": [
+            "py.typed",
+            "starter/*",
+            "vision/networks/*",
+            "survey/*.csv",
+            "output/web/templates/*",
+            "output/web/static/*",
+        ],
         "engines.cuda": ["*.cu"],
     },
     install_requires=[

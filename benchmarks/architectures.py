@@ -21,8 +21,8 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from calibration.scores import Scores
 from calibration.uncertainty import macro_f1_interval
 from edge.core.classes import with_roles
+from edge.core.tiling import Tiling
 from edge.model.heads import DENSE, FOREST
-from edge.model.manifest import Tiling
 from export.comparison import fps, megabytes
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES
 from training.dataset import Dataset
@@ -33,6 +33,7 @@ from training.photos import Photos
 from training.plan import TrainingPlan
 from training.process_group import ProcessGroup
 from training.recipes import PRESETS
+from training.settings import DataSettings
 from training.trunks import build_trunk, gflop, input_spec
 
 _ABLATION = ("vgg16-fc", "vgg16-dsc", "vgg16-cbam", "vgg16-dsc-cbam", "vgg16-gap-fc", "vgg16-rf")
@@ -70,7 +71,8 @@ class CrossValidation:
     """A cross-validation scores every trial on the same folds."""
 
     def __init__(self, data: str, folds: int, seed: int) -> None:
-        self._dataset, self._folds, self._seed, self._group = Dataset([data], {}), folds, seed, ProcessGroup()
+        self._dataset = Dataset(DataSettings(paths=[data]))
+        self._folds, self._seed, self._group = folds, seed, ProcessGroup()
         self._classes = with_roles(self._dataset.class_names(Tiling()), {})
 
     def _photos(self, trial: Trial) -> tuple[Photos, TrainingPlan]:

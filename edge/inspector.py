@@ -1,4 +1,4 @@
-"""The Python API, and the path that every command takes from a picture to its verdict."""
+"""The path that every command and the Python API take from a picture to its verdict."""
 
 import time
 from pathlib import Path
@@ -7,25 +7,33 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 import numpy as np
 
 from edge.core.result import StageTimes
+from edge.core.tiling import RAIL
 from edge.core.verdict import Verdict
+from edge.core.view import NO_RAIL, View
 from edge.model.backends import open_engine
 from edge.model.bundle import Bundle
+from edge.model.finder_engines import open_finder
 from edge.model.heat import HeatMaps, overlaid
 from edge.model.judge import Judge
-from edge.vision.tiler import NO_RAIL, Tiler, View
+from edge.vision.tiler import Tiler
 from engines.base import Cut
 from engines.picture import Picture, Rect
 from engines.preprocess import cut_tiles, tile_picture
 
 
 class Judgement(NamedTuple):
+    """A picture's verdict, with the time that it took."""
+
     verdict: Verdict
     stages: StageTimes = StageTimes()
     tiles: Optional[np.ndarray] = None  # as the trunk saw them
 
 
 class Inspector:
-    """Judges pictures with one bundle, the starter by default. Several threads may share it."""
+    """Judges pictures with one bundle, the starter by default.
+
+    Several threads may share it. It may hold a GPU, so close it after use, or use it in a `with` block.
+    """
 
     def __init__(
         self, model: Union[str, Path, None] = None, precision: Optional[str] = None, backend: Optional[str] = None
@@ -33,6 +41,11 @@ class Inspector:
         self.bundle = Bundle(model)
         self.head = self.bundle.head.fastest()
         self.engine = open_engine(self.bundle, self.head, backend, precision)
+        try:
+            self._finder = open_finder(self.engine) if self.bundle.manifest.tiling.mode == RAIL else None
+        except BaseException:
+            self.engine.close()
+            raise
         self._judge = Judge(self.bundle, self.head)
         self._heat_maps: Optional[HeatMaps] = None
 
@@ -42,23 +55,24 @@ class Inspector:
         return self.judge(picture, self.tiler([Rect(*map(int, roi)) for roi in rois]).view(picture)).verdict
 
     def tiler(self, rois: Sequence[Rect] = ()) -> Tiler:
+        """Return a new tiler, for one photo or for the frames of one video."""
         manifest = self.bundle.manifest
-        return Tiler(manifest.tiling, rois, narrowest=manifest.input.width)
+        return Tiler(manifest.tiling, self._finder, rois, narrowest=manifest.input.width)
 
     def judge(self, picture: Picture, view: View) -> Judgement:
         return self.judge_all([(picture, view)])[0]
 
     def judge_all(self, views: Sequence[Tuple[Optional[Picture], View]]) -> List[Judgement]:
-        """Each picture is given an equal share of the time."""
-        cuts = [Cut(picture, view.rects, view.turned) for picture, view in views if picture and not view.problem]
+        """Judge several pictures' tiles in one batch. Each picture is given an equal share of the time."""
+        cuts = [Cut(picture, view.patches) for picture, view in views if picture and not view.problem]
         if not cuts:
             return [self._unusable(picture, view) for picture, view in views]
         extraction = self.engine.extract_all(cuts)
         start = time.perf_counter()
-        tiles = self._judge.tiles([rect for cut in cuts for rect in cut.rects], extraction)
+        tiles = self._judge.tiles(cuts, extraction)
         seconds = extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start
         stages = StageTimes(0.0, 0.0, *(each / len(cuts) for each in seconds))
-        judgements, counts, first = [], (len(cut.rects) for cut in cuts), 0
+        judgements, counts, first = [], (len(cut.regions) for cut in cuts), 0
         for picture, view in views:
             if view.problem:
                 judgements.append(self._unusable(picture, view))
@@ -73,17 +87,17 @@ class Inspector:
         hidden_by = picture and view.problem == NO_RAIL and limits.exposure_flaw(picture.pixels[::16, ::16].mean())
         return Judgement(Verdict.unusable(hidden_by or view.problem or NO_RAIL))
 
-    def heat_map(self, tile: Picture, label: str, turned: bool = False) -> Optional[Picture]:
-        """The tile, coloured where it speaks for `label`. None if the trunk has no feature map."""
+    def heat_map(self, tile: Picture, label: str) -> Optional[Picture]:
+        """Return the tile, coloured where it speaks for `label`, or None if the trunk has no feature map."""
         manifest = self.bundle.manifest
-        small = tile_picture(cut_tiles(tile, [tile.whole], manifest.input, turned)[0], manifest.input)
+        small = tile_picture(cut_tiles(tile, [tile.whole], manifest.input)[0], manifest.input)
         # A trunk's strides shift its map by up to half a cell. Turned round, the shift is the other way.
         plain, inverted = (self.engine.feature_map(each) for each in (small, small.turned(2)))
         if plain is None or inverted is None or plain.ndim != 3 or len(plain) != manifest.features:
             return None
         self._heat_maps = self._heat_maps or HeatMaps(manifest, self.bundle.novelty)
         heat = self._heat_maps.heat(plain + inverted[:, ::-1, ::-1], label)
-        return overlaid(tile, np.ascontiguousarray(heat.T) if turned else heat)
+        return overlaid(tile, heat)
 
     def describe(self) -> str:
         engine, manifest = self.engine, self.bundle.manifest

@@ -9,11 +9,12 @@ import numpy as np
 from calibration.scores import NO_LABEL, Scores
 from edge.core.classes import class_key
 from edge.core.verdict import UNCERTAIN
+from edge.core.view import View
 from edge.inspector import Inspector
 from edge.model.bundle import BundleError
 from edge.tools.dataset.sample import class_indexes
-from edge.vision.tiler import Rail, View
 from engines.errors import RailedgeError
+from engines.patch import Patch
 from engines.preprocess import tile_picture
 from export.model import ExportModel
 from export.settings import Requirement
@@ -30,7 +31,7 @@ def held_out_scores(inspector: Inspector, model: ExportModel, uncertain_is_a_mis
     predicted = []
     for tile in model.retained.held_out_tiles:
         picture = tile_picture(tile, model.input)
-        verdict = inspector.judge(picture, View((Rail(0, (picture.whole,)),))).verdict
+        verdict = inspector.judge(picture, View.of_one_tile(Patch.of(picture.whole))).verdict
         label = None if uncertain_is_a_miss and verdict.outcome == UNCERTAIN else verdict.label
         predicted.append(index_of.get(class_key(label or ""), NO_LABEL))
     return Scores.of(model.retained.held_out_labels, np.array(predicted), len(model.classes))

@@ -8,6 +8,7 @@ from pathlib import Path
 from edge.commands import data_options
 from edge.commands.shell import DONE, FAILED, run_command
 from edge.core.text import read_text
+from edge.core.tiling import MODES, WHOLE
 from edge.model.votes import VOTES
 from export.settings import AlarmBudget, ExportSettings, OwnModel, Requirement
 from training import options
@@ -69,9 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             help=f"Normalise pixels of 0 to 1 by this {name} (default: ImageNet's).",
         )
     own.add_argument("--bgr", action="store_true", help="The trunk takes its channels as blue, green, red.")
-    own.add_argument(
-        "--framing", choices=("whole", "rail"), help="It judges whole pictures (the default), or tiles of rail."
-    )
+    own.add_argument("--framing", choices=MODES, help="It judges whole pictures (the default), or tiles of rail.")
     return run_command(parser, _export, argv)
 
 
@@ -131,7 +130,9 @@ def _own_model(arguments: argparse.Namespace) -> OwnModel:
         paths=[arguments.data],
         new_names=data_options.new_names(arguments),
         every=arguments.every,
-        framing=arguments.framing or "whole",
+        rois=arguments.roi,
+        unboxed_is_healthy=arguments.unboxed == "healthy",
+        framing=arguments.framing or WHOLE,
     )
     return OwnModel(
         onnx=arguments.onnx,

@@ -22,7 +22,6 @@ from export.own_trunk import OwnTrunk, load_own_trunks
 from export.settings import OwnModel
 from training.architectures import IMAGENET
 from training.dataset import Dataset, check_enough
-from training.framing import choose_tiling
 from training.heads.base import FeatureRows
 from training.photos import Photos
 from training.retained import RetainedData
@@ -43,8 +42,8 @@ def model_from_own(own: OwnModel, roles: Mapping[str, str]) -> tuple[ExportModel
     pairs = zip(map(class_key, own.classes or ()), map(class_key, own_names))
     if any(given != stored and given in map(class_key, own_names) for given, stored in pairs):
         raise RailedgeError(f"--classes would swap the forest's own: {', '.join(own_names)}. Leave it out.")
-    dataset = Dataset(own.data.paths, own.data.new_names, own.data.every)
-    tiling = choose_tiling(dataset.preview(), own.data.framing)
+    dataset = Dataset(own.data)
+    tiling = dataset.choose_tiling()
     names = own.classes or own_names or dataset.class_names(tiling)
     if len(names) != len(forest.classes):
         raise RailedgeError(

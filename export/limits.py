@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from calibration.confidence import alarm_threshold
 from edge.core.classes import DEFECT, HEALTHY
-from edge.model.manifest import RAIL
+from edge.core.tiling import RAIL
 from edge.model.novelty import Novelty
 from edge.vision.scale import tiles_per_km
 from engines.errors import RailedgeError

@@ -6,7 +6,7 @@ from typing import Any
 import onnx
 
 from edge.core.classes import TrackClass
-from edge.model.manifest import Tiling
+from edge.core.tiling import Tiling
 from engines.preprocess import InputSpec
 from training.heads.base import TrainedHead
 from training.retained import RetainedData

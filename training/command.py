@@ -8,6 +8,7 @@ from pathlib import Path
 from edge.commands import data_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command
+from edge.core.tiling import AUTO, MODES
 from edge.model.votes import VOTES
 from training import options
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES
@@ -59,8 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     model.add_argument("--rate", type=at_least(1e-9), help="This is the highest learning rate.")
     model.add_argument(
         "--framing",
-        choices=("auto", "whole", "rail"),
-        default="auto",
+        choices=(AUTO, *MODES),
+        default=AUTO,
         help="Judge whole pictures, or tiles along the rail (default: rail if the photos show that).",
     )
     return run_command(parser, _train, argv)
@@ -97,6 +98,8 @@ def _settings(arguments: argparse.Namespace) -> TrainingSettings:
         paths=arguments.data,
         new_names=data_options.new_names(arguments),
         every=arguments.every,
+        rois=arguments.roi,
+        unboxed_is_healthy=arguments.unboxed == "healthy",
         framing=arguments.framing,
     )
     return TrainingSettings(

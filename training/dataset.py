@@ -5,26 +5,27 @@ import hashlib
 import logging
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from edge.core.classes import HEALTHY, TrackClass, class_key, usual_role
 from edge.core.frame import Frame, UnreadableError
+from edge.core.tiling import RAIL, Tiling
 from edge.input.files import sampled_items
-from edge.model.manifest import RAIL, Tiling
-from edge.tools.dataset.defaults import EVERY
 from edge.tools.dataset.layouts import is_survey, read_sets
 from edge.tools.dataset.regions import scorable
 from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, LabelledFile, class_indexes, labels_of
 from engines.base import usable_cores
 from engines.errors import RailedgeError
-from engines.picture import Picture
+from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec
 from training.copies import copies, perceptual_hash
-from training.cutting import Cutter
-from training.disk_cache import DiskCache
+from training.cutting import Cutter, Pieces
+from training.framing import Framer, NoRailError
 from training.photos import Photo, Photos
+from training.settings import DataSettings
 from training.splits import hold_out
 
 log = logging.getLogger(__name__)
@@ -35,12 +36,19 @@ _GREY_SPREAD = 2.0
 _NAMED = 10
 
 
+class _LeftOut(NamedTuple):
+    name: str
+    cause: str
+    is_unreadable: bool
+
+
 class Dataset:
     """A dataset is one or more labelled sets. Their `test` splits are left for edge-eval."""
 
-    def __init__(self, roots: Sequence[str], new_names: Mapping[str, str], every: int = EVERY) -> None:
-        self._roots, self._sets, self._every = roots, read_sets(roots, new_names), every
-        for root, splits in zip(roots, self._sets):
+    def __init__(self, settings: DataSettings) -> None:
+        self._settings, self._sets = settings, read_sets(settings.paths, settings.new_names)
+        self._framer = Framer([Rect(*roi) for roi in settings.rois])
+        for root, splits in zip(settings.paths, self._sets):
             splits[TRAIN] = splits.get(TRAIN, []) + splits.pop(UNSPLIT, [])
             if not splits[TRAIN]:
                 raise RailedgeError(f"{root} has split folders, but no photos under `train`. Add them there.")
@@ -55,7 +63,8 @@ class Dataset:
         """Return the names of the classes. Those in `known` come first, and keep their order and spelling."""
         found = {class_key(label): label for sample in reversed(self._training) for label in labels_of(sample)}
         has_sound = HEALTHY in (roles or {}).values() or HEALTHY in map(usual_role, [*known, *found.values()])
-        if not has_sound and any(s.label is None and (tiling.mode == RAIL or not s.boxes) for s in self._training):
+        has_unboxed = any(s.label is None and (tiling.mode == RAIL or not s.boxes) for s in self._training)
+        if has_unboxed and self._settings.unboxed_is_healthy and not has_sound:
             found[HEALTHY] = HEALTHY  # the track that has no box
         names = [*known, *sorted(name for key, name in found.items() if key not in map(class_key, known))]
         if len(names) < 2:
@@ -64,12 +73,12 @@ class Dataset:
             raise RailedgeError(f"{len(names)} classes are past the limit of {MAX_CLASSES}. Check the folders.")
         return names
 
-    def preview(self) -> Iterator[tuple[Picture, LabelledFile]]:
-        """Yield some training pictures, from all through the sets."""
-        return self._decoded(self._previewed)
+    def choose_tiling(self) -> Tiling:
+        """Choose how the pictures are cut, from some that are spread all through the sets."""
+        return self._framer.choose_tiling(self._decoded(self._previewed), self._settings.framing)
 
     def is_grey(self) -> bool:
-        """Tell whether the previewed pictures have no colour. Those that `preview` has read are not read again."""
+        """Tell whether the previewed pictures have no colour. Those that have been read are not read again."""
         for _ in self._decoded([sample for sample in self._previewed if sample.path not in self._has_colour]):
             if any(self._has_colour.values()):
                 break
@@ -85,19 +94,19 @@ class Dataset:
                 yield picture, sample
 
     def _frames(self, sample: LabelledFile, grey: bool) -> Generator[Frame, None, None]:
-        for item in sampled_items(sample.path, grey, self._every):
+        for item in sampled_items(sample.path, grey, self._settings.every):
             yield item if isinstance(item, Frame) else item.read()
 
     def load(self, spec: InputSpec, tiling: Tiling, classes: Sequence[TrackClass], seed: int) -> tuple[Photos, Photos]:
         """Decode everything, and return the photos to train on and those held out."""
-        cache = DiskCache()
-        cutter, names = Cutter(spec, tiling, classes, cache), [each.name for each in classes]
+        unboxed_is_healthy, names = self._settings.unboxed_is_healthy, [each.name for each in classes]
+        cutter = Cutter(self._framer, spec, tiling, classes, unboxed_is_healthy)
         train: list[Photo] = []
         held_out, tests = [], []
         # Sets may share runs, so they are split as one. Surveys apart, or a whole review might go unlearned.
         unsplit: dict[bool, list[Photo]] = {False: [], True: []}
-        for root, splits in zip(self._roots, self._sets):
-            splits = {key: scorable(samples, classes) for key, samples in splits.items()}
+        for root, splits in zip(self._settings.paths, self._sets):
+            splits = {key: scorable(samples, classes, unboxed_is_healthy) for key, samples in splits.items()}
             class_indexes([name for key in (TRAIN, VAL) for s in splits.get(key, ()) for name in labels_of(s)], names)
             own, given = (self._read(splits.get(key, []), spec.grey, cutter) for key in (TRAIN, VAL))
             tests += self._read(splits.get(TEST, []), spec.grey, None)
@@ -110,33 +119,41 @@ class Dataset:
         if len(self._sets) > 1:
             held_out = _without_copies(held_out, train, "It is left out of the scores") or held_out
         _without_copies(tests, train, "edge-eval's score will flatter the model")
-        return Photos(_without_duplicates(train), cache), Photos(held_out, cache)
+        return Photos(_without_duplicates(train), cutter.cache), Photos(held_out, cutter.cache)
 
     def _read(self, samples: Sequence[LabelledFile], grey: bool, cutter: Cutter | None) -> list[Photo]:
-        def read(sample: LabelledFile) -> list[Photo | str]:
+        def read(sample: LabelledFile) -> list[Photo | _LeftOut]:
             return [_photo(frame, sample, cutter) for frame in self._frames(sample, grey)]
 
         with ThreadPoolExecutor(usable_cores()) as pool:
             progress = tqdm(pool.map(read, samples), "reading", len(samples), unit="file", disable=not samples)
             found = [each for of_one_file in progress for each in of_one_file]
-        for failure in (each for each in found if isinstance(each, str)):
-            log.error("%s", failure)
+        left_out = [each for each in found if isinstance(each, _LeftOut)]
+        for name, cause, _ in (each for each in left_out if each.is_unreadable):
+            log.error("%s: %s", name, cause)
             self.unreadable += 1
+        without_rail = [each for each in left_out if not each.is_unreadable]
+        for name, cause, _ in without_rail[:_NAMED]:
+            log.warning(
+                "%s is left out: %s. --roi shows where the rail is, and --framing whole needs none.", name, cause
+            )
+        if len(without_rail) > _NAMED:
+            log.warning("In all, %d of %d photos are left out for want of a rail.", len(without_rail), len(found))
         return [each for each in found if isinstance(each, Photo) and (each.tiles or not cutter)]
 
 
-def _photo(frame: Frame, sample: LabelledFile, cutter: Cutter | None) -> Photo | str:
-    """Return the frame as a photo to train on, or a message that says why it cannot be one."""
+def _photo(frame: Frame, sample: LabelledFile, cutter: Cutter | None) -> Photo | _LeftOut:
+    """Return the frame as a photo to train on, or why it cannot be one."""
     if frame.picture is None or frame.error:
-        return f"{frame.name}: {frame.error}"
+        return _LeftOut(frame.name, str(frame.error), is_unreadable=True)
     try:
-        tiles, windows = cutter.cut(frame.picture, sample) if cutter else ((), ())
+        pieces = cutter.cut(frame.picture, sample) if cutter else Pieces()
     except UnreadableError as error:
-        return f"{frame.name}: {error}"
+        return _LeftOut(frame.name, str(error), is_unreadable=not isinstance(error, NoRailError))
     digest = int.from_bytes(hashlib.sha256(np.ascontiguousarray(frame.picture.pixels).data).digest()[:7], "big")
     name = sample.name if frame.time_s is None else f"{sample.name}/{frame.number:09d}"
     original = f"{sample.label}/{sample.name.partition('.rf.')[0]}" if ".rf." in sample.name else ""
-    return Photo(frame.name, name, sample.recording, original, digest, perceptual_hash(frame.picture), tiles, windows)
+    return Photo(frame.name, name, sample.recording, original, digest, perceptual_hash(frame.picture), *pieces)
 
 
 def _without_copies(photos: list[Photo], train: list[Photo], consequence: str) -> list[Photo]:

@@ -22,6 +22,7 @@ from training.photos import BATCH, Photos, batched
 from training.plan import TrainingPlan
 from training.process_group import ProcessGroup
 from training.trunks import Trunk
+from training.weak_labels import window_weights
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ _WEIGHT_DECAY, _WARM_UP_SHARE = 0.05, 0.15
 _HALVE_AFTER, _STOP_AFTER, _LEAST_RATE = 5, 10, 1e-7
 _HIDDEN_LAYER_L2 = 0.01
 _VALIDATION_TILES = 256
+_REWEIGHINGS = 12
 History = list[dict[str, float]]
 
 
@@ -72,12 +74,11 @@ class FineTuning:
         self._in_bfloat16 = group.has_bfloat16 and not ARCHITECTURES[plan.arch].is_mostly_depthwise
         self._steps = math.ceil(train.epoch_size / BATCH)
 
-        labels, weights = np.array([(window.label, window.weight) for window in train.windows]).T
-        sizes = np.bincount(labels.astype(int), weights)
+        labels, self.window_weights = np.array([(window.label, window.weight) for window in train.windows]).T
+        sizes = np.bincount(labels.astype(int), self.window_weights)
         self._classes = len(sizes)
         # Rare classes are drawn more often, though not as often as common ones.
-        chances = weights * sizes[labels.astype(int)] ** (-0.5 if recipe.draws_rare_classes else 0)
-        self._chances = chances / chances.sum()
+        self._rarities = sizes[labels.astype(int)] ** (-0.5 if recipe.draws_rare_classes else 0)
         balanced = torch.tensor(sizes.mean() / sizes, dtype=torch.float32, device=group.device)
         self._class_weights = balanced if recipe.weighs_rare_classes else None
 
@@ -89,11 +90,15 @@ class FineTuning:
                 plan.recipe.on_plateau and _epochs_since_best(history) >= _STOP_AFTER
             ):
                 history.append({"loss": self._epoch(history), **self._validate(held_out, len(history))})
+                if len(history) >= plan.epochs / 4 and len(history) % math.ceil(plan.epochs / _REWEIGHINGS) == 0:
+                    self.window_weights = window_weights(self._train, self._probabilities)
                 progress.set_postfix({key: f"{value:.3f}" for key, value in history[-1].items()}, refresh=False)
                 progress.update()
                 if checkpoint and not quiet:
                     states = {"network": self._network.state_dict(), "optimiser": self._optimiser.state_dict()}
-                    checkpoint.save_now_and_then({**states, "history": history})
+                    checkpoint.save_now_and_then(
+                        {**states, "history": history, "weights": self.window_weights.tolist()}
+                    )
         if plan.recipe.rounds_to_int8 and not plan.recipe.frozen:
             _round_to_int8(self._network.trunk)
             # That moved every layer's statistics a little.
@@ -108,13 +113,15 @@ class FineTuning:
             return []
         self._network.load_state_dict(state["network"])
         self._optimiser.load_state_dict(state["optimiser"])
+        self.window_weights = np.array(state["weights"])
         log.info("Resuming after epoch %d.", len(state["history"]))
         return state["history"]
 
     def _batches(self, epoch: int, steps: int, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         random = np.random.default_rng([self._plan.seed, epoch, self._group.rank])
         torch.manual_seed(int(random.integers(2**32)))
-        for indexes in random.choice(len(self._chances), (steps, size), p=self._chances):
+        chances = self.window_weights * self._rarities
+        for indexes in random.choice(len(chances), (steps, size), p=chances / chances.sum()):
             windows = [self._train.windows[index] for index in indexes]
             tiles = np.stack([self._augmenter.view(window, random) for window in windows])
             labels = torch.tensor([window.label for window in windows])
@@ -142,6 +149,12 @@ class FineTuning:
         if not math.isfinite(mean):
             raise RailedgeError("Training diverged: the loss is no longer finite. Try a lower --rate.")
         return mean
+
+    @torch.no_grad()
+    def _probabilities(self, batches: Iterator[np.ndarray]) -> np.ndarray:
+        self._network.eval()
+        logits = [self._network(as_input(tiles, self._plan.input, self._group.device)) for tiles in batches]
+        return torch.cat(logits).softmax(1).cpu().numpy()
 
     def _loss(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         smoothing = self._plan.recipe.label_smoothing

@@ -27,6 +27,7 @@ class TunedTrunk:
     trunk: Trunk
     head_network: torch.nn.Sequential  # the layers that it was trained under
     history: History
+    train: Photos  # with the weights that their windows had at the end
 
 
 def tune(
@@ -37,12 +38,13 @@ def tune(
     trunk = build_trunk(plan.arch, plan.input, plan.pretrained, plan.lengthwise)
     classes = int(train.labels.max()) + 1
     head = trained_head_class(plan.head).network(trunk.features, classes + bool(plan.ood_share))
-    history = FineTuning(trunk, head, train, plan, group).run(held_out, checkpoint)
+    tuning = FineTuning(trunk, head, train, plan, group)
+    history = tuning.run(held_out, checkpoint)
     last = head[-1]
     assert isinstance(last, torch.nn.Linear)
     # The out-of-distribution class has done its work, and is no class of the model.
     last.weight, last.bias = torch.nn.Parameter(last.weight[:classes]), torch.nn.Parameter(last.bias[:classes])
-    return TunedTrunk(trunk, head, history)
+    return TunedTrunk(trunk, head, history, train.weighted(tuning.window_weights))
 
 
 def feature_rows(trunk: Trunk, train: Photos, plan: TrainingPlan, copies: int, device: torch.device) -> FeatureRows:

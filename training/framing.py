@@ -1,80 +1,92 @@
-"""This module chooses whether a model judges whole pictures or tiles of rail, and finds a photo's tile."""
+"""This module chooses whether a model judges whole pictures or tiles of rail, and finds a photo's tiles."""
 
+import re
 import statistics
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from typing import NamedTuple
 
 from edge.core.frame import UnreadableError
-from edge.model.manifest import RAIL, WHOLE, Tiling
-from edge.tools.dataset.sample import Box, LabelledFile
-from edge.vision.tiler import Tiler, View
+from edge.core.tiling import RAIL, WHOLE, Tiling
+from edge.core.view import NO_RAIL, View
+from edge.model.finder_engines import open_finder
+from edge.tools.dataset.regions import touches
+from edge.tools.dataset.sample import LabelledFile
+from edge.vision.tiler import Tiler
+from edge.vision.tiles import RegionError
 from engines.errors import RailedgeError
+from engines.patch import Patch
 from engines.picture import Picture, Rect
-from engines.preprocess import resize
 
-_SIDE = 64
-_LENGTHWISE_SHARE = 0.35  # of a close-up's variance that its column means explain
-_MOST, _SOME = 0.7, 0.3
-_LARGEST_TILE = 1500
-_UNKNOWN_SCALE = Tiling(RAIL, tile_pixels=8)
+_MOST = 0.7
+_NARROWEST_TILE = 40  # pixels; below it, the picture as a whole shows more than its rails do
+_UNKNOWN_SCALE = Tiling(RAIL, tile_pixels=1)
+_BESIDE_THE_HEAD = re.compile(r"fasten|clip|bolt|\bnuts?\b|spike|sleeper|\bties?\b|plate|vegetation", re.IGNORECASE)
 
 
-def choose_tiling(previews: Iterable[tuple[Picture, LabelledFile]], framing: str) -> Tiling:
-    """Choose the tiling for a `framing` of whole, rail or auto.
-
-    `auto` takes tiles only if the photos are tiles, or have boxes on a rail: a frame's label names no part of it.
-    """
-    if framing == WHOLE:
-        return Tiling()
-    close_ups, rails, suited = [], [], []
-    for picture, sample in previews:
-        view = Tiler(_UNKNOWN_SCALE).view(picture)
-        rails += [rail.tiles[0].width for rail in view.rails[:1]]
-        close_ups += [min(picture.size)] * _is_close_up(picture)
-        suited.append(_is_close_up(picture) if sample.label else _are_on_a_rail(sample.boxes, picture, view))
-    if framing != RAIL and not (suited and statistics.mean(suited) >= _MOST):
-        return Tiling()
-    sides = close_ups if len(close_ups) >= _SOME * len(suited) else rails
-    if not sides:
-        raise RailedgeError("No rail is found in the photos. Crop them to squares of rail, or use --framing whole.")
-    return Tiling(RAIL, max(8, statistics.median_low(sides)))
+class NoRailError(UnreadableError):
+    """A picture can be read, but has no rail to cut tiles from."""
 
 
-def _are_on_a_rail(boxes: Sequence[Box], picture: Picture, view: View) -> bool:
-    if not view.rails:
-        return False
-    areas = [Rect.around(rail.tiles) for rail in view.rails]
-    grey = picture.grey(areas[0])
-    width, height = picture.size
-    centres = (((box.left + box.right) * width / 2, (box.top + box.bottom) * height / 2) for box in boxes)
-    on_rail = [any(0 <= x - a.x <= a.width and 0 <= y - a.y <= a.height for a in areas) for x, y in centres]
-    return _runs_lengthwise(grey.T if view.turned else grey) and sum(on_rail) >= len(on_rail) / 2
+class _Preview(NamedTuple):
+    tile_pixels: int  # 0 if no rail is found
+    is_about_the_rail: bool
 
 
-def _is_close_up(picture: Picture) -> bool:
-    return max(picture.size) <= 1.1 * min(picture.size) <= _LARGEST_TILE and _runs_lengthwise(
-        picture.grey(picture.whole)
-    )
+class Framer:
+    """A framer cuts pictures as the deployed model will. Threads may share it."""
 
+    def __init__(self, rois: Sequence[Rect] = ()) -> None:
+        self._rois, self._finder = rois, open_finder()
 
-def _runs_lengthwise(grey: np.ndarray) -> bool:
-    small = resize(grey, _SIDE, _SIDE)
-    return bool(small.mean(axis=0).var() > _LENGTHWISE_SHARE * small.var())
+    def choose_tiling(self, previews: Iterable[tuple[Picture, LabelledFile]], framing: str) -> Tiling:
+        """Choose the tiling for a `framing` of whole, rail or auto.
 
+        `auto` takes tiles of rail if most photos show a rail, unless their boxes or classes are about something else.
+        """
+        if framing == WHOLE:
+            return Tiling()
+        seen, names = [], set()
+        for picture, sample in previews:
+            seen.append(self._preview(picture, sample))
+            names.add((sample.label or "").replace("_", " "))
+        sides = [each.tile_pixels for each in seen if each.tile_pixels]
+        is_suited = sides and statistics.mean(each.is_about_the_rail for each in seen) >= _MOST
+        if framing != RAIL and (not is_suited or any(map(_BESIDE_THE_HEAD.search, names))):
+            return Tiling()
+        if not sides:
+            raise RailedgeError("No rail is found in the photos. Show where it is with --roi, or use --framing whole.")
+        return Tiling(RAIL, max(8, statistics.median_low(sides)))
 
-def rail_view(picture: Picture, tiling: Tiling) -> View:
-    view = Tiler(tiling).view(picture)
-    if view.problem:
-        raise UnreadableError(f"{view.problem} is found in it. Crop it to the rail, or use --framing whole.")
-    return view
+    def _preview(self, picture: Picture, sample: LabelledFile) -> _Preview:
+        try:
+            view = self.view(picture, _UNKNOWN_SCALE)
+        except UnreadableError:
+            return _Preview(0, False)
+        side = round(view.patches[0].breadth)
+        if self._rois:  # a long region is taken for a rail, and a squarish one has to look like one
+            is_rail = len(view.patches) > len(view.rails) or self._finder.close_up_direction(
+                picture.copy_of(self._rois[0])
+            )
+        else:
+            is_rail = side >= min(_NARROWEST_TILE, *picture.size)
+        on_rail = [any(touches(box, tile, picture.size) for tile in view.patches) for box in sample.boxes]
+        return _Preview(side, bool(is_rail) and sum(on_rail) >= len(on_rail) / 2)
 
+    def view(self, picture: Picture, tiling: Tiling) -> View:
+        """Return the picture's tiles, or raise UnreadableError."""
+        try:
+            view = Tiler(tiling, self._finder, self._rois).view(picture)
+        except RegionError as error:
+            raise UnreadableError(f"{error}. Move the --roi.") from error
+        if view.problem == NO_RAIL and all(0.9 <= side / tiling.tile_pixels <= 1.1 for side in picture.size):
+            return View.of_one_tile(Patch.of(picture.whole))  # among close-ups, the label is trusted over the finder
+        if view.problem:
+            raise NoRailError(view.problem)
+        return view
 
-def training_tile(picture: Picture, tiling: Tiling) -> tuple[Rect, bool]:
-    """Return the middle tile of the picture's clearest rail, and whether that rail runs sideways."""
-    view = rail_view(picture, tiling)
-    tiles = view.rails[0].tiles
-    return tiles[len(tiles) // 2], view.turned
+    @property
+    def has_regions(self) -> bool:
+        return bool(self._rois)
 
 
 def describe_tiling(tiling: Tiling) -> str:

@@ -12,18 +12,21 @@ import numpy as np
 import torch
 
 from calibration.scores import Scores
-from edge.core.classes import TrackClass, with_roles
+from edge.core.classes import HEALTHY, TrackClass, with_roles
 from edge.core.terminal import table
+from edge.core.tiling import RAIL
 from edge.model.heads import FOREST
-from edge.model.manifest import RAIL
 from edge.tools.evaluation.text import score_table
 from engines.errors import RailedgeError
+from engines.preprocess import InputSpec
 from training.architectures import FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.checkpoint import Checkpoint
+from training.contact_sheet import CONTACT_SHEET, contact_sheet
 from training.dataset import Dataset, check_enough
 from training.finetune import features_of
 from training.fit import feature_rows, fit_head, ood_features, tune
-from training.framing import choose_tiling, describe_tiling
+from training.framing import describe_tiling
+from training.heads.base import TrainedHead
 from training.heads.forest import fit_forest
 from training.output import whole_folder
 from training.photos import Photos, batched
@@ -32,7 +35,8 @@ from training.process_group import ProcessGroup
 from training.retained import RetainedData
 from training.run import RUN_FILE, Run
 from training.settings import TrainingSettings
-from training.trunks import gflop, input_spec
+from training.trunks import Trunk, gflop, input_spec
+from training.weak_labels import Classify, window_weights, with_deciding_tiles
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +51,7 @@ def write_run(settings: TrainingSettings) -> int:
         TrainingJob(settings).train()
         return 0
     with whole_folder(settings.out, RUN_FILE, settings.overwrite) as folder:
-        job = TrainingJob(settings)
+        job = TrainingJob(settings, folder)
         try:
             run = job.refit(Run.load(settings.refit)) if settings.refit else job.train()
         except KeyboardInterrupt:
@@ -64,16 +68,18 @@ def write_run(settings: TrainingSettings) -> int:
 class TrainingJob:
     """A job reads the data once, and makes one run of it. It prints its progress and scores."""
 
-    def __init__(self, settings: TrainingSettings) -> None:
+    def __init__(self, settings: TrainingSettings, folder: Path | None = None) -> None:
+        """The contact sheet is written to `folder`, where the run will be saved."""
+        self._folder = folder
         self._settings, self._group = settings, ProcessGroup(settings.device)
-        self.dataset = Dataset(settings.data.paths, settings.data.new_names, settings.data.every)
+        self.dataset = Dataset(settings.data)
         self._sources = [Path(path).resolve().name for path in settings.data.paths]
         self.checkpoint: Checkpoint | None = None
 
     def train(self) -> Run | None:
         """Train a new run. Under torchrun, every process but the first returns None."""
         settings, dataset, group = self._settings, self.dataset, self._group
-        tiling, roles = choose_tiling(dataset.preview(), settings.data.framing), settings.roles
+        tiling, roles = dataset.choose_tiling(), settings.roles
         classes = with_roles(dataset.class_names(tiling, roles=roles), roles)
         arch = settings.arch or (FOR_RAIL_TILES if tiling.mode == RAIL else FOR_WHOLE_PICTURES)
         spec = input_spec(arch, settings.size, dataset.is_grey())
@@ -86,6 +92,7 @@ class TrainingJob:
             print(f"{arch} at {spec.width}x{spec.height} {spec.channels}, with a {plan.head} head, on {group.device}")
             print(f"Framing: {describe_tiling(tiling)}. --framing changes it.")
         check_enough(classes, train.labels, held_out.labels)
+        self._write_contact_sheet(train, classes, spec)
 
         job = repr((plan, tiling, group.size)).encode() + train.digests.tobytes() + train.labels.tobytes()
         self.checkpoint = Checkpoint(settings.out, hashlib.sha256(job).hexdigest())
@@ -93,10 +100,12 @@ class TrainingJob:
         group.close()
         if group.rank:
             return None
-        rows = feature_rows(tuned.trunk, train, plan, plan.recipe.forest_copies, group.device)
+        rows = feature_rows(tuned.trunk, tuned.train, plan, plan.recipe.forest_copies, group.device)
+        head = fit_head(plan.head, tuned, rows, plan)
+        held_out = with_deciding_tiles(held_out, self._classifier(tuned.trunk, head, plan), _healthy(classes))
         about = {
             "data": ", ".join(self._sources),
-            "training_photos": len(train),
+            "training_photos": len(train.example_labels),
             **plan.about(),
             "pretrained": tuned.trunk.pretrained,
             "gflop": gflop(tuned.trunk.cpu(), spec),
@@ -109,7 +118,7 @@ class TrainingJob:
             tiling=tiling,
             classes=classes,
             trunk=tuned.trunk,
-            head=fit_head(plan.head, tuned, rows, plan),
+            head=head,
             vote=plan.vote,
             retained=replace(retained, ood_features=ood_features(tuned.trunk, train, plan, group.device)),
             about=about,
@@ -128,11 +137,15 @@ class TrainingJob:
         _print_class_counts(classes, train, held_out)
         if not len(train):
             raise RailedgeError("There is no readable photo to add. Check the data.")
-        copies = int(np.clip(_REFIT_ROWS // len(train), plan.recipe.forest_copies, _MOST_COPIES))
+        self._write_contact_sheet(train, classes, old.input)
+        classify = self._classifier(old.trunk, old.head, plan)
+        train = train.weighted(window_weights(train, classify))
+        held_out = with_deciding_tiles(held_out, classify, _healthy(old.classes))
+        copies = int(np.clip(_REFIT_ROWS // len(train.example_labels), plan.recipe.forest_copies, _MOST_COPIES))
         rows = feature_rows(old.trunk, train, plan, copies, self._group.device)
         retained = old.retained.merged_with(RetainedData.gather(train, held_out, rows))
         check_enough(classes, retained.labels, retained.held_out_labels)
-        added = len(train.split(old.retained.digests)[1])
+        added = len(train.split(old.retained.digests)[1].example_labels)
         about = {
             **old.about,
             "data": ", ".join(dict.fromkeys([old.about["data"], *self._sources])),
@@ -143,6 +156,14 @@ class TrainingJob:
         return self._scored(
             replace(old, classes=classes, head=forest, vote=plan.vote, retained=retained, about=about), old
         )
+
+    def _write_contact_sheet(self, train: Photos, classes: Sequence[TrackClass], spec: InputSpec) -> None:
+        if self._folder:
+            (self._folder / CONTACT_SHEET).write_bytes(contact_sheet(train, classes, spec))
+            print(f"See what it will learn from in {self._folder / CONTACT_SHEET}, which then moves to the run.")
+
+    def _classifier(self, trunk: Trunk, head: TrainedHead, plan: TrainingPlan) -> Classify:
+        return lambda batches: head.predict(features_of(trunk, batches, plan.input, self._group.device), plan.vote)
 
     def _scored(self, run: Run, old: Run | None = None) -> Run:
         tiles, truth, names = run.retained.held_out_tiles, run.retained.held_out_labels, [c.name for c in run.classes]
@@ -164,6 +185,11 @@ class TrainingJob:
         return replace(run, about={**run.about, "scores": scores})
 
 
+def _healthy(classes: Sequence[TrackClass]) -> list[int]:
+    return [index for index, each in enumerate(classes) if each.role == HEALTHY]
+
+
 def _print_class_counts(classes: Sequence[TrackClass], train: Photos, held_out: Photos) -> None:
-    counts = [[*each, (train.labels == i).sum(), (held_out.labels == i).sum()] for i, each in enumerate(classes)]
+    sides = train.example_labels, held_out.example_labels
+    counts = [[*each, *((labels == index).sum() for labels in sides)] for index, each in enumerate(classes)]
     print(table([["class", "role", "train", "held out"], *counts]))

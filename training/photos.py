@@ -1,7 +1,7 @@
 """Labelled photos are decoded once, into the tiles that are scored and the windows that training draws."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -50,6 +50,8 @@ class Photo:
     perceptual_hash: np.ndarray  # alike for near-copies
     tiles: tuple[Tile, ...]
     windows: tuple[TrainingWindow, ...]
+    is_frame: bool = False  # it has several tiles and one label; each tile has one window
+    is_weak: bool = False  # a frame whose label holds for at least one of its tiles, but perhaps not for all
 
 
 class Photos:
@@ -66,8 +68,22 @@ class Photos:
 
     @property
     def epoch_size(self) -> int:
-        """An epoch has one window for each photo, or on a length of rail one for each tile."""
-        return sum(1 if photo.windows[0].reach is None else len(photo.tiles) for photo in self.items)
+        """An epoch has one window for each close-up, a few for each frame, and on boxed rail one for each tile."""
+        return sum(
+            round(sum(each.weight for each in photo.windows)) if photo.windows[0].reach is None else len(photo.tiles)
+            for photo in self.items
+        )
+
+    @property
+    def example_labels(self) -> np.ndarray:
+        """These are the labels as their owner would count them: one for a whole frame, and else one for each tile."""
+        return np.array([t.label for photo in self.items for t in photo.tiles[: 1 if photo.is_frame else None]], int)
+
+    def weighted(self, weights: np.ndarray) -> "Photos":
+        """Return the same photos, with a new weight for each window."""
+        remaining = iter(weights.tolist())
+        changed = (tuple(each._replace(weight=next(remaining)) for each in photo.windows) for photo in self.items)
+        return Photos((replace(photo, windows=windows) for photo, windows in zip(self.items, changed)), self.cache)
 
     def subset(self, chosen: Iterable[bool]) -> "Photos":
         return Photos((photo for photo, keep in zip(self.items, chosen) if keep), self.cache)

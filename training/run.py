@@ -11,8 +11,9 @@ import safetensors
 import safetensors.torch
 
 from edge.core.classes import TrackClass
+from edge.core.tiling import Tiling
 from edge.model.heads import FOREST
-from edge.model.manifest import Tiling, input_from_json
+from edge.model.manifest import input_from_json, tiling_from_json
 from edge.model.votes import AVERAGE
 from engines.errors import RailedgeError, brief
 from engines.preprocess import InputSpec
@@ -76,7 +77,7 @@ class Run:
             return cls(
                 arch=description["arch"],
                 input=spec,
-                tiling=Tiling.from_json(description["tiling"]),
+                tiling=tiling_from_json(description["tiling"]),
                 classes=tuple(TrackClass(**each) for each in description["classes"]),
                 trunk=trunk.eval(),
                 head=trained_head_class(head["type"]).load(folder),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from edge.core.tiling import AUTO
 from edge.tools.dataset.defaults import EVERY
 from training.recipes import DEFAULT_PRESET
 
@@ -15,7 +16,9 @@ class DataSettings:
     paths: Sequence[str]
     new_names: Mapping[str, str] = field(default_factory=dict)  # a class with the empty name is left out
     every: int = EVERY  # of a video, every nth frame is taken
-    framing: str = "auto"  # or "whole" or "rail"
+    framing: str = AUTO  # or a mode of tiling
+    rois: Sequence[Sequence[int]] = ()  # x, y, width and height, in place of the rails that would be found
+    unboxed_is_healthy: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import argparse
 from typing import Dict, Tuple
 
 from edge.commands.argument_types import at_least
+from edge.commands.options import add_region_option
 from edge.tools.dataset.defaults import EVERY
 
 DATA_HELP = (
@@ -22,6 +23,13 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         help="rename or join classes; may be repeated",
     )
     data.add_argument("--ignore", action="append", default=[], metavar="CLASS", help="leave it out; may be repeated")
+    data.add_argument(
+        "--unboxed",
+        choices=("healthy", "unknown"),
+        default="healthy",
+        help="in a set with boxes, say whether track without one is known to be healthy (default: healthy)",
+    )
+    add_region_option(data)
     data.add_argument(
         "--every", type=at_least(1), default=EVERY, metavar="N", help="take every Nth frame of a video (default: 5)"
     )

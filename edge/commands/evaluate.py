@@ -26,6 +26,8 @@ def _evaluate(arguments: argparse.Namespace) -> int:
         split=arguments.split,
         new_names=data_options.new_names(arguments),
         every=arguments.every,
+        rois=arguments.roi,
+        unboxed_is_healthy=arguments.unboxed == "healthy",
         model=options.model_settings(arguments),
         html=arguments.html,
         as_json=arguments.json,

@@ -45,7 +45,11 @@ def add_camera_options(parser: argparse.ArgumentParser) -> None:
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="photos, videos, or folders of them")
     add_camera_options(parser)
-    parser.add_argument("--demo", action="store_true", help="inspect a rendered rail")
+    parser.add_argument("--demo", action="store_true", help="inspect rendered track")
+    add_region_option(parser)
+
+
+def add_region_option(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "--roi",
         action="append",

@@ -4,9 +4,9 @@ from typing import Any, Dict, NamedTuple, Optional, Tuple
 
 from edge.core.fix import Geotag
 from edge.core.frame import MAIN_STREAM, Frame
+from edge.core.texture import Texture
 from edge.core.verdict import Verdict
-from edge.vision.motion import Texture
-from edge.vision.tiler import View
+from edge.core.view import View
 
 
 class StageTimes(NamedTuple):
@@ -55,6 +55,7 @@ class Result(NamedTuple):
             "latitude": fix and round(fix.latitude, 8),
             "longitude": fix and round(fix.longitude, 8),
             "dropped": frame.dropped,
+            "rails": [rail.to_json() for rail in self.view.found],
             "tiles": [tile.to_json() for tile in verdict.tiles],
         }
         for other in self.other_tasks:

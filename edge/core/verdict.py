@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, NamedTuple, Optional, Tuple
 
+from engines.patch import Patch
 from engines.picture import Rect
 
 HEALTHY, UNUSABLE, UNCERTAIN, FINDING = OUTCOMES = ("healthy", "unusable", "uncertain", "finding")  # ever more serious
@@ -9,14 +10,19 @@ UNFAMILIAR, LOW_CONFIDENCE = "unfamiliar", "low confidence"  # why a tile is unc
 
 
 class TileVerdict(NamedTuple):
-    """The verdict on one tile. `rect` is in the pixels of the upright picture."""
+    """The verdict on one tile, which was cut from the `patch` of the upright picture."""
 
-    rect: Rect
+    patch: Patch
     outcome: str
     label: Optional[str]  # None when the tile is unusable
     confidence: float
     probabilities: Dict[str, float]
     reason: Optional[str] = None  # why it is uncertain or unusable
+
+    @property
+    def rect(self) -> Rect:
+        """The upright box around the tile, as x, y, width and height in pixels."""
+        return self.patch.box
 
     def to_json(self) -> Dict[str, Any]:
         x, y, width, height = self.rect
@@ -49,6 +55,6 @@ class Verdict(NamedTuple):
     def as_unreliable(self, reason: str) -> "Verdict":
         """Returns the verdict for a picture that may not be what the camera saw. Only its findings are kept."""
         tiles = tuple(
-            t if t.outcome == FINDING else TileVerdict(t.rect, UNUSABLE, None, 0.0, {}, reason) for t in self.tiles
+            t if t.outcome == FINDING else TileVerdict(t.patch, UNUSABLE, None, 0.0, {}, reason) for t in self.tiles
         )
         return (self if self.outcome == FINDING else self.unusable(reason))._replace(tiles=tiles)

@@ -14,7 +14,7 @@ from edge.model.heads.base import Head
 from engines.base import Engine
 from engines.errors import EngineError, UnsupportedPrecisionError, brief
 from engines.picture import Rect
-from engines.preprocess import tile_picture
+from engines.preprocess import InputSpec, tile_picture
 
 log = logging.getLogger(__name__)
 
@@ -70,18 +70,26 @@ def start_engine(candidate: Candidate, bundle: Bundle) -> Engine:
 
             return OnnxRuntimeEngine(graph, spec, candidate.precision, candidate.backend)
         from engines.cuda.engine import CudaEngine
+        from engines.cuda.gpu import Gpu
         from engines.cuda.pycuda_driver import PyCudaDriver
         from engines.tensorrt.trunk import TensorRtTrunk
     except ImportError as error:
         raise EngineError(f"a library does not load ({brief(error)})") from error
-    open_trunk = functools.partial(TensorRtTrunk, graph, spec, candidate.precision)
-    return CudaEngine("tensorrt", candidate.precision, spec, PyCudaDriver, open_trunk)
+    gpu, open_trunk = Gpu(PyCudaDriver), functools.partial(TensorRtTrunk, graph, spec, candidate.precision)
+    try:
+        return CudaEngine("tensorrt", candidate.precision, spec, gpu, open_trunk)
+    except BaseException:
+        gpu.close()
+        raise
 
 
 def reference_features(engine: Engine, bundle: Bundle) -> np.ndarray:
-    """Run the first reference tile alone and the others together, since an engine may compute a batch differently."""
-    spec = bundle.manifest.input
-    picture = tile_picture(np.concatenate(bundle.reference.tiles), spec)
+    return features_of_tiles(engine, bundle.reference.tiles, bundle.manifest.input)
+
+
+def features_of_tiles(engine: Engine, tiles: np.ndarray, spec: InputSpec) -> np.ndarray:
+    """Run the first tile alone and the others together, since an engine may compute a batch differently."""
+    picture = tile_picture(np.concatenate(tiles), spec)
     rects = [Rect(0, top, spec.width, spec.height) for top in range(0, picture.size[1], spec.height)]
     return np.concatenate([engine.extract(picture, batch).features for batch in (rects[:1], rects[1:]) if batch])
 

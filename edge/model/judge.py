@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.confidence import temperature_scaled
 from edge.core.classes import DEFECT, HARMLESS
+from edge.core.tiling import RAIL
 from edge.core.verdict import (
     FINDING,
     HEALTHY,
@@ -20,8 +21,9 @@ from edge.core.verdict import (
 )
 from edge.model.bundle import Bundle
 from edge.model.heads.base import Head
-from engines.base import Extraction
-from engines.picture import Rect
+from edge.model.quality import BLUR, is_sharp_beside
+from engines.base import Cut, Extraction
+from engines.patch import Patch, as_patch
 
 
 class Judge:
@@ -29,27 +31,37 @@ class Judge:
 
     def __init__(self, bundle: Bundle, head: Head) -> None:
         self._head, self._temperature = head, bundle.manifest.temperature
+        self._is_of_rail = bundle.manifest.tiling.mode == RAIL
         self._novelty = bundle.novelty
         self._thresholds = bundle.manifest.thresholds
         self._names = bundle.manifest.class_names
         self._defects = [each.name for each in bundle.manifest.classes if each.role == DEFECT]
         self._harmless = {each.name for each in bundle.manifest.classes if each.role == HARMLESS}
 
-    def tiles(self, rects: Sequence[Rect], extraction: Extraction) -> List[TileVerdict]:
+    def tiles(self, cuts: Sequence[Cut], extraction: Extraction) -> List[TileVerdict]:
+        """Return a verdict for each tile that was extracted from the cuts."""
         with np.errstate(invalid="ignore", over="ignore"):
             probabilities = temperature_scaled(self._head.predict(extraction.features), self._temperature).tolist()
             beyond = self._novelty.is_out_of_distribution(extraction.features) * (self._thresholds.novelty + 1)
             novelty = (self._novelty.distance(extraction.features) + beyond).tolist()
-        return list(map(self._tile, rects, self._thresholds.quality.flaws(extraction.tiles), probabilities, novelty))
+        flaws = self._thresholds.quality.flaws(extraction.tiles)
+        patches: List[Patch] = []
+        for picture, regions in cuts:
+            blurred = [index for index in range(len(patches), len(patches) + len(regions)) if flaws[index] == BLUR]
+            patches += [as_patch(region) for region in regions]
+            if blurred and self._is_of_rail and is_sharp_beside(picture, patches[blurred[len(blurred) // 2]]):
+                for index in blurred:  # it is smoother than any rail that the model knows
+                    flaws[index], novelty[index] = None, novelty[index] + self._thresholds.novelty + 1
+        return list(map(self._tile, patches, flaws, probabilities, novelty))
 
     def verdict(self, tiles: Sequence[TileVerdict]) -> Verdict:
         worst = tiles[0] if len(tiles) == 1 else max(tiles, key=self._seriousness)
         return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, tuple(tiles))
 
-    def _tile(self, rect: Rect, flaw: Optional[str], row: Sequence[float], novelty: float) -> TileVerdict:
+    def _tile(self, patch: Patch, flaw: Optional[str], row: Sequence[float], novelty: float) -> TileVerdict:
         flaw = flaw if math.isfinite(novelty) else "features not finite"
         if flaw:
-            return TileVerdict(rect, UNUSABLE, None, 0.0, {}, flaw)
+            return TileVerdict(patch, UNUSABLE, None, 0.0, {}, flaw)
         probabilities = dict(zip(self._names, row))
         confidence = max(row)
         label = self._names[row.index(confidence)]
@@ -62,10 +74,10 @@ class Judge:
         # Several defect classes can outweigh `healthy` together while each loses to it alone.
         outweighed = not is_defect and sum(map(probabilities.__getitem__, self._defects)) >= 0.5
         if novelty > self._thresholds.novelty:
-            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, UNFAMILIAR)
+            return TileVerdict(patch, UNCERTAIN, label, confidence, probabilities, UNFAMILIAR)
         if outweighed or confidence < least:
-            return TileVerdict(rect, UNCERTAIN, label, confidence, probabilities, LOW_CONFIDENCE)
-        return TileVerdict(rect, FINDING if is_defect else HEALTHY, label, confidence, probabilities)
+            return TileVerdict(patch, UNCERTAIN, label, confidence, probabilities, LOW_CONFIDENCE)
+        return TileVerdict(patch, FINDING if is_defect else HEALTHY, label, confidence, probabilities)
 
     def _seriousness(self, tile: TileVerdict) -> Tuple[int, bool, bool, float]:
         return OUTCOMES.index(tile.outcome), tile.label in self._defects, tile.label in self._harmless, tile.confidence

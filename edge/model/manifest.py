@@ -7,6 +7,7 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from edge.core.classes import ROLES, TrackClass
+from edge.core.tiling import RAIL, WHOLE, Tiling
 from edge.model.heads import FOREST, HEAD_KINDS
 from edge.model.limits import MAX_INPUT_SIDE
 from edge.model.quality import QualityLimits
@@ -14,29 +15,11 @@ from edge.model.votes import AVERAGE, VOTES
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
 FORMAT = 2
-WHOLE, RAIL = "whole", "rail"
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
 
 class NewerFormatError(ValueError):
     """A later version of railedge wrote the manifest."""
-
-
-class Tiling(NamedTuple):
-    """A tiling says whether whole pictures are judged, or square tiles in which a rail runs from top to bottom."""
-
-    mode: str = WHOLE
-    tile_pixels: int = 0  # the side of a training tile, before it was shrunk for the trunk
-    rail_share: float = 0.95  # the rail head's width, as a share of that side
-
-    @classmethod
-    def from_json(cls, data: Dict[str, Any]) -> "Tiling":
-        tiling = cls(
-            _one_of(data["mode"], (WHOLE, RAIL), "tiling"), int(data["tile_pixels"]), float(data["rail_share"])
-        )
-        if tiling.mode == RAIL and not (tiling.tile_pixels >= 8 and 0.1 <= tiling.rail_share <= 1):
-            raise ValueError("the tiling has no valid scale")
-        return tiling
 
 
 class Thresholds(NamedTuple):
@@ -104,7 +87,7 @@ class Manifest(NamedTuple):
             name=str(data["name"]),
             classes=tuple(TrackClass(str(c["name"]), _one_of(c["role"], ROLES, "role")) for c in data["classes"]),
             input=input_from_json(data["input"]),
-            tiling=Tiling.from_json(data["tiling"]),
+            tiling=tiling_from_json(data["tiling"]),
             features=int(data["head"]["features"]),
             vote=_one_of(data["head"]["vote"], VOTES, "vote"),
             thresholds=Thresholds(_number(limits["confidence"]), _number(limits["novelty"]), quality, alarm),
@@ -122,6 +105,13 @@ class Manifest(NamedTuple):
         if "fp32" not in manifest.trunks or not set(manifest.trunks.values()) <= set(manifest.sha256):
             raise ValueError("a trunk is missing from the manifest, or has no hash")
         return manifest
+
+
+def tiling_from_json(data: Dict[str, Any]) -> Tiling:
+    tiling = Tiling(_one_of(data["mode"], (WHOLE, RAIL), "tiling"), int(data["tile_pixels"]), float(data["rail_share"]))
+    if tiling.mode == RAIL and not (tiling.tile_pixels >= 8 and 0.1 <= tiling.rail_share <= 1):
+        raise ValueError("the tiling has no valid scale")
+    return tiling
 
 
 def input_from_json(data: Dict[str, Any]) -> InputSpec:

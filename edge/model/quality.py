@@ -6,11 +6,19 @@ from typing import List, NamedTuple, Optional
 import cv2
 import numpy as np
 
+from engines.patch import Patch
+from engines.picture import Picture
+from engines.preprocess import InputSpec, cut_tiles
+
 # How far past the worst training tiles a tile may go. It leaves room for half or double the exposure, and slight blur.
 _EXPOSURE_MARGIN, _SHARPNESS_MARGIN, _STRUCTURE_MARGIN = 0.3, 0.7, 0.3
 # Whatever the training pictures were like, nothing can be seen past these.
 _BLACK, _WHITE, _FLAT = 2.0, 253.0, 1e-3
 _WORST_PERCENT = 1
+BLUR = "blur"
+# Ballast has at least this contrast, and unless it is blurred by a tenth of a head, this sharpness for its contrast.
+_GROUND_LEVEL, _GROUND_CONTRAST, _GROUND_SHARPNESS = 15, 0.15, 0.13
+_GROUND = InputSpec(96, 96, "grey", (0.0,), (1.0,))
 
 
 def measure(tiles: np.ndarray) -> np.ndarray:
@@ -35,6 +43,16 @@ def measure(tiles: np.ndarray) -> np.ndarray:
     measures[2] = np.add.reduce(np.sqrt(np.abs(variances)), axis=1) / depth
     measures[1:] /= np.maximum(measures[0], 1)
     return measures.T
+
+
+def is_sharp_beside(picture: Picture, tile: Patch) -> bool:
+    """Tell whether the ground beside a tile of rail is sharp. If so, a head without detail is polished, not blurred."""
+    beside = [tile.part(across, (0, 1))._replace(most_taps=2) for across in ((-1.4, -0.4), (1.4, 2.4))]
+    inside = [patch for patch in beside if picture.holds(patch.part((0.05, 0.95), (0.05, 0.95)).box)]
+    return bool(inside) and any(
+        level > _GROUND_LEVEL and contrast > _GROUND_CONTRAST and sharpness > _GROUND_SHARPNESS * contrast
+        for level, sharpness, contrast in measure(cut_tiles(picture, inside, _GROUND)).tolist()
+    )
 
 
 @functools.lru_cache(maxsize=None)
@@ -70,7 +88,7 @@ class QualityLimits(NamedTuple):
 
     def _flaw(self, brightness: float, sharpness: float, structure: float) -> Optional[str]:
         is_featureless = sharpness < self.sharpness or structure < self.structure
-        return self.exposure_flaw(brightness) or ("blur" if is_featureless else None)
+        return self.exposure_flaw(brightness) or (BLUR if is_featureless else None)
 
     def exposure_flaw(self, brightness: float) -> Optional[str]:
         return "dark" if brightness < self.darkest else "glare" if brightness > self.brightest else None

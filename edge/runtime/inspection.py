@@ -75,9 +75,8 @@ class Inspection:
         items = stream.items(self._stop, all(each.bundle.manifest.input.grey for each in inspectors), needs_motion)
         pipeline = Pipeline(self._inspector, items, self._stop, stream.rois, needs_motion, stream.is_live, self._tasks)
         state = stream.resumption.state if stream.resumption else None
-        if state and state.position.time_s is not None and state.rails.seen:  # it needs the tiles and numbers it had
-            rails = state.rails
-            pipeline.tiler.carry_on({rail.number: rail.across for rail in rails.seen}, rails.side, rails.turned)
+        if state and state.tiler:  # it needs the rails, numbers and tiles that it had
+            pipeline.tiler.state = state.tiler
         return pipeline
 
     def _report(self, frame: Frame) -> None:

@@ -8,10 +8,12 @@ from typing import Generator, Iterable, List, NamedTuple, Optional, Sequence, Un
 
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result, StageTimes
+from edge.core.view import View
 from edge.inspector import Inspector
 from edge.runtime.task import Task
 from edge.vision.motion import texture_of
-from edge.vision.tiler import RegionError, Tiler, View
+from edge.vision.tiler import Tiler
+from edge.vision.tiles import RegionError
 from engines.errors import RailedgeError, brief
 from engines.picture import Rect
 
@@ -165,7 +167,7 @@ class Pipeline:
         results = []
         for (frame, view, tiling_s), (verdict, stages, tiles) in zip(tiled, judgements):
             moving = self._follow_motion and frame.time_s is not None
-            texture = texture_of(view, tiles) if moving and tiles is not None else None
+            texture = texture_of(frame.picture, view, tiles) if moving and frame.picture and tiles is not None else None
             verdict = verdict.as_unreliable(frame.reason) if frame.reason else verdict
             results.append(Result(frame, verdict, StageTimes(frame.decode_s, tiling_s, *stages[2:]), view, texture))
         for task in self._tasks:

@@ -4,9 +4,9 @@ import abc
 from typing import List, Sequence
 
 from edge.core.result import Result, TaskVerdict
+from edge.core.view import View
 from edge.inspector import Inspector
 from edge.runtime.settings import ModelSettings
-from edge.vision.tiler import View
 
 
 class Task(abc.ABC):

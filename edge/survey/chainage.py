@@ -103,7 +103,14 @@ class ChainageCounter(NamedTuple):
             chainage = (reference.start_m or 0) + reference.direction * (distance_m or 0) if has_chainage else None
             rise_m = _difference(distance_m, self.distance_m, reference.direction)
         scale = self.scale if pictures.leg == self.pictures.leg else self.scale.on_new_leg()
-        if fix and reading and reading.moved and rise_m is not None and abs(rise_m) <= _JUMP_M:
+        if (
+            fix
+            and reading
+            and reading.moved
+            and not reading.by_positions
+            and rise_m is not None
+            and abs(rise_m) <= _JUMP_M
+        ):
             scale = scale.after(rise_m, reading.moved)
         return ChainageCounter(positions, pictures, scale, distance_m, chainage)
 

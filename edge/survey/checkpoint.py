@@ -8,6 +8,7 @@ from edge.survey.evidence import CellKey
 from edge.survey.mark import FramePosition
 from edge.survey.odometer import OdometerReading
 from edge.survey.rails import RailsInView, SeenRail
+from edge.vision.tiler import TilerState
 
 
 class FrameCounts(NamedTuple):
@@ -30,6 +31,7 @@ class StreamState(NamedTuple):
     rails: RailsInView = RailsInView()
     counts: FrameCounts = FrameCounts()
     video_start: Optional[float] = None
+    tiler: Optional[TilerState] = None  # as it was before this frame, which is read again
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "StreamState":
@@ -44,6 +46,7 @@ class StreamState(NamedTuple):
             rails=from_named(RailsInView, {**rails, "seen": tuple(from_named(SeenRail, r) for r in rails["seen"])}),
             counts=from_named(FrameCounts, data["counts"]),
             video_start=data["video_start"],
+            tiler=TilerState.from_json(data["tiler"]) if data.get("tiler") else None,
         )
 
 

@@ -9,7 +9,9 @@ from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR
 from edge.survey.mark import FINDING, GAP, JUDGED, UNCERTAIN, Extent, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
 from edge.survey.severity import NO_ALARM, SERIOUS, USUAL_THRESHOLD, Rule
-from engines.picture import Picture, Rect
+from engines.patch import Patch
+from engines.picture import Picture
+from engines.resample import straightened
 
 CELLS_PER_TILE = 4
 SURE_ALONE = 0.8  # a serious class at this confidence stands in the middle of its tile, whatever other tiles say
@@ -21,7 +23,6 @@ class _Sighting(NamedTuple):
     score: float
     position: FramePosition
     picture: Picture
-    turned: bool
 
 
 class _Conclusion(NamedTuple):
@@ -32,14 +33,14 @@ class _Conclusion(NamedTuple):
 
 
 class _Crop:
-    """A tile's pixels, copied only if some cell keeps them."""
+    """A tile's pixels, straightened and copied only if some cell keeps them."""
 
-    def __init__(self, picture: Picture, rect: Rect, turned: bool) -> None:
-        self._picture, self._rect, self.turned = picture, rect, turned
+    def __init__(self, picture: Picture, patch: Patch) -> None:
+        self._picture, self._patch = picture, patch
         self._copy: Optional[Picture] = None
 
     def __call__(self) -> Picture:
-        self._copy = self._copy or self._picture.copy_of(self._rect)
+        self._copy = self._copy or straightened(self._picture, self._patch)
         return self._copy
 
 
@@ -56,7 +57,7 @@ class _Cell:
 
     def offer(self, name: str, score: float, position: FramePosition, crop: _Crop) -> None:
         if name not in self.best or score > self.best[name].score:
-            self.best[name] = _Sighting(score, position, crop(), crop.turned)
+            self.best[name] = _Sighting(score, position, crop())
 
 
 class EvidenceGrid:
@@ -86,11 +87,9 @@ class EvidenceGrid:
         # On a rail that is familiar elsewhere in the frame, the strangest tile may well be the worst damage.
         is_rail = any(tile.label and tile.reason != UNFAMILIAR for tile in result.verdict.tiles)
         for rail in view.rails:
-            edge = view.span(rail.tiles[0])[0]
-            for _, tile in zip(rail.tiles, tiles):
-                start, side = view.span(tile.rect)
-                centre = (reading.position + (start - edge) / side + 0.5) * CELLS_PER_TILE
-                crop = _Crop(picture, tile.rect, view.turned)
+            for start, tile in zip(rail.starts, tiles):
+                centre = (reading.position + start + 0.5) * CELLS_PER_TILE
+                crop = _Crop(picture, tile.patch)
                 doubt = sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
                 first = math.floor(centre + 0.5) - CELLS_PER_TILE // 2
                 for index in range(first, first + CELLS_PER_TILE):
@@ -180,7 +179,6 @@ class EvidenceGrid:
             best=best.position if best else cell.first,
             frames=cell.frames,
             picture=best.picture if best else None,
-            turned=bool(best and best.turned),
             **conclusion._asdict(),
         )
 

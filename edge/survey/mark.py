@@ -60,7 +60,6 @@ class Mark(NamedTuple):
     confidence: float = 0.0
     frames: int = 1
     picture: Optional[Picture] = None
-    turned: bool = False  # the rail lies across the picture
     outline: Tuple[Tuple[float, float], ...] = ()  # a defect's corners as x and y, in the pixels of `picture`
     length_mm: Optional[float] = None
     width_mm: Optional[float] = None

@@ -2,8 +2,8 @@
 
 from typing import Dict, NamedTuple, Tuple
 
+from edge.core.view import View
 from edge.survey.mark import ALL_RAILS
-from edge.vision.tiler import View
 
 _SECOND_RAIL_FRAMES, _SECOND_RAIL_SHARE = 10, 0.1
 
@@ -19,16 +19,14 @@ class RailsInView(NamedTuple):
 
     seen: Tuple[SeenRail, ...] = ()
     turned: bool = False
-    side: int = 0  # of a tile, in pixels
     tiles_long: float = 0.0
 
     def after(self, view: View) -> "RailsInView":
         known = {rail.number: rail for rail in self.seen}
         for rail in view.rails:
             frames = known[rail.number].frames if rail.number in known else 0
-            known[rail.number] = SeenRail(rail.number, view.across(rail), frames + 1)
-        side = view.span(view.rails[0].tiles[0])[1]
-        return RailsInView(tuple(sorted(known.values())), view.turned, side, view.tiles_long)
+            known[rail.number] = SeenRail(rail.number, rail.across, frames + 1)
+        return RailsInView(tuple(sorted(known.values())), view.turned, view.tiles_long)
 
     def names(self, rising_sign: int, given: str) -> Dict[int, str]:
         """Names the rails left and right as one faces rising chainage, for a camera that looks down."""

@@ -2,15 +2,16 @@
 
 from typing import Iterator, List, Optional, Tuple
 
-import cv2
 import numpy as np
 
 from edge.core import verdict
 from edge.core.encode import fitted, shown_pixels
 from edge.core.result import Result
+from edge.core.view import NO_RAIL, TOO_NARROW
 from edge.survey.mark import ALL_RAILS, SAMPLE, FramePosition, Mark
-from edge.vision.tiler import NO_RAIL, TOO_NARROW
-from engines.picture import Picture, Rect
+from engines.patch import Patch
+from engines.picture import Picture
+from engines.resample import resampled, straightened
 
 MOST_SAMPLES = 1000
 _EASE = 16  # the step is 1 + (samples / _EASE)² frames: about 80 samples from 800 frames, and 400 from 80,000
@@ -46,15 +47,15 @@ class Sampler:
         quiet = [pair for pair in zip(rails, result.verdict.tiles) if pair[1].outcome in _QUIET]
         if picture and quiet:
             rail, tile = quiet[self._waited % len(quiet)]
-            rect, label, confidence = tile.rect, tile.label or "", tile.confidence
+            patch, label, confidence = tile.patch, tile.label or "", tile.confidence
         elif picture and result.verdict.reason in (NO_RAIL, TOO_NARROW):  # footage for a model that does not exist yet
-            rail, rect, label, confidence = ALL_RAILS, picture.whole, "", 0.0
+            rail, patch, label, confidence = ALL_RAILS, Patch.of(picture.whole), "", 0.0
         else:
             return
-        thumbnail = _thumbnail(picture, rect)
+        thumbnail = _thumbnail(picture, patch)
         novelty = float(np.abs(np.array(self._thumbnails) - thumbnail).mean(axis=1).min()) if self._thumbnails else 1.0
         if novelty > (self._best[0] if self._best else _SAME):
-            crop = picture.copy_of(rect)
+            crop = straightened(picture, patch)
             crop = Picture(fitted(shown_pixels(crop), _LONGEST)) if max(crop.size) > 2 * _LONGEST else crop
             mark = Mark(
                 kind=SAMPLE,
@@ -72,10 +73,6 @@ class Sampler:
 _QUIET = (verdict.HEALTHY, verdict.UNCERTAIN)
 
 
-def _thumbnail(picture: Picture, rect: Rect) -> np.ndarray:
-    step = max(1, min(rect.width, rect.height) // (4 * _THUMBNAIL))
-    sparse = picture.pixels[rect.y : rect.y + rect.height : step, rect.x : rect.x + rect.width : step]
-    grey = sparse[:, :, 1] if sparse.ndim == 3 else sparse
-    return np.log(
-        cv2.resize(grey.astype(np.float32), (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA).ravel() + 8
-    )
+def _thumbnail(picture: Picture, patch: Patch) -> np.ndarray:
+    grey = resampled(picture, patch._replace(most_taps=4), _THUMBNAIL, _THUMBNAIL, grey=True)
+    return np.log(grey.ravel() + np.float32(8))

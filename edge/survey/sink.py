@@ -14,8 +14,9 @@ from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.sink import Sink
 from edge.core.text import storable
+from edge.core.tiling import RAIL
 from edge.input.position.centreline import read_centreline
-from edge.model.manifest import RAIL, Manifest
+from edge.model.manifest import Manifest
 from edge.survey.chainage import ChainageReference
 from edge.survey.checkpoint import Checkpoint
 from edge.survey.database import SurveyError

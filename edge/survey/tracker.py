@@ -10,6 +10,7 @@ from edge.survey.mark import FramePosition
 from edge.survey.odometer import Odometer, OdometerReading
 from edge.survey.rails import RailsInView
 from edge.survey.settings import SurveySettings
+from edge.vision.scale import tile_from_head_m
 
 
 class StreamTracker:
@@ -31,7 +32,7 @@ class StreamTracker:
             self._resume_from = None
         known = before.reading._replace(gap=None) if is_repeat and before.reading else None
         if any(tile.outcome != UNUSABLE for tile in result.verdict.tiles):
-            reading: Optional[OdometerReading] = self._odometer.advance(result, source, known)
+            reading: Optional[OdometerReading] = self._odometer.advance(result, source, self._tile_m(result), known)
         else:
             reading = None
             self._odometer.pass_over(result)
@@ -41,6 +42,10 @@ class StreamTracker:
 
     def rail_names(self, state: StreamState) -> Dict[int, str]:
         return state.rails.names(state.chainage.rising_sign(self._reference), self._given_rail)
+
+    def _tile_m(self, result: Result) -> Optional[float]:
+        given = self._view_m and self._view_m / result.view.tiles_long
+        return given or self.state.chainage.scale.tile_m or tile_from_head_m(result.view)
 
     def _next(self, result: Result, source: int, path: str, reading: Optional[OdometerReading]) -> StreamState:
         frame, geotag, before = result.frame, result.geotag, self.state
@@ -69,6 +74,7 @@ class StreamTracker:
             rails=rails,
             counts=self._counted(result, source),
             video_start=geotag.video_start,
+            tiler=None if frame.time_s is None else result.view.tiler_state or before.tiler,
         )
 
     def _counted(self, result: Result, source: int) -> FrameCounts:

@@ -4,11 +4,11 @@ import collections
 import itertools
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
+from edge.core.view import NO_RAIL
 from edge.survey.gaps import FROZEN, gap_between
 from edge.survey.mark import GAP, Extent, FramePosition, Mark
 from edge.survey.odometer import UNCONFIRMED
 from edge.survey.route import Passage, Route
-from edge.vision.tiler import NO_RAIL
 
 BETWEEN_RECORDINGS, MISMATCH = "between recordings", "positions outrun the pictures"
 NOT_YET_JUDGED = "not yet judged"

@@ -1,70 +1,160 @@
-"""How far the track moved between two frames, from the grain of the rail's surface."""
+"""How far the track moved between two frames, from the grain of the rail head and of the ground beside it."""
 
-from typing import Dict, Optional, Tuple
+from typing import Any, Dict, Iterator, NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
 
-from edge.vision.tiler import View
+from edge.core.texture import Texture
+from edge.core.view import Rail, View
+from engines.patch import Patch
+from engines.picture import Picture
 from engines.preprocess import resize
+from engines.resample import resampled
 
-_LENGTH, _BREADTH = 192, 32  # of the strip that is compared
+_LENGTH, _BREADTH = 192, 32  # of the strips that are compared
 _SIDEWAYS = 3
 _LEAST_OVERLAP = 0.08
-_LEAST_LIKENESS, _LEAST_SIGNIFICANCE = 0.2, 9.0
+_GROUND_FROM, _GROUND_TO = 0.9, 2.1  # tiles from the centre line
+_LEAST_HEAD_GRAIN, _LEAST_GROUND_GRAIN = 0.025, 0.05
+# The ground lies about two head widths below the head, and a wide lens has a focal length of half the picture's.
+_GROUND_DEPTH, _FOCAL_LENGTH = 2.2, 0.5
+_PARALLAX = 0.9, 2.2
+_SHAKE_ROWS = 8  # a camera that nods shifts the head and the ground alike, which upsets their ratio
+# A match's significance is in standard deviations of unrelated grain. Its likeness is a correlation.
+_SURE_HEAD, _SURE_GROUND, _LIKELY_GROUND, _CONFIRMING_HEAD = 9.0, 12.0, 8.0, 4.6
+_LEAST_LIKENESS, _STILL_GROUND_LIKENESS = 0.2, 0.6
+
+_NEAR_COLUMNS = np.arange(-_SIDEWAYS, _SIDEWAYS + 1)
+_SHIFTS = np.fft.fftfreq(2 * _LENGTH, 1 / (2 * _LENGTH))
+_COMPARED = np.where(np.abs(_SHIFTS) <= (1 - _LEAST_OVERLAP) * _LENGTH, _LENGTH - np.abs(_SHIFTS), np.inf) * _BREADTH
+_ROOT_COMPARED = np.sqrt(_COMPARED)
+_IS_MOVING = np.abs(_SHIFTS) > 1
 
 
-# A spectrum for each rail, and each direction in which the track may move (True for across the picture).
-Texture = Dict[Tuple[int, bool], np.ndarray]
+class Shift(NamedTuple):
+    """The head's motion as a share of the view's length, positive towards the end of the view."""
+
+    share: float
+    parallax: Optional[float] = None  # if both the head and the ground were measured
 
 
-def texture_of(view: View, tiles: np.ndarray) -> Texture:
-    """From the `tiles` that the engine cut, which are small already, so the frame is not touched again."""
-    texture, remaining = {}, iter(tiles)
-    height, width, depth = tiles.shape[1:]
+def texture_of(picture: Picture, view: View, tiles: np.ndarray) -> Texture:
+    """Take the heads from the `tiles` that the engine cut, and the ground from the picture."""
+    heads, ground, first, has_grain = {}, {}, 0, False
     for rail in view.rails:
-        (edge, side), (last, _) = view.span(rail.tiles[0]), view.span(rail.tiles[-1])
-        strip = np.empty((round((last - edge) / side * height) + height, width), np.uint8)
-        for rect, tile in zip(rail.tiles, remaining):
-            top = round((view.span(rect)[0] - edge) / side * height)
-            strip[top : top + height] = tile[:, :, depth // 2]  # grey, or green
-        texture[rail.number, view.turned] = _spectrum(strip)
+        strip = _joined(tiles[first : first + len(rail.tiles)], rail, view.tiles_long)
+        first += len(rail.tiles)
+        grain = _grain(strip)
+        heads[rail.number, view.turned], has_grain = _spectrum(grain), has_grain or _exceeds(grain, _LEAST_HEAD_GRAIN)
         if not view.along_rail:
-            texture[rail.number, True] = _spectrum(cv2.transpose(strip))
-    return texture
+            heads[rail.number, True] = _spectrum(_grain(cv2.transpose(strip)))
+        for side, patch in _ground_beside(rail, view, picture):
+            grain = _grain(resampled(picture, patch, _BREADTH, _LENGTH, grey=True), 15)
+            # Sleepers' edges are all alike, and would match one sleeper with the next.
+            grain -= cv2.reduce(grain, 1, cv2.REDUCE_AVG)
+            if _exceeds(grain, _LEAST_GROUND_GRAIN):
+                ground[rail.number, side] = _spectrum(grain)
+    parallax = 1 + _GROUND_DEPTH * view.rails[0].width / (_FOCAL_LENGTH * max(picture.size))
+    return Texture(heads, ground, parallax, has_grain or bool(ground))
 
 
-def _spectrum(strip: np.ndarray) -> np.ndarray:
+def _joined(tiles: np.ndarray, rail: Rail, tiles_long: float) -> np.ndarray:
+    height, width, depth = tiles.shape[1:]
+    length = max(1, round(tiles_long * height))
+    strip = np.empty((length, width), np.uint8)
+    strip[:] = tiles[0, height // 2, :, depth // 2]  # where no tile lies, there is no grain
+    for start, tile in zip(rail.starts, tiles):
+        top = round(start * height)
+        if -height < top < length:
+            strip[max(top, 0) : top + height] = tile[max(-top, 0) : length - top, :, depth // 2]  # grey, or green
+    return strip
+
+
+def _ground_beside(rail: Rail, view: View, picture: Picture) -> Iterator[Tuple[int, Patch]]:
+    if not view.along_rail:
+        return
+    (first_x, first_y), (last_x, last_y) = rail.tiles[0].at(0, 0), rail.tiles[-1].at(0, 1)
+    count, middle = rail.starts[-1] + 1 - rail.starts[0], rail.tiles[len(rail.tiles) // 2]
+    tiled = Patch(first_x, first_y, middle.across_x, middle.across_y, last_x - first_x, last_y - first_y, most_taps=2)
+    along = -rail.starts[0] / count, (view.tiles_long - rail.starts[0]) / count
+    for side, across in enumerate(((0.5 - _GROUND_TO, 0.5 - _GROUND_FROM), (0.5 + _GROUND_FROM, 0.5 + _GROUND_TO))):
+        patch = tiled.part(across, along)
+        if all(0 < value < length for value, length in zip(patch.centre, picture.size)):
+            yield side, patch
+
+
+def _grain(strip: np.ndarray, rows: int = 9) -> np.ndarray:
+    """What does not change along the rail, such as its own stripes and the lighting, says nothing about motion."""
     levels = cv2.log(resize(strip, _BREADTH, _LENGTH).astype(np.float32) + np.float32(8))
-    # What does not change along the rail, such as its own stripes and the lighting, says nothing about motion.
-    grain = levels - cv2.blur(levels, (1, 9))
+    return levels - cv2.blur(levels, (1, rows))
+
+
+def _exceeds(grain: np.ndarray, least: float) -> bool:
+    return cv2.norm(grain, cv2.NORM_L1) > least * grain.size
+
+
+def _spectrum(grain: np.ndarray) -> np.ndarray:
     spread = cv2.sqrt(cv2.blur(grain * grain, (9, 15)) + 1e-5)
     padded = np.zeros((2 * _LENGTH, cv2.getOptimalDFTSize(_BREADTH + _SIDEWAYS)), np.float32)
     padded[:_LENGTH, :_BREADTH] = grain / spread
     return cv2.dft(padded, nonzeroRows=_LENGTH)
 
 
-_NEAR_COLUMNS = np.arange(-_SIDEWAYS, _SIDEWAYS + 1)
-_SHIFTS = np.fft.fftfreq(2 * _LENGTH, 1 / (2 * _LENGTH))
-_COMPARED = np.where(np.abs(_SHIFTS) <= (1 - _LEAST_OVERLAP) * _LENGTH, _LENGTH - np.abs(_SHIFTS), np.inf) * _BREADTH
+class _Match:
+    """How well two frames' strips agree at each shift."""
+
+    def __init__(self, earlier: Dict[Any, np.ndarray], later: Dict[Any, np.ndarray]) -> None:
+        self.exists = False
+        self._significance = np.zeros(2 * _LENGTH)
+        for key in earlier.keys() & later.keys():
+            product = cv2.mulSpectrums(earlier[key], later[key], 0, conjB=True)
+            sums = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE).T[_NEAR_COLUMNS].max(axis=0)
+            self._significance, self.exists = np.maximum(self._significance, sums / _ROOT_COMPARED), True
+
+    def best(self, allowed: np.ndarray) -> "_Peak":
+        significance = self._significance
+        peak = int((significance * allowed).argmax())
+        below, top, above = significance[[peak - 1, peak, (peak + 1) % len(significance)]].tolist()
+        if not allowed[peak] or top < max(below, above):  # only the flank of another peak
+            return _Peak(0.0, 0.0, 0.0)
+        between = (below - above) / min(2 * (below - 2 * top + above), -1e-6)
+        # Standing still must add up to nothing, however long it lasts.
+        rows = float(_SHIFTS[peak]) + between if peak or abs(between) > 0.15 else 0.0
+        return _Peak(rows, top, top / float(_ROOT_COMPARED[peak]))
 
 
-def shift_between(earlier: Texture, later: Texture) -> Optional[float]:
-    """As a share of the length in view, positive when the camera moves towards the picture's bottom or right.
+class _Peak(NamedTuple):
+    rows: float
+    significance: float
+    likeness: float
 
-    None if the two frames are not seen to share any track.
+
+def shift_between(earlier: Texture, later: Texture, parallax: Optional[float] = None) -> Optional[Shift]:
+    """Return how far the head moved, or None if the two frames are not seen to share any track.
+
+    `parallax` is what earlier frames measured. It is used where only the ground shows the motion.
     """
-    best, shift = _LEAST_SIGNIFICANCE, None
-    for key in earlier.keys() & later.keys():
-        product = cv2.mulSpectrums(earlier[key], later[key], 0, conjB=True)
-        agreement = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
-        sums = agreement.T[_NEAR_COLUMNS].max(axis=0)
-        significance = sums / np.sqrt(_COMPARED)
-        peak = int(significance.argmax())
-        if significance[peak] > best and sums[peak] / _COMPARED[peak] > _LEAST_LIKENESS:
-            below, top, above = significance[peak - 1], significance[peak], significance[(peak + 1) % len(sums)]
-            between = (below - above) / min(2 * (below - 2 * top + above), -1e-6)
-            # Standing still must add up to nothing, however long it lasts.
-            rows = _SHIFTS[peak] + between if peak or abs(between) > 0.15 else 0.0
-            best, shift = top, float(rows) / _LENGTH
-    return shift
+    heads, ground = _Match(earlier.heads, later.heads), _Match(earlier.ground, later.ground)
+    # Reflections, and the vehicle's own shadow, stand still in the picture. So motion is looked for first.
+    head, stones = heads.best(_IS_MOVING), ground.best(_IS_MOVING)
+    still_head, still_stones = heads.best(~_IS_MOVING), ground.best(~_IS_MOVING)
+    is_still = still_head.likeness > _LEAST_LIKENESS and (still_stones.likeness > _LEAST_LIKENESS or not ground.exists)
+    is_still |= still_stones.likeness > _STILL_GROUND_LIKENESS
+    # Grain also resembles itself a little way on, though far less than where it truly lies.
+    is_head_sure = head.significance > max(_SURE_HEAD, still_head.significance / 3) and head.likeness > _LEAST_LIKENESS
+
+    if stones.significance > max(_LIKELY_GROUND, still_stones.significance / 2):
+        forwards = _SHIFTS * np.sign(stones.rows)
+        least, most = (abs(stones.rows) * each for each in _PARALLAX)
+        near = heads.best(_IS_MOVING & (forwards > least) & (forwards < most + _SHAKE_ROWS))
+        is_confirmed = near.significance > max(_CONFIRMING_HEAD, still_head.significance / 5)
+        if is_confirmed and not (is_head_sure and head.significance > near.significance):
+            return Shift(near.rows / _LENGTH, near.rows / stones.rows)
+        if stones.significance > _SURE_GROUND and not is_head_sure:
+            return Shift(stones.rows * (parallax or later.parallax) / _LENGTH)
+    if is_head_sure:
+        return Shift(head.rows / _LENGTH)
+    if is_still:
+        return Shift((still_head if still_head.likeness > _LEAST_LIKENESS else still_stones).rows / _LENGTH)
+    return None

@@ -1,6 +1,9 @@
 """How much track a frame shows, and the speed that a frame rate allows."""
 
-from edge.model.manifest import Tiling
+from typing import Optional
+
+from edge.core.tiling import Tiling
+from edge.core.view import View
 
 RAIL_HEAD_M = 0.07
 OVERLAP = 0.2
@@ -8,12 +11,18 @@ GIVEN, MEASURED, ESTIMATED = "as given", "measured against the positions", "esti
 
 
 def tile_from_rail_m(tiling: Tiling) -> float:
-    """A rough length of a tile, for want of a measured one."""
+    """Return the rough length of the model's tiles, for want of a measured one."""
     return RAIL_HEAD_M / tiling.rail_share
 
 
+def tile_from_head_m(view: View) -> Optional[float]:
+    """Return a tile's length by the head in this view, or None if the view is not along a rail."""
+    rail = view.rails[0]
+    return RAIL_HEAD_M * rail.tiles[len(rail.tiles) // 2].length / rail.width if rail.width else None
+
+
 def tiles_per_km(tiling: Tiling) -> float:
-    """Of one rail, side by side."""
+    """Return how many tiles lie side by side on a kilometre of one rail."""
     return 1000 / tile_from_rail_m(tiling)
 
 

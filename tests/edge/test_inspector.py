@@ -6,6 +6,7 @@ import pytest
 
 from edge.input.demo import render_tile
 from edge.model.judge import Judge
+from engines.base import Cut
 from engines.picture import Picture
 from tests.helpers import shared
 
@@ -51,11 +52,11 @@ def test_a_frame_takes_the_verdict_of_its_most_serious_tile(inspector):
     [
         (SOUND // 40, "dark"),
         (np.full_like(SOUND, 250), "glare"),
-        (np.full_like(SOUND, 70), "blur"),
+        (np.full_like(SOUND, 70), "no rail"),
         (cv2.GaussianBlur(SOUND, (0, 0), 12), "blur"),
         (cv2.blur(SOUND, (1, 120)), "blur"),
         (noisy(cv2.GaussianBlur(DAMAGED, (0, 0), 20), 2), "blur"),
-        (noisy(np.full_like(SOUND, 60), 15), "blur"),
+        (noisy(np.full_like(SOUND, 60), 15), "no rail"),
     ],
 )
 def test_what_cannot_be_seen_is_unusable(inspector, frame, reason):
@@ -66,7 +67,10 @@ def test_features_that_are_not_finite_are_unusable(inspector):
     picture = Picture(SOUND)
     extraction = inspector.engine.extract(picture, [picture.whole])
     extraction.features[0, 3] = np.nan
-    assert Judge(inspector.bundle, inspector.head).tiles([picture.whole], extraction)[0].outcome == "unusable"
+    assert (
+        Judge(inspector.bundle, inspector.head).tiles([Cut(picture, [picture.whole])], extraction)[0].outcome
+        == "unusable"
+    )
 
 
 def test_pictures_of_other_things_are_seldom_called_healthy(inspector):

@@ -7,7 +7,9 @@ import json
 import cv2
 import numpy as np
 
-from edge.input.demo import SIDE, render_tile
+from edge.input.demo import SIDE, render_head
+from edge.input.rendering.run import RenderedRun
+from edge.input.rendering.texture import tinted
 from tests.helpers import run
 
 WIDTH, HEIGHT, FPS = 1024, 768, 30
@@ -19,13 +21,7 @@ _MARKS = {"D": "damage", "S": "scratch", "J": "joint", ".": ""}
 @functools.lru_cache(maxsize=None)
 def rail(marks):
     """A tile for each letter: D is damage, S a scratch, J a joint, and a dot is sound rail."""
-    tiles = [render_tile(_MARKS[mark], 100 + seed) for seed, mark in enumerate(marks)]
-    strip = np.vstack(tiles).astype(np.float32)
-    # Each tile has streaks of its own, which would show as a joint where two meet.
-    sound = np.mean([tile.mean(axis=0) for tile, mark in zip(tiles, marks) if mark == "."], axis=0)
-    for index, tile in enumerate(tiles):
-        strip[index * SIDE : (index + 1) * SIDE] *= sound / np.median(tile, axis=0)
-    return np.clip(strip, 0, 255).astype(np.uint8)
+    return render_head([_MARKS[mark] for mark in marks], first_seed=100)
 
 
 def view(rails, top, sway=0):
@@ -33,6 +29,19 @@ def view(rails, top, sway=0):
     for marks, left in zip(rails, [320] if len(rails) == 1 else [64, 576]):
         frame[:, left + sway : left + sway + SIDE] = rail(marks)[top : top + HEIGHT]
     return frame
+
+
+def outdoors(rails, size=(1280, 720), columns=None, seed=3):
+    """Whole track in colour, with heads of 176 pixels. A letter of each rail's marks is 192 pixels long."""
+    greys = (cv2.resize(rail(marks)[:, 16:-16], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for marks in rails)
+    return RenderedRun(seed, size, [tinted(grey, np.full(3, 1 / 255)) for grey in greys], columns or [size[0] / 2])
+
+
+def turned_by(pixels, degrees, size):
+    """The middle of the picture, turned, and a function that tells where a point has gone."""
+    turn = cv2.getRotationMatrix2D((pixels.shape[1] / 2, len(pixels) / 2), degrees, 1)
+    turn[:, 2] += (np.array(size) - pixels.shape[1::-1]) / 2
+    return cv2.warpAffine(pixels, turn, size), lambda point: turn.dot((*point, 1))
 
 
 def tops(marks, step):

@@ -5,7 +5,7 @@ import pytest
 from edge.input.demo import render_tile
 from edge.inspector import Inspector
 from engines.cache import CacheEntry
-from engines.cuda import engine as cuda_engine
+from engines.cuda import gpu as cuda_gpu
 from engines.errors import EngineError
 from tests.helpers import errors, json_lines, run, shared
 from tests.stand_ins import gpu
@@ -46,7 +46,8 @@ def test_an_upgrade_or_a_damaged_cache_builds_again(nano):
         return "Building the fp16" in run("edge-infer", "--demo", env={**nano.env, **env}).stderr
 
     assert builds() and not builds()
-    (engine,) = (nano.root / "cache").glob("*.engine")
+    engine, *finders = sorted((nano.root / "cache").glob("*.engine"))
+    assert len(finders) == 3
     engine.write_bytes(engine.read_bytes()[:-1000])
     assert builds()
     # Whole by its hash, but refused by TensorRT.
@@ -105,7 +106,7 @@ def test_one_thread_owns_the_gpu_and_nothing_is_allocated_per_frame(on_gpu):
 @pytest.mark.parametrize("fault", ["refuse", "launch-failure", "hang"])
 def test_a_failed_call_is_an_error_from_then_on(on_gpu, monkeypatch, fault):
     assert on_gpu.inspect(SOUND).outcome == "healthy"
-    monkeypatch.setattr(cuda_engine, "ANSWER_S", 0.2)
+    monkeypatch.setattr(cuda_gpu, "ANSWER_S", 0.2)
     for faults in (fault, ""):
         monkeypatch.setenv("STAND_IN_FAULTS", faults)
         with pytest.raises(EngineError, match="The GPU failed"):

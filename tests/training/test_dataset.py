@@ -5,18 +5,19 @@ import numpy as np
 import pytest
 
 from edge.core.classes import with_roles
+from edge.core.tiling import Tiling
 from edge.input.demo import SIDE
-from edge.model.manifest import Tiling
 from tests.edge.track import HEIGHT, WIDTH, view
 from tests.helpers import ffmpeg, write_classes, write_tile
 from training.dataset import Dataset, check_enough
+from training.settings import DataSettings
 from training.trunks import input_spec
 
 WHOLE = Tiling()
 
 
 def load(*folders, seed=0, tiling=WHOLE, every=5):
-    dataset = Dataset(list(map(str, folders)), {}, every)
+    dataset = Dataset(DataSettings(paths=list(map(str, folders)), every=every))
     classes = with_roles(dataset.class_names(tiling), {})
     train, held_out = dataset.load(input_spec("rail-s", (32, 32), True), tiling, classes, seed)
     check_enough(classes, train.labels, held_out.labels)

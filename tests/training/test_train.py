@@ -16,7 +16,8 @@ from tests.helpers import command_line, errors, finish, free_port, run, shared, 
 from training.architectures import FOR_RAIL_TILES
 from training.dataset import Dataset
 from training.finetune import _halved
-from training.framing import choose_tiling, training_tile
+from training.framing import Framer
+from training.settings import DataSettings
 from training.trunks import build_trunk, gflop, input_spec
 
 QUICK = ("--epochs", 1, "--size", 32)
@@ -77,18 +78,20 @@ def test_overwrite_never_replaces_a_folder_of_another_kind(tmp_path):
 
 def test_framing_follows_the_photos(trained_run):
     assert described(trained_run)["tiling"] == {"mode": "rail", "tile_pixels": 384, "rail_share": 0.95}
-    frames = [Picture(view(["..D.."], top)) for top in (0, 576)]
-    previews = [(frame, LabelledFile("", "", "damage")) for frame in frames]
-    assert choose_tiling(previews, "auto").mode == "whole"
-    tiling = choose_tiling(previews, "rail")
-    rect, turned = training_tile(frames[1], tiling)
-    assert tiling.tile_pixels == pytest.approx(384, rel=0.1) and not turned
-    assert (rect.x + rect.width / 2, rect.y + rect.height / 2) == pytest.approx((512, 384), abs=100)
+    framer, frames = Framer(), [Picture(view(["..D.."], top)) for top in (0, 576)]
+    tiling = framer.choose_tiling([(frame, LabelledFile("", "", "damage")) for frame in frames], "auto")
+    assert tiling.mode == "rail" and tiling.tile_pixels == pytest.approx(384, rel=0.15)
+    assert (
+        framer.choose_tiling([(frame, LabelledFile("", "", "missing_clip")) for frame in frames], "auto").mode
+        == "whole"
+    )
 
 
-@pytest.mark.parametrize("folder, mode", [("rail-tiles", "rail"), ("rail-frames", "rail"), ("track-colour", "whole")])
+@pytest.mark.parametrize(
+    "folder, mode", [("rail-tiles", "rail"), ("rail-frames", "rail"), ("trolley", "rail"), ("track-colour", "whole")]
+)
 def test_framing_of_real_sets(folder, mode):
-    assert choose_tiling(Dataset([str(shared(f"data/{folder}"))], {}).preview(), "auto").mode == mode
+    assert Dataset(DataSettings(paths=[str(shared(f"data/{folder}"))])).choose_tiling().mode == mode
 
 
 def test_roles():

@@ -14,6 +14,7 @@ _COLOURS = {HEALTHY: (110, 190, 60), FINDING: (50, 50, 235), UNCERTAIN: (20, 170
 _WHITE, _BLACK = (255, 255, 255), (20, 20, 20)
 _FONT, _LINE = cv2.FONT_HERSHEY_SIMPLEX, 20
 CAPTION_HEIGHT = 3 * _LINE + 4
+_OUTLINE = 0.01, 0.99  # a little inside the tile, so that it shows at the picture's edge
 _BLANK = (360, 640, 3)
 
 
@@ -27,9 +28,14 @@ def with_tiles(result: Result, longest: int) -> np.ndarray:
     canvas = cv2.cvtColor(small.grey(small.whole), cv2.COLOR_GRAY2BGR) if small.is_grey else small.bgr(small.whole)
     canvas, scale = canvas.copy(), small.size[0] / picture.size[0]
     for tile in sorted(result.verdict.tiles, key=lambda tile: OUTCOMES.index(tile.outcome)):
-        x, y, width, height = (round(value * scale) for value in tile.rect)
-        cv2.rectangle(canvas, (x + 1, y + 1), (x + width - 2, y + height - 2), _COLOURS[tile.outcome], 2)
-        _write(canvas, _words(tile), (x + 3, y + 3), _COLOURS[tile.outcome])
+        corners = np.rint(np.array(tile.patch.part(_OUTLINE, _OUTLINE).corners) * scale).astype(np.int32)
+        cv2.polylines(canvas, [corners], True, _COLOURS[tile.outcome], 2, cv2.LINE_AA)
+        _write(
+            canvas, _words(tile), tuple((corners[corners.sum(axis=1).argmin()] + 2).tolist()), _COLOURS[tile.outcome]
+        )
+    for rail in result.view.unjudged:
+        points = np.rint(np.array(rail.points) * scale).astype(np.int32)
+        cv2.polylines(canvas, [points], False, _COLOURS[UNUSABLE], 2, cv2.LINE_AA)
     return canvas
 
 

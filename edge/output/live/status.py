@@ -12,6 +12,7 @@ from edge.core.sink import Sink
 from edge.core.verdict import FINDING, OUTCOMES
 from edge.model.manifest import Manifest
 from edge.model.quality import measure
+from engines.patch import Patch
 from engines.preprocess import cut_tiles
 
 STALE_S = 2.0
@@ -72,10 +73,8 @@ class Status(Sink):
         picture, tiles, limits = result.frame.picture, result.verdict.tiles, self.manifest.thresholds.quality
         if picture is None:
             return None
-        rect = tiles[len(tiles) // 2].rect if tiles else picture.whole
-        brightness, sharpness, _ = measure(cut_tiles(picture, [rect], self.manifest.input, result.view.turned))[
-            0
-        ].tolist()
+        patch = tiles[len(tiles) // 2].patch if tiles else Patch.of(picture.whole)
+        brightness, sharpness, _ = measure(cut_tiles(picture, [patch], self.manifest.input))[0].tolist()
         return {
             "focus": round(sharpness / limits.sharpness, 1),
             "exposure": round(brightness / 255, 2),

@@ -10,8 +10,8 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from edge.core.frame import Frame, Item
 from edge.core.terminal import table
+from edge.core.tiling import RAIL
 from edge.inspector import Inspector
-from edge.model.manifest import RAIL
 from edge.runtime.pipeline import Pipeline
 from edge.runtime.settings import ModelSettings, SourceSettings
 from edge.runtime.stream import Stream

@@ -6,6 +6,7 @@ from typing import List, Optional, Sequence, Tuple
 
 from edge.core.classes import HEALTHY, ROLES, TrackClass, class_key, sound_class
 from edge.tools.dataset.sample import IGNORED, Box, LabelledFile
+from engines.patch import Patch
 from engines.picture import Picture, Rect
 
 log = logging.getLogger(__name__)
@@ -13,37 +14,62 @@ log = logging.getLogger(__name__)
 _ENOUGH_OF_A_BOX = 0.6
 _MARGIN = 0.1
 _LEAST_SIDE = 16
-Region = Tuple[Rect, str]
+LabelledRect = Tuple[Rect, str]
+Span = Tuple[float, float]
 
 
-def scorable(samples: Sequence[LabelledFile], classes: Sequence[TrackClass]) -> List[LabelledFile]:
-    """Leave out the pictures with no box if the model has no healthy class, since it can never get them right."""
-    if any(each.role == HEALTHY for each in classes):
+def scorable(
+    samples: Sequence[LabelledFile], classes: Sequence[TrackClass], unboxed_is_healthy: bool
+) -> List[LabelledFile]:
+    """Leave out the pictures with no box, unless they are known to be healthy and the model has such a class."""
+    if unboxed_is_healthy and any(each.role == HEALTHY for each in classes):
         return list(samples)
     kept = [sample for sample in samples if sample.label or sample.boxes]
     if len(kept) < len(samples):
-        log.warning("No class is healthy, so %d photos with no box are left out.", len(samples) - len(kept))
+        cause = "No class is healthy" if unboxed_is_healthy else "Unboxed track is not known to be healthy"
+        log.warning("%s, so %d photos with no box are left out.", cause, len(samples) - len(kept))
     return kept
 
 
-def box_in_tile(boxes: Sequence[Box], tile: Rect, size: Tuple[int, int]) -> Tuple[bool, Optional[Box]]:
+def box_in_tile(boxes: Sequence[Box], tile: Patch, size: Tuple[int, int]) -> Tuple[bool, Optional[Box]]:
     """Return whether the tile's class is clear, and the box that gives it. It is clear too if no box touches it."""
     touching, shown = set(), None
     for box in boxes:
-        across = _share(box.left * size[0], box.right * size[0], tile.x, tile.width)
-        down = _share(box.top * size[1], box.bottom * size[1], tile.y, tile.height)
-        if across > 0 and down > 0:
+        across, along = (_share(*span) for span in _spans(box, tile, size))
+        if across > 0 and along > 0:
             touching.add(class_key(box.label))
-            shown = box if across * down >= _ENOUGH_OF_A_BOX else shown
+            shown = box if across * along >= _ENOUGH_OF_A_BOX else shown
     return not touching or (len(touching) == 1 and shown is not None and shown.label != IGNORED), shown
 
 
-def _share(start: float, end: float, tile_start: int, tile_length: int) -> float:
-    overlap = min(end, tile_start + tile_length) - max(start, tile_start)
-    return overlap / max(min(end - start, tile_length), 1e-6)
+def touches(box: Box, tile: Patch, size: Tuple[int, int]) -> bool:
+    """Tell whether the middle of the box lies in the tile."""
+    return all(0 <= start + end <= 2 for start, end in _spans(box, tile, size))
 
 
-def whole_and_boxes(boxes: Sequence[Box], picture: Picture, classes: Sequence[TrackClass]) -> List[Region]:
+def span_along(box: Box, tile: Patch, size: Tuple[int, int]) -> Span:
+    return _spans(box, tile, size)[1]
+
+
+def _spans(box: Box, tile: Patch, size: Tuple[int, int]) -> List[Span]:
+    """Return where the box lies across and along the tile, in shares of its sides.
+
+    A slanted tile meets the ellipse inside the box, since the box's corners are then beside the defect.
+    """
+    x, y = (box.left + box.right) * size[0] / 2 - tile.x, (box.top + box.bottom) * size[1] / 2 - tile.y
+    half_width, half_height = (box.right - box.left) * size[0] / 2, (box.bottom - box.top) * size[1] / 2
+    spans = []
+    for edge_x, edge_y in (tile[2:4], tile[4:6]):
+        middle, half = x * edge_x + y * edge_y, math.hypot(half_width * edge_x, half_height * edge_y)
+        spans.append(((middle - half) / (edge_x**2 + edge_y**2), (middle + half) / (edge_x**2 + edge_y**2)))
+    return spans
+
+
+def _share(start: float, end: float) -> float:
+    return (min(end, 1) - max(start, 0)) / max(min(end - start, 1), 1e-6)
+
+
+def whole_and_boxes(boxes: Sequence[Box], picture: Picture, classes: Sequence[TrackClass]) -> List[LabelledRect]:
     """Return the picture, with the class of its most serious and then largest box, and a close-up of each box."""
     role_of = {class_key(name): ROLES.index(role) for name, role in classes}
     known = [box for box in boxes if box.label != IGNORED]

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from edge.tools.bench.memory import peak_rss_mb
 from edge.tools.doctor.check import FAIL, OK, Check
 from engines.base import Engine
 from engines.errors import EngineError, UnsupportedPrecisionError
+from engines.patch import Patch, Region
 from engines.picture import Picture, Rect, YuvColour
 from engines.preprocess import InputSpec, cut_tiles
 
 _TIMED_FRAMES = 30
 _RECTS = [Rect(0, 0, 384, 384), Rect(449, 1, 383, 719), Rect(1230, 680, 50, 40), Rect(600, 300, 40, 400)]
+_SLANTED = Patch.centred((1100, 300), (0.6, 0.8), 384, 384)
 _SEND = "Please send the self-test file to railedge's maintainers."
 
 
@@ -71,10 +73,13 @@ def _preprocessing_error(engine: Engine, spec: InputSpec) -> int:
     noise = np.random.RandomState(0).randint(0, 256, (720, 1280, 3)).astype(np.uint8)
     luma, chroma = noise[:, :, 0].copy(), noise[:360, :640, 1:].copy()
     pictures = Picture(noise), Picture(luma), Picture(luma, chroma, YuvColour("bt709"))
-    return max(
-        int(np.abs(engine.extract(picture, _RECTS).tiles.astype(int) - cut_tiles(picture, _RECTS, spec)).max())
-        for picture in pictures
-    )
+    worst = 0
+    for picture in pictures:
+        regions: List[Region] = [_SLANTED, *_RECTS]
+        errors = np.abs(engine.extract(picture, regions).tiles.astype(int) - cut_tiles(picture, regions, spec))
+        # OpenCV 4 places a slanted patch's taps to 1/32 of a pixel, so only their mean error says anything.
+        worst = max(worst, int(errors[0].mean()), int(errors[1:].max()))
+    return worst
 
 
 def _frame_ms(engine: Engine, tiles: int) -> float:

@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Dict, NamedTuple, Optional
+from typing import Dict, NamedTuple, Optional, Sequence
 
 from edge.core.files import write_file
 from edge.runtime.settings import ModelSettings
@@ -14,6 +14,7 @@ from edge.tools.evaluation.figures import figures
 from edge.tools.evaluation.predictions import Predictions
 from edge.tools.evaluation.text import evaluation_text
 from engines.errors import RailedgeError
+from engines.picture import Rect
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,8 @@ class EvaluationSettings(NamedTuple):
     new_names: Dict[str, str]  # for classes of the data
     every: int  # takes every nth frame of a video
     model: ModelSettings
+    rois: Sequence[Sequence[int]] = ()
+    unboxed_is_healthy: bool = True
     html: Optional[Path] = None
     as_json: bool = False
 
@@ -42,7 +45,8 @@ def run_evaluation(settings: EvaluationSettings) -> bool:
         learned = str(inspector.bundle.manifest.about.get("data")).split(", ")
         if split in (TRAIN, UNSPLIT) and Path(settings.data).resolve().name in learned:
             log.warning("The model was trained on a set of this name. Photos that it has learned will flatter it.")
-        predictions = Predictions(inspector, splits[split], settings.every)
+        rois = [Rect(*roi) for roi in settings.rois]
+        predictions = Predictions(inspector, splits[split], settings.every, rois, settings.unboxed_is_healthy)
     if not predictions.scored:
         raise RailedgeError(f"Nothing in {settings.data} has a clear class. Check --ignore and the labels.")
     manifest, engine = inspector.bundle.manifest, inspector.engine

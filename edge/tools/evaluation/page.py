@@ -7,7 +7,8 @@ import numpy as np
 from calibration.uncertainty import roc
 from edge.core.classes import DEFECT, HEALTHY
 from edge.core.encode import data_url, preview
-from edge.model.manifest import RAIL, Manifest
+from edge.core.tiling import RAIL
+from edge.model.manifest import Manifest
 from edge.output.web.pages import render
 from edge.tools.evaluation.figures import as_arrays
 from edge.tools.evaluation.predictions import Predictions

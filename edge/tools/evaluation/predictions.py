@@ -9,19 +9,22 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 from edge.core.classes import class_key, sound_class
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result
+from edge.core.tiling import WHOLE
 from edge.core.verdict import UNUSABLE, TileVerdict
 from edge.input.files import sampled_items
 from edge.inspector import Inspector
-from edge.model.manifest import WHOLE, Manifest
+from edge.model.manifest import Manifest
 from edge.runtime.pipeline import Pipeline
 from edge.tools.dataset.regions import box_in_tile, scorable, whole_and_boxes
 from edge.tools.dataset.sample import LabelledFile, class_indexes, labels_of
+from engines.patch import Patch
 from engines.picture import Picture, Rect
+from engines.resample import straightened
 
 log = logging.getLogger(__name__)
 
 _MISTAKES_KEPT = 36
-_UNSEEN = TileVerdict(Rect(0, 0, 0, 0), UNUSABLE, None, 0.0, {})
+_UNSEEN = TileVerdict(Patch(0, 0, 0, 0, 0, 0), UNUSABLE, None, 0.0, {})
 
 
 class Prediction(NamedTuple):
@@ -36,9 +39,18 @@ class Prediction(NamedTuple):
 class Predictions:
     """Making this runs the pipeline over every file. An unreadable or unusable picture is predicted with no label."""
 
-    def __init__(self, inspector: Inspector, samples: Sequence[LabelledFile], every: int) -> None:
+    def __init__(
+        self,
+        inspector: Inspector,
+        samples: Sequence[LabelledFile],
+        every: int,
+        rois: Sequence[Rect] = (),
+        unboxed_is_healthy: bool = True,
+    ) -> None:
+        self._unboxed_is_healthy = unboxed_is_healthy
+        self._scores_each_box = inspector.bundle.manifest.tiling.mode == WHOLE and not rois
         self._manifest = manifest = inspector.bundle.manifest
-        samples = scorable(samples, manifest.classes)
+        samples = scorable(samples, manifest.classes, unboxed_is_healthy)
         class_indexes([label for sample in samples for label in labels_of(sample)], manifest.class_names)
         self._spelling = {class_key(name): name for name in manifest.class_names}
         self.scored: List[Prediction] = []
@@ -46,7 +58,7 @@ class Predictions:
         self.mistakes: List[Prediction] = []
         self.unreadable = 0
         by_path: Dict[str, LabelledFile] = {sample.path: sample for sample in samples}
-        pipeline = Pipeline(inspector, _items(samples, manifest, every), threading.Event())
+        pipeline = Pipeline(inspector, _items(samples, manifest, every, self._scores_each_box), threading.Event(), rois)
         with contextlib.closing(pipeline.results()) as results:
             for result in results:
                 if result.frame.error:
@@ -60,18 +72,19 @@ class Predictions:
             pairs = [(label, _UNSEEN) for label in labels_of(sample) or [sound_class(classes)]]
         elif sample.label is not None:
             pairs = [(sample.label, next(tile for tile in tiles if tile[1:4] == result.verdict[:3]))]
-        elif self._manifest.tiling.mode == WHOLE:
+        elif self._scores_each_box:
             pairs = [(label, tile) for (_, label), tile in zip(whole_and_boxes(sample.boxes, picture, classes), tiles)]
             self.whole_pictures += [self._prediction(label, tile, result) for label, tile in pairs[:1]]
             pairs = pairs[1:] or pairs
         else:
-            shown = [(box_in_tile(sample.boxes, tile.rect, picture.size), tile) for tile in tiles]
-            pairs = [(box.label if box else sound_class(classes), tile) for (clear, box), tile in shown if clear]
+            shown = [(box_in_tile(sample.boxes, tile.patch, picture.size), tile) for tile in tiles]
+            known = [(box, tile) for (is_clear, box), tile in shown if is_clear and (box or self._unboxed_is_healthy)]
+            pairs = [(box.label if box else sound_class(classes), tile) for box, tile in known]
         for label, tile in pairs:
             prediction = self._prediction(label, tile, result)
             self.scored.append(prediction)
             if picture and tile.label not in (None, prediction.truth):
-                self.mistakes.append(prediction._replace(picture=picture.copy_of(tile.rect)))
+                self.mistakes.append(prediction._replace(picture=straightened(picture, tile.patch)))
                 self.mistakes.sort(key=lambda each: each.tile.probabilities.get(each.truth, 0) - each.tile.confidence)
                 del self.mistakes[_MISTAKES_KEPT:]
 
@@ -79,10 +92,10 @@ class Predictions:
         return Prediction(self._spelling.get(class_key(label), label), tile, result.frame.name)
 
 
-def _items(samples: Sequence[LabelledFile], manifest: Manifest, every: int) -> Iterator[Item]:
+def _items(samples: Sequence[LabelledFile], manifest: Manifest, every: int, each_box: bool) -> Iterator[Item]:
     for sample in samples:
         for item in sampled_items(sample.path, manifest.input.grey, every):
-            if isinstance(item, PhotoFile) and sample.boxes and manifest.tiling.mode == WHOLE:
+            if isinstance(item, PhotoFile) and sample.boxes and each_box:
                 yield item._replace(read=functools.partial(_with_regions, item, sample, manifest))
             else:
                 yield item

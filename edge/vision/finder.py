@@ -1,0 +1,78 @@
+"""The rail finder: three small networks that tell a close-up, search a picture, and follow a rail."""
+
+import math
+from typing import Callable, List, Optional, Sequence, Tuple
+
+import numpy as np
+
+from edge.vision.acceptance import is_rail, one_track, overlap
+from edge.vision.follow import follow
+from edge.vision.network_shapes import CLOSE_UP, FOLLOW, RUNS_ACROSS, RUNS_DOWN, SEARCH, NetworkShape
+from edge.vision.rail_line import RailLine
+from edge.vision.search import propose, search_scales
+from engines.base import Engine
+from engines.patch import Patch
+from engines.picture import Picture
+
+_MAY_BE_CLOSE_UP, _IS_CLOSE_UP = 0.5, 0.97
+_RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
+_MOST_SQUEEZE, _MOST_SQUARES = 2, 16
+_CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail it may have missed another
+
+
+class RailFinder:
+    """Finds rail heads in pictures. It keeps nothing from one picture to the next, so threads may share it."""
+
+    def __init__(self, open_network: Callable[[NetworkShape], Engine]) -> None:
+        self._close_up, self._search, self._follow = map(open_network, (CLOSE_UP, SEARCH, FOLLOW))
+
+    def close_up_direction(self, picture: Picture) -> Optional[int]:
+        """Return RUNS_DOWN or RUNS_ACROSS if one head fills the picture from side to side, and otherwise None."""
+        probability, direction = self._likeliest_close_up(picture)
+        if _MAY_BE_CLOSE_UP < probability < _IS_CLOSE_UP:
+            turned = direction == RUNS_ACROSS
+            for rail in self.find(picture, thorough=False):
+                if rail.axes.turned != turned or rail.width < _RUNNING_BAND * picture.size[turned]:
+                    return None
+        return direction if probability > _MAY_BE_CLOSE_UP else None
+
+    def _likeliest_close_up(self, picture: Picture) -> Tuple[float, int]:
+        (width, height), (short, long) = picture.size, sorted(picture.size)
+        if long <= _MOST_SQUEEZE * short:
+            directions, patches = [RUNS_DOWN, RUNS_ACROSS], [Patch(0, 0, width, 0, 0, height, CLOSE_UP.most_taps)]
+        else:
+            directions = [RUNS_DOWN if height == long else RUNS_ACROSS]
+            starts = np.linspace(0, long - short, min(-(-long // short), _MOST_SQUARES)).round().tolist()
+            corners = [(0, start) if height == long else (start, 0) for start in starts]
+            patches = [Patch(x, y, short, 0, 0, short, CLOSE_UP.most_taps) for x, y in corners]
+        votes = [_softmax(logits) for logits in self._close_up.extract(picture, patches).features.tolist()]
+        return max((sum(vote[each] for vote in votes) / len(votes), each) for each in directions)
+
+    def follow(self, picture: Picture, held: Sequence[RailLine], lost: Sequence[RailLine]) -> List[Optional[RailLine]]:
+        """Return where each earlier line lies now, or None. A `lost` one has to be as clear as a new rail."""
+        rails: List[Optional[RailLine]] = []
+        for index, line in enumerate(follow(self._follow, picture, [*held, *lost])):
+            is_taken = line and any(each and overlap(each, line) for each in rails)
+            rails.append(line if line and not is_taken and is_rail(line, picture.size, index < len(held)) else None)
+        return rails
+
+    def find(self, picture: Picture, known: Sequence[RailLine] = (), thorough: bool = True) -> List[RailLine]:
+        """Return the rails other than the `known` ones. Unless it is `thorough`, it looks only for wide rails."""
+        scales, rails = search_scales(picture.size), list(known)
+        if known:  # other rails are as wide as these
+            scales = [next((each for each in scales if known[0].width >= _CLEAR_WIDTH_PX * each), scales[-1])]
+        for scale in scales if thorough else scales[:1]:
+            proposals = propose(self._search, picture, scale)
+            lines = [line for line in proposals if not any(overlap(each, line) for each in known)]
+            for _ in range(2):  # the first look corrects the scale at which the second is taken
+                lines = [line for line in follow(self._follow, picture, lines) if line]
+            confirmed = [line for line in lines if is_rail(line, picture.size, is_held=False)]
+            rails = one_track(known, [*rails[len(known) :], *confirmed])
+            if rails and rails[0].width >= _CLEAR_WIDTH_PX * scale:
+                break
+        return rails[len(known) :]
+
+
+def _softmax(logits: Sequence[float]) -> List[float]:
+    shares = [math.exp(each - max(logits)) for each in logits]
+    return [each / sum(shares) for each in shares]

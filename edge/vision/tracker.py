@@ -1,0 +1,89 @@
+"""Keeping hold of a camera's rails, and their numbers, from one frame to the next."""
+
+from typing import Any, Dict, List, NamedTuple, Sequence, Tuple
+
+from edge.vision.acceptance import MOST_RAILS
+from edge.vision.finder import RailFinder
+from edge.vision.rail_line import RailLine
+from engines.picture import Picture
+
+_SEARCH_EVERY = 16  # frames, for a rail that has come into view
+_FRAMES_TO_JOIN = 3  # before a rail that appears beside known ones is believed
+_NEAR_ITS_OLD_PLACE = 6.0  # in head widths
+
+
+class TrackedRail(NamedTuple):
+    number: int
+    line: RailLine  # where it was last seen
+    frames_lost: int = 0
+    frames_to_join: int = 0
+
+
+class RailTracks(NamedTuple):
+    """All that is carried from frame to frame. The same state and picture always give the same next state."""
+
+    rails: Tuple[TrackedRail, ...] = ()
+    frames: int = 0
+
+    @property
+    def in_view(self) -> List[TrackedRail]:
+        return [rail for rail in self.rails if not (rail.frames_lost or rail.frames_to_join)]
+
+    def after(self, picture: Picture, finder: RailFinder) -> "RailTracks":
+        """Follow the known rails into the next picture. It is searched only now and then, or when a rail is lost."""
+        followed = self._followed(picture, finder)
+        held = [rail for rail in followed if not rail.frames_lost]
+        is_due = self.frames % _SEARCH_EVERY == 0
+        is_just_lost = any(rail.frames_lost == 1 for rail in followed)
+        if len(held) < MOST_RAILS and (is_due or is_just_lost or not held):
+            found = finder.find(picture, [rail.line for rail in held], thorough=is_due or is_just_lost)
+            followed = _with_found(followed, found)
+        return RailTracks(tuple(sorted(followed)), self.frames + 1)
+
+    def _followed(self, picture: Picture, finder: RailFinder) -> List[TrackedRail]:
+        # The rails that were held come first, so that a lost one cannot take their place.
+        rails = sorted(self.rails, key=lambda rail: (rail.frames_lost > 0, rail.frames_to_join))
+        sought = [rail for rail in rails if rail.frames_lost < _SEARCH_EVERY]
+        lines = finder.follow(
+            picture,
+            [rail.line for rail in sought if not rail.frames_lost],
+            [rail.line for rail in sought if rail.frames_lost],
+        )
+        followed = []
+        for rail in rails:
+            line = lines[sought.index(rail)] if rail in sought else None
+            if line:
+                followed.append(TrackedRail(rail.number, line, 0, max(0, rail.frames_to_join - 1)))
+            elif not rail.frames_to_join:
+                followed.append(rail._replace(frames_lost=rail.frames_lost + 1))
+        return followed
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "RailTracks":
+        rails = (TrackedRail(**{**rail, "line": RailLine.from_json(rail["line"])}) for rail in data["rails"])
+        return cls(tuple(rails), data["frames"])
+
+
+def _with_found(rails: List[TrackedRail], found: Sequence[RailLine]) -> List[TrackedRail]:
+    """Give each line the number of the nearest lost rail, or else a new one."""
+    if not found:
+        return rails
+    like = (rails[0].line if rails else found[0]).axes
+    lines = sorted((line.aligned_with(like) for line in found), key=lambda line: line.across(0))
+    kept = {rail.number: rail for rail in rails}
+    lost = [rail for rail in rails if rail.frames_lost]
+    is_any_held = len(lost) < len(rails)
+    if len(lost) == len(lines) and not is_any_held:  # the camera has jumped, and the rails keep their order
+        pairs = list(zip(sorted(lost, key=lambda rail: rail.line.across(0)), lines))
+    else:
+        pairs = sorted(
+            ((rail, line) for rail in lost for line in lines), key=lambda pair: pair[0].line.distance_to(pair[1])
+        )
+    for rail, line in pairs:
+        is_near = rail.line.distance_to(line) < _NEAR_ITS_OLD_PLACE * line.width
+        if line in lines and kept[rail.number].frames_lost and (is_near or not is_any_held or len(kept) == MOST_RAILS):
+            kept[rail.number] = TrackedRail(rail.number, line)
+            lines.remove(line)
+    for number, line in zip((each for each in range(MOST_RAILS) if each not in list(kept)), lines):
+        kept[number] = TrackedRail(number, line, frames_to_join=_FRAMES_TO_JOIN if is_any_held else 0)
+    return list(kept.values())
