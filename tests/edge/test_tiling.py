@@ -123,7 +123,7 @@ def test_the_ground_shows_the_motion_of_a_head_whose_reflections_stand_still(ins
 
 
 def test_a_polished_head_on_sharp_ground_is_unfamiliar_and_not_blurred(inspector):
-    frame = outdoors(["......."]).frame(0)
+    frame = outdoors(["......."], seed=5).frame(0)
     blurred = cv2.blur(frame, (1, 60))
     frame[:, 540:740] = blurred[:, 540:740]
     assert inspector.inspect(frame).reason == "unfamiliar" and inspector.inspect(blurred).reason == "blur"
