@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -102,6 +103,18 @@ def fetch(url, content=None, **headers):
             return response.status, response.read()
     except urllib.error.HTTPError as error:
         return error.code, error.read()
+
+
+def mutations(content, count):
+    """Seeded copies of a file, each with a few bytes changed, a stretch dropped or doubled, or its end cut off."""
+    chance = random.Random(len(content))
+    for _ in range(count):
+        changed = bytearray(content)
+        for _ in range(chance.choice([1, 1, 2, 8])):
+            at, length = chance.randrange(len(changed) + 1), chance.choice([1, 1, 4, 30])
+            noise = bytes(chance.choice(b'\0\1\x7f\xff0199,.:+-e"[{<\n ') for _ in range(length))
+            changed[at : at + length] = chance.choice([noise, noise, noise, b"", changed[at : at + length] * 2])
+        yield bytes(changed if chance.random() < 0.8 else changed[: chance.randrange(len(changed) + 1)])
 
 
 def json_lines(done):

@@ -9,7 +9,7 @@ from edge.survey.distance import DistanceCounter
 from edge.survey.odometer import OdometerReading
 
 if TYPE_CHECKING:
-    from edge.input.position.centreline import Centreline
+    from edge.input.centreline.line import Centreline
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ import sqlite3
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from edge.core.chainage import KM_METRES
 from edge.core.records import NOT_INSPECTED, Finding, Stretch
 from edge.core.text import storable
 from edge.core.verdict import LOW_CONFIDENCE
-from edge.input.position.centreline import format_chainage
 from edge.input.position.locator import iso_time
 from edge.survey import schema
 from edge.survey.mark import FINDING, GAP, UNCERTAIN, FramePosition, Mark
@@ -202,7 +202,7 @@ def _place_columns(position: FramePosition, prefix: str = "") -> Dict[str, Any]:
     return {
         f"{prefix}latitude": _rounded(position.latitude, 8),
         f"{prefix}longitude": _rounded(position.longitude, 8),
-        f"{prefix}chainage": None if position.chainage is None else format_chainage(position.chainage),
+        f"{prefix}chainage": None if position.chainage is None else KM_METRES.format(position.chainage),
         f"{prefix}chainage_m": _rounded(position.chainage, 2),
         f"{prefix}utc": None if position.utc is None else iso_time(position.utc),
     }

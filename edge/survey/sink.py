@@ -15,7 +15,7 @@ from edge.core.result import Result
 from edge.core.sink import Sink
 from edge.core.text import storable
 from edge.core.tiling import RAIL
-from edge.input.position.centreline import read_centreline
+from edge.input.centreline.line import read_centreline
 from edge.model.manifest import Manifest
 from edge.survey.chainage import ChainageReference
 from edge.survey.checkpoint import Checkpoint

@@ -97,7 +97,7 @@ def test_a_camera_runs_until_it_is_stopped(recording, tmp_path):
         ({"inputs": []}, "needs either inputs"),
         ({"direction": "up"}, "rising, falling"),
         ({"rail": "middle"}, "left, right"),
-        ({"start_chainage": "12.3 km"}, "like 12"),
+        ({"start_chainage": "12.3"}, "like 12"),
         ({"start_time": "2027-05-04 09:00"}, "names no zone"),
         ({"rois": [(0, 0, 0, 5)]}, "with an area"),
         ({"view_length": -1}, "above 0"),

@@ -15,7 +15,6 @@ from PIL import Image
 
 from edge.core.fix import Fix, Track
 from edge.input.demo import render_tile
-from edge.input.position.centreline import format_chainage, read_centreline
 from edge.input.position.files import read_positions
 from edge.input.position.live import LiveReceiver
 from edge.input.position.locator import iso_time
@@ -211,46 +210,3 @@ def test_an_autopilot_on_udp():
                 break
     receiver.close()
     assert fix[1:] == (-33.5, 151.0, "rtk")
-
-
-GPX = '<gpx version="1.1"><rte><rtept lat="48" lon="11"/><rtept lat="48.002" lon="11"/></rte></gpx>'
-
-
-@pytest.mark.parametrize(
-    "text, expected",
-    [
-        ("lat,lon,chainage\n48,11,12+000\n48.002,11,12+220\n", 12110),
-        ("\ufeffLine 4\r\n\r\nLatitude;Longitude;km\r\n48,000;11,0;12,22\r\n48,002;11,0;12\r\n;;\r\n", 12110),
-        ("LON\tLAT\tChainage (m)\n11\t48\t12000\n11\t48.0005\t\n11\t48.002\t12220\n", 12110),
-        ("lat,lon,km\n48,11,1\n48.0005,11,1.055\n48.0005,11,2\n48.002,11,2.165\n", 2055),
-        ("lat,lon\n48,11\n48.002,11\n", 611.2),
-        (GPX, 611.2),
-        ('{"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[11, 48], [11, 48.002]]}}', 611.2),
-    ],
-)
-def test_chainage_from_a_centreline(tmp_path, text, expected):
-    (tmp_path / "line").write_bytes(text.encode())
-    line = read_centreline(str(tmp_path / "line"), start_m=500, direction=1)
-    assert line.chainage(48.001, 11.00005) == pytest.approx(expected, abs=0.1)
-    assert line.chainage(48.001, 11.01) is None and line.chainage(48.003, 11) is None
-
-
-@pytest.mark.parametrize(
-    "text, cause",
-    [
-        ("a,b\n1,2\n", "no header row"),
-        ("lat,lon\n48,11\n48.1,east\n", "line 3"),
-        ("lat,lon\n48,11\n#DIV/0!,11\n48.1,11\n", "line 3"),
-        ("lat,lon\n48,0,11,0\n48,1,11,0\n", "more cells"),
-        ("lat,lon\n5300000,690000\n5300100,690000\n", "in degrees"),
-        ("lat,lon,km\n48,11,1\n48.002,11,9\n", "neither as metres nor as kilometres"),
-    ],
-)
-def test_a_doubtful_centreline_is_refused_with_its_cause(tmp_path, text, cause):
-    (tmp_path / "line").write_text(text)
-    with pytest.raises(RailedgeError, match=cause):
-        read_centreline(str(tmp_path / "line"), 0, 1)
-
-
-def test_chainage_is_written_as_kilometres_and_metres():
-    assert [format_chainage(m) for m in (12345.2, 999.7, 5, -12)] == ["12+345", "1+000", "0+005", "-0+012"]

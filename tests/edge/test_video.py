@@ -401,7 +401,7 @@ def test_opencv_reads_the_same_where_pyav_is_not_installed(video, monkeypatch):
 
 
 def test_of_two_tracks_the_first_is_inspected(video, tmp_path):
-    both = ["-map", "0:v", "-map", "0:v", "-filter:v:0", "scale=160:120", "-b:v:0", "50k", "-b:v:1", "5M"]
+    both = ["-map", "0:v", "-map", "0:v", "-filter:v:0", "scale=160:120,setsar=1", "-b:v:0", "50k", "-b:v:1", "5M"]
     ffmpeg("-i", video, *both, tmp_path / "a.mp4")
     assert next(video_frames(str(tmp_path / "a.mp4"))).picture.size == (160, 120)
 

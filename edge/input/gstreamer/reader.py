@@ -80,6 +80,12 @@ class Reader:
     def has_sound(self) -> bool:
         return "audio" in self._kinds_of_stream
 
+    @property
+    def pixel_aspect(self) -> float:
+        """The width by height of a pixel in the latest picture."""
+        aspect = self._layout.pixel_aspect if self._layout else 1.0
+        return 1 / aspect if self._quarter_turns % 2 else aspect
+
     def pull(self) -> Optional[PulledPicture]:
         """Returns None if no picture came within a tenth of a second, or if the stream has `ended`."""
         # The signal of the same name would hold Python's lock while it waits, in PyGObject before 3.29.2.

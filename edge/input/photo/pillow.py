@@ -1,5 +1,6 @@
 """Decodes every format but JPEG with Pillow, and reads any picture's orientation and tags."""
 
+import importlib.util
 import io
 import warnings
 from typing import IO, Optional, Tuple
@@ -9,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from edge.core.frame import MAX_PIXELS, TOO_LARGE, PhotoTags, UnreadableError
+from edge.input import formats
 from edge.input.photo.tags import read_tags
 from engines.picture import Picture
 
@@ -32,12 +34,19 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 def opened(file: IO[bytes]) -> ImageFile.ImageFile:
     """Opens the picture, and reads only its header."""
+    real_format = formats.format_of(file.read(formats.HEAD_BYTES))
+    file.seek(0)
     try:
-        image = Image.open(file, formats=_FORMATS)
+        image = Image.open(file, formats=_decoders(real_format))
     except Image.DecompressionBombError as error:
         raise UnreadableError(TOO_LARGE) from error
     except UnidentifiedImageError as error:
-        raise UnreadableError("it is not a JPEG, PNG, TIFF, BMP, WebP or PNM picture. Convert it to one.") from error
+        if real_format in (formats.HEIC, formats.AVIF):
+            raise UnreadableError(f"it is {real_format} that is cut off or damaged. Copy it again.") from error
+        what = "" if real_format in (None, formats.PICTURE) else f"{real_format}, and "
+        raise UnreadableError(
+            f"it is {what}not a JPEG, PNG, TIFF, BMP, WebP or PNM picture. Convert it to one."
+        ) from error
     if image.width * image.height > MAX_PIXELS:
         raise UnreadableError(TOO_LARGE)
     return image
@@ -47,6 +56,22 @@ def size_and_orientation(path: str) -> Tuple[Tuple[int, int], int]:
     """Return a photo's width and height as it is stored, and its EXIF orientation."""
     with open(path, "rb") as file, opened(file) as image:
         return image.size, _orientation(image)
+
+
+def _decoders(real_format: Optional[str]) -> Tuple[str, ...]:
+    """Names the formats that Pillow may try. HEIC and AVIF need more than the oldest Pillow has."""
+    if real_format == formats.HEIC and importlib.util.find_spec("pillow_heif"):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener(thumbnails=False)
+        return ("HEIF",)
+    if real_format == formats.AVIF and ".avif" in Image.registered_extensions():
+        return ("AVIF",)
+    if real_format in (formats.HEIC, formats.AVIF):
+        raise UnreadableError(
+            f"it is {real_format}, which this installation cannot read. Convert it to JPEG, or inspect it on a laptop."
+        )
+    return _FORMATS
 
 
 def read(content: bytes, pixels: Optional[np.ndarray], grey: bool) -> Tuple[Picture, Optional[PhotoTags]]:

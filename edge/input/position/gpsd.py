@@ -1,4 +1,4 @@
-"""gpsd's JSON, from a file or the daemon."""
+"""Reads gpsd's JSON from a file or the daemon."""
 
 import json
 from typing import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""GPX tracks."""
+"""Reads GPX tracks."""
 
 import datetime
 from typing import Any, Iterator

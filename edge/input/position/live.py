@@ -1,4 +1,4 @@
-"""A receiver that is reporting now: gpsd, NMEA on a serial port, or an autopilot."""
+"""Listens to a receiver that is reporting now: gpsd, NMEA on a serial port, or an autopilot."""
 
 import collections
 import logging
@@ -31,7 +31,10 @@ def _is_terminal(path: str) -> bool:
 
 
 class LiveReceiver:
-    """Times are those of time.perf_counter(), like a frame's, so a board's wrong or jumping date does no harm."""
+    """Collects fixes in a thread of its own. Any thread may ask for a position.
+
+    Times are those of time.perf_counter(), like a frame's, so a board's wrong or jumping date does no harm.
+    """
 
     def __init__(self, target: str, max_gap_s: float) -> None:
         self._target, self._read = target, _reader(target)
@@ -44,7 +47,7 @@ class LiveReceiver:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def at(self, moment: float) -> Tuple[Optional[Fix], Optional[float]]:
-        """The position, and UTC by the receiver's clock."""
+        """Returns the position at that moment, and its UTC by the receiver's clock."""
         with self._lock:
             return self._track.at(moment), moment - min(self._delays) if self._delays else None
 
@@ -118,7 +121,7 @@ def _from_serial(device: str, rates: Any) -> Iterator[Report]:
     from edge.input.position.nmea import SENTENCE, read_nmea
 
     def lines(port: Any) -> Iterator[str]:
-        """Until it has made no sense for a while, as at the wrong rate."""
+        """Yields lines until they have made no sense for a while, as at the wrong rate."""
         understood = time.monotonic()
         while time.monotonic() - understood < _SILENCE_S / 2:
             line = port.read_until(size=_LONGEST_LINE).decode("ascii", "replace")

@@ -1,4 +1,4 @@
-"""Each frame's position at the moment of its capture."""
+"""Gives each frame the position of the moment at which it was captured."""
 
 import datetime
 import logging
@@ -8,18 +8,21 @@ from typing import Dict, Optional, Sequence
 
 from edge.core.fix import Geotag, PositionError, Track
 from edge.core.frame import CUT_SHORT, UNREADABLE, Frame
-from edge.input.files import VIDEO_SUFFIXES, suffix
-from edge.input.position.files import read_positions
+from edge.input.files import is_video
+from edge.input.position.embedded import own_positions
+from edge.input.position.files import SUBTITLES, read_positions
 from edge.input.position.live import LiveReceiver, is_live
 from edge.input.position.settings import WITH_THE_LOG, PositionSettings
-from edge.input.position.srt import without_repeats
+from edge.input.position.subtitles import without_repeats
+from edge.input.position.video_start import Previous, Recording, UnknownStartError, VideoStart, start_of
 from edge.input.video.mp4 import Mp4
-from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
 
 _CLOCK_IS_SET = 1_767_225_600  # 2026. A board with no battery starts in 1970, or on the day its system was built.
 _ROLLOVER_S = 1024 * 7 * 86400  # old receivers wrap their count of weeks
+_NO_ZONE = "the log's times name no zone, or no certain date"
+_NO_ZONE_REMEDY = "Give --start-time log if both began together, or --clock-offset from UTC to the log's clock"
 
 
 def iso_time(seconds: float) -> str:
@@ -27,29 +30,46 @@ def iso_time(seconds: float) -> str:
     return moment.isoformat(timespec="milliseconds") + "Z"
 
 
+class _Video:
+    """The video that is being read."""
+
+    def __init__(self, recording: Recording, start: Optional[VideoStart], own_track: Optional[Track]) -> None:
+        self._recording, self.start, self.own_track = recording, start, own_track
+        self.path, self.speed = recording.path, recording.speed or 1.0
+        self._latest_s = self._period_s = 0.0
+        self.has_lost_time = False
+
+    def reach(self, time_s: float) -> None:
+        self._period_s, self._latest_s = max(time_s - self._latest_s, 0.0), time_s
+
+    def as_previous(self) -> Previous:
+        if self.has_lost_time or self.start is None:
+            return Previous(self._recording, self.start, None)
+        return Previous(self._recording, self.start, self.start.time + (self._latest_s + self._period_s) * self.speed)
+
+
 class Locator:
-    """Give it the frames in order. With no `paths`, they come from a camera."""
+    """Geotags one stream's frames, which must come in order and from one thread.
+
+    With no `paths`, they come from a camera.
+    """
 
     def __init__(self, options: PositionSettings, paths: Optional[Sequence[str]]) -> None:
         self._options, self._offset = options, options.clock_offset or 0.0
         self._live = paths is None
         self._receiver: Optional[LiveReceiver] = None
         self._log: Optional[Track] = None  # in UTC
-        self._subtitles: Optional[Track] = None  # in the video's own time
-        self._subtitles_given = False
-        self._video: Optional[str] = None
-        self._video_start: Optional[float] = None
+        self._is_log_utc = True
+        self._given_subtitles: Optional[Track] = None  # in the video's own time
+        self._video: Optional[_Video] = None
         self.known_starts: Dict[str, Optional[float]] = {}  # from a survey that is being resumed
-        self._last_s, self._period_s = 0.0, 0.0
-        self._created: Optional[float] = None
-        self._time_was_lost = False
         self._complaint: Optional[str] = None
         if options.source:
             self._open(options.source, paths)
 
     @property
     def failed(self) -> bool:
-        """Positions were given, but could not be matched to some input."""
+        """Tells whether positions were given, but could not be matched to some input."""
         return self._complaint is not None
 
     def _open(self, source: str, paths: Optional[Sequence[str]]) -> None:
@@ -59,13 +79,13 @@ class Locator:
         if self._live:
             self._receiver = LiveReceiver(source, self._options.max_gap_s)
             return
-        kind, reports = read_positions(source)
+        kind, reports, is_utc = read_positions(source)
         if not any(report and report.time is not None for report in reports):
             raise PositionError(f"{source} holds no fix with a time. Give another log, or leave out --positions.")
-        if kind != "srt":
-            self._log = Track(reports, self._options.max_gap_s)
+        if kind != SUBTITLES:
+            self._log, self._is_log_utc = Track(reports, self._options.max_gap_s), is_utc
         elif paths and len(paths) == 1 and not os.path.isdir(paths[0]):
-            self._subtitles, self._subtitles_given = Track(without_repeats(reports), self._options.max_gap_s), True
+            self._given_subtitles = Track(without_repeats(reports), self._options.max_gap_s)
         else:
             raise PositionError("Subtitles belong to one video. Put each beside its video, and leave out --positions.")
 
@@ -76,68 +96,95 @@ class Locator:
         if self._live:
             return Geotag(None, _system_time(frame))
         if frame.reason in (UNREADABLE, CUT_SHORT) and frame.picture is None:
-            self._time_was_lost |= suffix(frame.source) in VIDEO_SUFFIXES
+            self._lose_time(frame.source)
             return self._end_of_missing_part(frame)
         return self._of_photo(frame) if frame.time_s is None else self._in_video(frame.source, frame.time_s)
 
     def _end_of_missing_part(self, frame: Frame) -> Geotag:
         """Subtitles that go on after their video has broken off tell how far it went."""
-        subtitles = self._subtitles if frame.source == self._video else None
-        if frame.time_s is None or not subtitles or not subtitles.times or subtitles.times[-1] <= frame.time_s:
+        video = self._video
+        track = video.own_track if video and video.path == frame.source else None
+        if not (video and track and track.times) or frame.time_s is None or track.times[-1] <= frame.time_s:
             return Geotag()
-        end_s = subtitles.times[-1]
-        return Geotag(subtitles.at(end_s), None, self._video_start, promised_s=end_s)
+        end_s = track.times[-1]
+        return Geotag(track.at(end_s), None, video.start and video.start.time, promised_s=end_s)
 
     def _of_photo(self, frame: Frame) -> Geotag:
         fix, utc, clock = frame.tags or (None, None, None)
         if utc is None and self._options.clock_offset is not None:
             utc = clock
         utc = None if utc is None else utc + self._offset
+        if self._log and not self._can_compare(is_utc=True):
+            if frame.picture and not fix:
+                self._complain(frame.source, _NO_ZONE, "Give --clock-offset, the seconds from UTC to the log's clock")
+            return Geotag(fix, utc)
         logged = None if self._log is None or utc is None else self._log.at(self._in_logs_epoch(utc))
         if self._log and frame.picture and not (logged or fix) and (utc is None or not self._is_logged(utc)):
             cause = "its time names no zone" if clock and utc is None else "it has no time within the log"
             self._complain(frame.source, cause, "Give --clock-offset, the seconds from the camera's clock to UTC")
-        return Geotag(logged or fix, utc)
+        return Geotag(logged or fix, utc if self._is_log_utc else None)
 
     def _in_video(self, path: str, time_s: float) -> Geotag:
-        if path != self._video:
-            self._begin_video(path)
-        self._period_s, self._last_s = max(time_s - self._last_s, 0.0), time_s
-        utc = None if self._video_start is None else self._video_start + time_s + self._offset
-        if self._subtitles:
-            return Geotag(self._subtitles.at(time_s + self._offset), utc, self._video_start)
-        return Geotag(
-            self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None, utc, self._video_start
-        )
+        if self._video is None or path != self._video.path:
+            self._video = self._begin_video(path)
+        video = self._video
+        video.reach(time_s)
+        utc = None if video.start is None else video.start.time + time_s * video.speed + self._offset
+        if video.own_track:
+            fix = video.own_track.at(time_s + self._offset / video.speed)
+        else:
+            fix = self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None
+        return Geotag(fix, utc if self._is_log_utc else None, video.start and video.start.time)
 
-    def _begin_video(self, path: str) -> None:
-        created = Mp4(path).creation_time if self._log else None
-        start = self.known_starts.get(os.path.abspath(path)) or self._start_of(path, created)
-        self._video, self._video_start, self._last_s = path, start, 0.0
-        self._created, self._time_was_lost = created, self._time_was_lost and start is None
-        if self._log is None and not self._subtitles_given:
-            self._subtitles = self._subtitles_beside(path)
-
-    def _start_of(self, path: str, created: Optional[float]) -> Optional[float]:
-        given = self._options.start_time
-        # Some cameras stamp every part of a split recording with the time of the first.
-        is_next_part = given is not None or (created is not None and created == self._created)
-        if is_next_part and self._time_was_lost:
+    def _begin_video(self, path: str) -> "_Video":
+        index = Mp4(path)
+        own = own_positions(index, quiet=bool(self._options.source))
+        recording, track = Recording(index, own), self._given_subtitles
+        if own and not self._options.source:
+            track = Track(own.reports if own.utcs else without_repeats(own.reports), self._options.max_gap_s)
+        start = None
+        try:
+            start = self._start_of(recording)
+        except UnknownStartError as error:
             if self._log:
-                self._complain(path, "a part before it is broken", "Inspect it by itself, with its --start-time")
-            return None
-        if is_next_part and self._video_start is not None:
-            return self._video_start + self._last_s + self._period_s
-        if self._log is None:
-            return given if isinstance(given, float) else None
-        start = self._log.times[0] if given == WITH_THE_LOG else given or created
-        if isinstance(start, (int, float)) and (given or self._is_logged(start + self._offset)):
-            if start + self._offset > self._log.times[-1] and not self._is_logged(start + self._offset):
-                self._complain(path, f"the log ends before it starts, at {iso_time(self._log.times[-1])}", "Check both")
-            return start
-        cause = f"it says that it starts at {iso_time(start)}" if isinstance(start, float) else "its start is not known"
-        self._complain(path, f"{cause}, and the log starts at {iso_time(self._log.times[0])}", "Give --start-time")
-        return None
+                self._complain(path, error.cause, error.remedy)
+        if start and self._log:
+            speed = "" if recording.speed == 1 else f" Each of its seconds stands for {recording.speed:.3g}."
+            into_s = start.time + self._offset - self._log.times[0]
+            when = f"at {iso_time(start.time)}" if self._is_log_utc else f"{into_s:.1f} s into the log"
+            log.info("%s starts %s, %s.%s", path, when, start.reason, speed)
+        return _Video(recording, start, track)
+
+    def _start_of(self, recording: Recording) -> Optional[VideoStart]:
+        known, given = self.known_starts.get(os.path.abspath(recording.path)), self._options.start_time
+        if known is not None:
+            return VideoStart(known, "as when the survey began")
+        if given == WITH_THE_LOG:
+            given = self._log.times[0] if self._log else None
+        previous = self._video.as_previous() if self._video else None
+        start = start_of(recording, given if isinstance(given, (int, float)) else None, previous)
+        if self._log is None:  # a stamp that nothing confirms is not shown as UTC
+            return None if start.is_stamp else start
+        if self._options.start_time != WITH_THE_LOG and not self._can_compare(start.is_utc):
+            cause = "a GoPro's header is in local time" if self._is_log_utc else _NO_ZONE
+            raise UnknownStartError(cause, "Give --start-time" if self._is_log_utc else _NO_ZONE_REMEDY)
+        time, (first, last) = start.time + self._offset, (self._log.times[0], self._log.times[-1])
+        if start.is_stamp and not self._is_logged(time):
+            raise UnknownStartError(
+                f"it starts at {iso_time(start.time)}, {start.reason}, and the log at {iso_time(first)}"
+            )
+        if time > last and not self._is_logged(time):
+            self._complain(recording.path, f"the log ends before it starts, at {iso_time(last)}", "Check both")
+        return start
+
+    def _can_compare(self, is_utc: bool) -> bool:
+        return (is_utc and self._is_log_utc) or self._options.clock_offset is not None
+
+    def _lose_time(self, path: str) -> None:
+        """A video that is unreadable or cut short has lasted for an unknown time."""
+        if is_video(path):
+            self._video = self._video or _Video(Recording(Mp4(path)), None, None)
+            self._video.has_lost_time = True
 
     def _in_logs_epoch(self, utc: float) -> float:
         return utc - _ROLLOVER_S * round((utc - self._log.times[0]) / _ROLLOVER_S) if self._log else utc
@@ -145,20 +192,6 @@ class Locator:
     def _is_logged(self, utc: float) -> bool:
         slack = self._options.max_gap_s
         return self._log is not None and self._log.times[0] - slack <= self._in_logs_epoch(utc) <= self._log.times[-1]
-
-    def _subtitles_beside(self, video: str) -> Optional[Track]:
-        names = (os.path.splitext(video)[0] + suffix for suffix in (".SRT", ".srt", ".Srt"))
-        path = next(filter(os.path.isfile, names), None)
-        if path is None:
-            return None
-        try:
-            track = Track(without_repeats(read_positions(path).reports), self._options.max_gap_s)
-        except RailedgeError as error:
-            log.warning("%s", error)
-            return None
-        if not track.times:
-            log.warning("%s holds no position, so its video has none.", path)
-        return track
 
     def _complain(self, source: str, cause: str, remedy: str) -> None:
         if cause != self._complaint:

@@ -1,4 +1,4 @@
-"""MAVLink, from a telemetry log or an autopilot."""
+"""Reads MAVLink from a telemetry log or an autopilot."""
 
 import struct
 from typing import Any, Iterable, Iterator, Optional, Tuple
@@ -7,7 +7,7 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from edge.core.fix import Report, checked
 
-_QUALITIES = {2: "gnss", 3: "gnss", 4: "differential", 5: "rtk float", 6: "rtk", 8: "gnss"}
+QUALITIES = {2: "gnss", 3: "gnss", 4: "differential", 5: "rtk float", 6: "rtk", 8: "gnss"}
 _POSITION_MESSAGES = (dialect.MAVLINK_MSG_ID_GPS_RAW_INT, dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT)
 _STAMP = struct.Struct(">Q")
 _VERSION_1, _VERSION_2 = 0xFE, 0xFD
@@ -18,7 +18,7 @@ Stamped = Tuple[float, Any]
 
 
 def reports(messages: Iterable[Stamped]) -> Iterator[Report]:
-    """The receiver's own fixes. The autopilot's estimate runs on without one, so it counts only beside them."""
+    """Yields the receiver's fixes. The autopilot's estimate runs on without one, so it counts only beside them."""
     vehicle: Optional[int] = None
     quality, confirmed, estimated = None, 0.0, 0.0
     for time, message in messages:
@@ -26,7 +26,7 @@ def reports(messages: Iterable[Stamped]) -> Iterator[Report]:
         if kind not in _POSITION_MESSAGES or vehicle not in (None, message.get_srcSystem()):
             continue
         if kind == dialect.MAVLINK_MSG_ID_GPS_RAW_INT:
-            vehicle, quality, confirmed = message.get_srcSystem(), _QUALITIES.get(message.fix_type), time
+            vehicle, quality, confirmed = message.get_srcSystem(), QUALITIES.get(message.fix_type), time
             if quality and time - estimated < _FIX_STANDS_S:
                 continue  # the estimate is more frequent, and mixing the two would zigzag
         elif quality and time - confirmed < _FIX_STANDS_S:

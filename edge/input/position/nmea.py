@@ -1,4 +1,4 @@
-"""NMEA 0183, from a file or a serial port."""
+"""Reads NMEA 0183 from a file or a serial port."""
 
 import calendar
 import datetime
@@ -9,7 +9,7 @@ import pynmea2
 
 from edge.core.fix import Fix, Report, checked
 
-SENTENCE = re.compile(r"\$[A-Z]{2}(?:RMC|GGA),[^$*]*\*[0-9A-Fa-f]{2}")
+SENTENCE = re.compile(r"\$[A-Z]{2}(?:RMC|GGA|ZDA),[^$*]*\*[0-9A-Fa-f]{2}")
 _DAY_S = 86400
 # Qualities 6 to 8 are estimated, typed in or simulated: no fix.
 _GGA_QUALITIES = {1: "gnss", 2: "differential", 3: "gnss", 4: "rtk", 5: "rtk float", 9: "differential"}
@@ -17,22 +17,24 @@ _RMC_MODES = {"": "gnss", "A": "gnss", "P": "gnss", "D": "differential", "F": "r
 
 
 def read_nmea(lines: Iterable[str], live: bool = False) -> Iterator[Report]:
-    """Only RMC has the date. Fixes before the first one wait for it, unless they are `live`."""
+    """Yields the fixes. Only RMC and ZDA have the date, so earlier fixes wait for one, unless they are `live`."""
     latest: Optional[float] = None
     undated: List[Report] = []
+    has_fix = True
     for line in lines:
         for text in SENTENCE.findall(line):
             try:
                 sentence = pynmea2.parse(text, check=True)
-                report, midnight = _report(sentence), _midnight(sentence)
-            except (ValueError, TypeError, AttributeError):  # a wrong checksum or a broken field
+                reports = [] if sentence.sentence_type == "ZDA" else [_report(sentence)]
+                # Until it has a fix, a receiver may state any date.
+                has_fix = bool(reports[0]) if reports else has_fix
+                latest = (_moment(sentence) if has_fix else None) or latest
+            except (ValueError, TypeError, AttributeError, OverflowError):  # a wrong checksum or a broken field
                 continue
-            if report and midnight is not None:
-                latest = midnight + (report.time or 0)
             if latest is None and not live:
-                undated.append(report)
+                undated += reports
                 continue
-            for each in (*undated, report):
+            for each in (*undated, *reports):
                 dated = each and _dated(each, latest)
                 latest = dated.time if dated and dated.time else latest
                 yield dated
@@ -41,7 +43,7 @@ def read_nmea(lines: Iterable[str], live: bool = False) -> Iterator[Report]:
 
 
 def _report(sentence: Any) -> Report:
-    """With the time of day."""
+    """Returns the fix, timed by the seconds since midnight."""
     if sentence.sentence_type == "GGA":
         quality = _GGA_QUALITIES.get(sentence.gps_qual)
     else:
@@ -50,18 +52,21 @@ def _report(sentence: Any) -> Report:
         return None
     if not (sentence.lat and sentence.lon):
         return None
+    return checked(_time_of_day(sentence), sentence.latitude, sentence.longitude, quality)
+
+
+def _time_of_day(sentence: Any) -> float:
     clock = sentence.timestamp
-    seconds = clock.hour * 3600 + clock.minute * 60 + clock.second + round(clock.microsecond / 1e6, 3)
-    return checked(seconds, sentence.latitude, sentence.longitude, quality)
+    return clock.hour * 3600 + clock.minute * 60 + clock.second + round(clock.microsecond / 1e6, 3)
 
 
-def _midnight(sentence: Any) -> Optional[int]:
-    date = sentence.datestamp if sentence.sentence_type == "RMC" else None
-    return calendar.timegm(date.timetuple()) if isinstance(date, datetime.date) else None
+def _moment(sentence: Any) -> Optional[float]:
+    date = None if sentence.sentence_type == "GGA" else sentence.datestamp
+    return calendar.timegm(date.timetuple()) + _time_of_day(sentence) if isinstance(date, datetime.date) else None
 
 
 def _dated(fix: Fix, near: Optional[float]) -> Fix:
-    """On the day that brings it closest to `near`, which carries it across midnight."""
+    """Puts the fix on the day that brings it closest to `near`, which carries it across midnight."""
     if near is None or fix.time is None:
         return fix._replace(time=None)
     return fix._replace(time=round(fix.time + _DAY_S * round((near - fix.time) / _DAY_S), 3))

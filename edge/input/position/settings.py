@@ -3,8 +3,9 @@
 import datetime
 from typing import NamedTuple, Optional, Union
 
+from edge.core.chainage import parse_chainage
 from edge.core.fix import MAX_GAP_S
-from engines.errors import UsageError
+from engines.errors import RailedgeError, UsageError
 
 WITH_THE_LOG = "log"
 _FIRST_YEAR, _LAST_YEAR = 1970, 2200
@@ -38,9 +39,7 @@ def read_start_time(given: Union[str, datetime.datetime]) -> Union[float, str]:
 
 def read_chainage(given: str) -> float:
     """Returns the metres of a chainage such as `12+345`, or raises UsageError."""
-    from edge.input.position.centreline import parse_chainage
-
-    metres = 0.0 if given == "0" else parse_chainage(given)
-    if metres is None:
-        raise UsageError(f"{given!r} is not kilometres+metres, like 12+345")
-    return metres
+    try:
+        return parse_chainage(given).metres
+    except RailedgeError as error:
+        raise UsageError(str(error)) from None

@@ -22,6 +22,7 @@ class Decoder(abc.ABC):
 
     longest_side: int  # in pixels
     period_s: Optional[float]  # between frames, if the file states it
+    pixel_aspect = 1.0  # width by height of a pixel in the upright picture, known from the first frame on
     is_length_its_own = False  # the length that the file states is the picture's, and not the sound's
     has_broken_off = False  # decoding ended in an error
 

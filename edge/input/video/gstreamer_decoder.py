@@ -33,7 +33,7 @@ class GStreamerDecoder(Decoder):
         self._duration_s = self._reader.duration_s()
         with contextlib.closing(OpenCvDecoder(path)) as header:
             self._indexed_frames, self.period_s = header.promised_frames(), self._first.period_s or header.period_s
-        self.longest_side = max(self._first.picture.size)
+        self.longest_side, self.pixel_aspect = max(self._first.picture.size), self._reader.pixel_aspect
 
     def decoded(self) -> Iterator[Decoded]:
         pulled, start = self._first, time.perf_counter()

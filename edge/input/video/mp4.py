@@ -87,6 +87,11 @@ class Mp4:
         return _number(next(sizes, b""), 8, 4)
 
     @property
+    def has_gps_index(self) -> bool:
+        """Dashcams list in this box where their positions lie between the frames."""
+        return len(_find(self._movie, b"gps ")) > 8
+
+    @property
     def maker_notes(self) -> Dict[bytes, bytes]:
         """The boxes in which a camera's maker keeps its own data, by their kind."""
         return dict(_children(_find(self._movie, b"udta")))

@@ -22,6 +22,10 @@ class OpenCvDecoder(Decoder):
         fps = capture.get(cv2.CAP_PROP_FPS)
         self.period_s = 1 / fps if math.isfinite(fps) and fps > 0 else None
         self._promised = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+        is_turned = hasattr(cv2, "CAP_PROP_ORIENTATION_META") and capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
+        if width > 0 and height > 0:
+            self.pixel_aspect = height / width if is_turned else width / height
 
     def promised_frames(self) -> int:
         return self._promised

@@ -46,6 +46,8 @@ class PyAvDecoder(Decoder):
     def _picture(self, frame: Any) -> Picture:
         if self._quarter_turns is None:
             self._quarter_turns = round(frame.rotation / 90)
+            aspect = float(self._ledger.track.stream.sample_aspect_ratio or 1)
+            self.pixel_aspect = 1 / aspect if self._quarter_turns % 2 else aspect
         return picture_of(frame, self._grey, self._keep_colour).turned(self._quarter_turns)
 
     def close(self) -> None:

@@ -6,8 +6,10 @@ from typing import Generator, Iterator
 
 from edge.core import board
 from edge.core.frame import Frame, UnreadableError, cannot_read
+from edge.input.video.anamorphic import with_square_pixels
 from edge.input.video.damage import checked_frames
 from edge.input.video.decoder import Decoded, Decoder
+from edge.input.video.flat_profile import FlatProfile
 from edge.input.video.opencv_decoder import OpenCvDecoder
 
 MAX_VIDEO_SIDE = 8192
@@ -26,7 +28,7 @@ def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Ge
         yield Frame.unseen(path, cannot_read(error) if isinstance(error, OSError) else _NO_VIDEO)
         return
     with contextlib.closing(decoder):
-        frames = checked_frames(path, decoder, _within_the_limit(decoder))
+        frames = checked_frames(path, decoder, _corrected(path, decoder))
         yield next(frames, None) or Frame.unseen(path, _NO_VIDEO)
         yield from frames
 
@@ -45,11 +47,13 @@ def _open(path: str, grey: bool, keep_colour: bool) -> Decoder:
     return PyAvDecoder(path, grey, keep_colour)
 
 
-def _within_the_limit(decoder: Decoder) -> Iterator[Decoded]:
+def _corrected(path: str, decoder: Decoder) -> Iterator[Decoded]:
+    profile = FlatProfile(path)
     _check_side(decoder.longest_side)
     for decoded in decoder.decoded():
         _check_side(max(decoded.picture.size))  # a stream may change its size
-        yield decoded
+        picture = with_square_pixels(profile.corrected(decoded.picture), decoder.pixel_aspect)
+        yield decoded if picture is decoded.picture else decoded._replace(picture=picture)
 
 
 def _check_side(pixels: int) -> None:

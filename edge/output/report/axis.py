@@ -6,7 +6,7 @@ from typing import List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from edge.input.position.centreline import format_chainage
+from edge.core.chainage import KM_METRES
 from edge.survey.distance import distances_along, without_glitches
 from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
@@ -75,11 +75,11 @@ class ChartAxis:
 
     def describe(self, frame: FramePosition) -> PlaceText:
         if frame.chainage is not None:
-            return PlaceText(format_chainage(frame.chainage), True)
+            return PlaceText(KM_METRES.format(frame.chainage), True)
         if self._charted and frame.time_s is not None:
             after = bisect.bisect(self._charted_keys, frame_key(frame))
             ends = (self._charted[n] if 0 <= n < len(self._charted) else None for n in (after - 1, after))
-            texts = [format_chainage(e.chainage or 0) if e and e.time_s is not None else None for e in ends]
+            texts = [KM_METRES.format(e.chainage or 0) if e and e.time_s is not None else None for e in ends]
             return _estimate(*texts)
         if self._charted or not self.is_measured(frame):
             return PlaceText("no chainage" if frame.point else "no position", False)

@@ -4,21 +4,22 @@ import logging
 from typing import Any, Dict
 
 from edge.core.fix import Fix
-from edge.input.position.files import read_positions
+from edge.input.position.files import SUBTITLES, read_positions
 from edge.input.position.locator import iso_time
 
 log = logging.getLogger(__name__)
 
 
 def describe_positions(path: str) -> Dict[str, Any]:
-    kind, reports = read_positions(path)
+    kind, reports, is_utc = read_positions(path)
     fixes = [report for report in reports if report]
     timed = [fix for fix in fixes if fix.time is not None]
     if not fixes:
         log.warning("%s holds no position. Record with the receiver on, and wait for its fix.", path)
 
     def described(fix: Fix) -> Dict[str, Any]:
-        time = {"time_s": fix.time} if kind == "srt" else {"utc": None if fix.time is None else iso_time(fix.time)}
+        utc = iso_time(fix.time) if is_utc and fix.time is not None else None
+        time = {"time_s": fix.time} if kind == SUBTITLES else {"utc": utc}
         return {"latitude": fix.latitude, "longitude": fix.longitude, "quality": fix.quality, **time}
 
     ends = {"first": fixes[:1], "first_timed": timed[:1], "last": fixes[-1:]}
@@ -30,6 +31,8 @@ def positions_text(found: Dict[str, Any]) -> str:
     lines = ["{format}: {fixes} fixes, {timed} with a time".format(**found)]
     for name in ("first", "last") if found["fixes"] else ():
         latitude, longitude, quality, time = found[name].values()
-        when = "no time" if time is None else f"{time} s into the video" if found["format"] == "srt" else time
+        when = (
+            "no time in UTC" if time is None else f"{time} s into the video" if found["format"] == SUBTITLES else time
+        )
         lines.append(f"{name}: {latitude:.6f}, {longitude:.6f} ({quality}), {when}")
     return "\n".join(lines)
