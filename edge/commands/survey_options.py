@@ -45,12 +45,16 @@ def add_survey_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--line", metavar="NAME", help="the name of the railway line")
     group.add_argument("--track", metavar="NAME", help="the name of the track, such as Up")
     group.add_argument("--rail", type=str.lower, choices=SIDES, help="which rail it is, when only one is in view")
-    group.add_argument("--centreline", metavar="FILE", help="take chainage from this line, as CSV, GPX or GeoJSON")
+    group.add_argument(
+        "--centreline",
+        metavar="FILE",
+        help="take chainage from this line, as CSV, GPX, GeoJSON, KML, OSM or a shapefile",
+    )
     group.add_argument(
         "--start-chainage",
         type=with_usage_errors(read_chainage),
-        metavar="KM+M",
-        help="the chainage of the first frame, or of the centreline's first point",
+        metavar="CHAINAGE",
+        help="the chainage of the first frame, or of the centreline's first point, like 12+345 or '12m 34ch'",
     )
     group.add_argument(
         "--direction", type=str.lower, choices=DIRECTIONS, help="how chainage runs from the start (default: rising)"
@@ -89,7 +93,7 @@ def survey_settings(arguments: argparse.Namespace) -> Optional[SurveySettings]:
         track=arguments.track,
         rail=arguments.rail,
         centreline=arguments.centreline,
-        start_chainage_m=arguments.start_chainage,
+        start_chainage=arguments.start_chainage,
         direction=arguments.direction,
         severity=arguments.severity,
         view_length_m=arguments.view_length,

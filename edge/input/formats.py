@@ -16,7 +16,7 @@ _SIGNATURES = (
     (rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1(?!.{0,40}avif))", HEIC),
     (rb"....ftyp(avi[fs]|mif1)", AVIF),
     (rb"....ftypcrx |\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*|RIFF....WEBP|GIF8", PICTURE),
-    (rb"....(ftyp(?!M4A)|moov|mdat|wide)|RIFF....AVI |\x1a\x45\xdf\xa3", VIDEO),
+    (rb"....(ftyp(?!M4A)|mdat)|\0...(moov|wide)|RIFF....AVI |\x1a\x45\xdf\xa3", VIDEO),
     (rb"PK\x03\x04.*(\[Content_Types\]|opendocument|xl/|docProps/)|\xd0\xcf\x11\xe0", SPREADSHEET),
     (rb"PK\x03\x04", ZIP),
     (rb"\x1f\x8b", GZIP),

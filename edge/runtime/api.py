@@ -81,7 +81,7 @@ def survey(
             track=_text(track),
             rail=rail,
             centreline=_text(centreline),
-            start_chainage_m=read_chainage(start_chainage) if isinstance(start_chainage, str) else start_chainage,
+            start_chainage=None if start_chainage is None else read_chainage(start_chainage),
             direction=direction,
             severity=_text(severity),
             view_length_m=view_length,

@@ -96,7 +96,7 @@ def _check_survey(survey: SurveySettings) -> None:
     _check_choice("rail", survey.rail, SIDES)
     _check_choice("direction", survey.direction, DIRECTIONS)
     _check_positive("view-length", survey.view_length_m)
-    if survey.is_parent and survey.start_chainage_m is not None and not survey.centreline:
+    if survey.is_parent and survey.start_chainage is not None and not survey.centreline:
         raise UsageError("each restart would count from --start-chainage again. Add a --centreline")
 
 

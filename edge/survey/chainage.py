@@ -4,6 +4,7 @@ import logging
 import math
 from typing import TYPE_CHECKING, NamedTuple, Optional, Tuple
 
+from edge.core.chainage import KM_METRES, ChainageForm
 from edge.core.fix import Fix
 from edge.survey.distance import DistanceCounter
 from edge.survey.odometer import OdometerReading
@@ -24,6 +25,7 @@ class ChainageReference(NamedTuple):
     centreline: "Optional[Centreline]" = None
     start_m: Optional[float] = None
     direction: int = 1  # 1 if chainage rises as the camera first moves
+    form: ChainageForm = KM_METRES  # in which it is shown
 
 
 class PictureCount(NamedTuple):

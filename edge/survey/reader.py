@@ -36,6 +36,7 @@ class Survey:
                 reader = RecordReader(database, folder)
                 self.name, self.meta, self.identity = reader.name, reader.meta, reader.identity
                 self.tile_m, self.scale_origin, self.trail = reader.tile_m, reader.scale_origin, reader.trail()
+                self.chainage_form = reader.chainage_form
                 stored = reader.all_marks()
                 self.state = state_of(reader, stored, folder)
                 self.account = measure_coverage(reader, stored, self.state == CUT_SHORT)

@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from edge.core.chainage import KM_METRES
+from edge.core.chainage import FORMS, KM_METRES, ChainageForm
 from edge.core.records import NOT_INSPECTED, Finding, Stretch
 from edge.core.text import storable
 from edge.core.verdict import LOW_CONFIDENCE
@@ -48,6 +48,7 @@ class RecordReader:
         self.name = storable(folder.resolve().name)
         self.meta = schema.read_meta(database)
         self.identity: str = self.meta["identity"]
+        self.chainage_form = FORMS.get(self.meta.get("chainage_form", ""), KM_METRES)
         self.tile_m, self.scale_origin = self._scale()
         self._rules = {name: Rule(NO_ALARM) for name, _ in self.meta["model"]["classes"]}
         self._rules.update({name: Rule(**rule) for name, rule in self.meta["severity"].items()})
@@ -180,7 +181,7 @@ class RecordReader:
             reviewed_class=review.label,
             note=review.note,
             heat_map=self._existing(stored.picture and schema.heat_map_of(stored.picture)),
-            **_place_columns(mark.best),
+            **_place_columns(mark.best, self.chainage_form),
             **self._common(mark, stored.picture),
         )
 
@@ -192,17 +193,17 @@ class RecordReader:
             length_m=_rounded(length_m, 2),
             time_s=_rounded(mark.first.time_s, 3),
             end_time_s=_rounded(mark.last.time_s, 3),
-            **_place_columns(mark.first),
-            **_place_columns(mark.last, "end_"),
+            **_place_columns(mark.first, self.chainage_form),
+            **_place_columns(mark.last, self.chainage_form, "end_"),
             **self._common(mark, picture),
         )
 
 
-def _place_columns(position: FramePosition, prefix: str = "") -> Dict[str, Any]:
+def _place_columns(position: FramePosition, form: ChainageForm, prefix: str = "") -> Dict[str, Any]:
     return {
         f"{prefix}latitude": _rounded(position.latitude, 8),
         f"{prefix}longitude": _rounded(position.longitude, 8),
-        f"{prefix}chainage": None if position.chainage is None else KM_METRES.format(position.chainage),
+        f"{prefix}chainage": None if position.chainage is None else form.format(position.chainage),
         f"{prefix}chainage_m": _rounded(position.chainage, 2),
         f"{prefix}utc": None if position.utc is None else iso_time(position.utc),
     }

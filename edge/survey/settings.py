@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple, Optional
 
+from edge.core.chainage import Chainage
+
 RISING, FALLING = DIRECTIONS = ("rising", "falling")
 SIDES = ("left", "right")
 
@@ -16,7 +18,7 @@ class SurveySettings(NamedTuple):
     track: Optional[str] = None
     rail: Optional[str] = None  # one of SIDES, when only one rail is in view
     centreline: Optional[str] = None  # a file
-    start_chainage_m: Optional[float] = None
+    start_chainage: Optional[Chainage] = None
     direction: Optional[str] = None  # one of DIRECTIONS; rising unless it is given
     severity: Optional[str] = None  # a file
     view_length_m: Optional[float] = None

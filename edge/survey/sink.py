@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional, Sequence
 
+from edge.core.chainage import KM_METRES
 from edge.core.frame import UNREAD_REASONS
 from edge.core.records import Finding
 from edge.core.result import Result
@@ -118,6 +119,7 @@ class SurveySink(Sink):
             raise SurveyError(f"{self.folder} exists and is not a survey. Choose another --out.")
         store, wanted = self._open_store(), self._meta()
         del wanted["tile_from_rail_m"]  # it follows from the model
+        del wanted["chainage_form"]  # it changes no result, and earlier formats lack it
         if not self._settings.severity:  # the presets may have changed since, and a survey keeps one table
             del wanted["severity"]
         check_same_settings(store, wanted, is_live=self._input.paths is None)
@@ -168,10 +170,11 @@ class SurveySink(Sink):
             "options": {
                 **options,
                 "centreline": settings.centreline,
-                "start_chainage": settings.start_chainage_m,
+                "start_chainage": self._reference.start_m,
                 "direction": settings.direction,
                 "view_m": settings.view_length_m,
             },
+            "chainage_form": self._reference.form.name,
             "files": {path: fingerprint(path, whole=True) for path in files},
             "tile_from_rail_m": tile_from_rail_m(manifest.tiling) if manifest.tiling.mode == RAIL else None,
         }
@@ -196,6 +199,7 @@ def _cannot_write(folder: Path, error: Exception) -> str:
 
 
 def _chainage_reference(settings: SurveySettings) -> ChainageReference:
-    direction, start_m = -1 if settings.direction == FALLING else 1, settings.start_chainage_m
+    direction = -1 if settings.direction == FALLING else 1
+    start_m, form = settings.start_chainage or (None, KM_METRES)
     centreline = read_centreline(settings.centreline, start_m or 0.0, direction) if settings.centreline else None
-    return ChainageReference(centreline, start_m, direction)
+    return ChainageReference(centreline, start_m, direction, (centreline and centreline.form) or form)

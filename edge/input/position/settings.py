@@ -3,7 +3,7 @@
 import datetime
 from typing import NamedTuple, Optional, Union
 
-from edge.core.chainage import parse_chainage
+from edge.core.chainage import Chainage, parse_chainage
 from edge.core.fix import MAX_GAP_S
 from engines.errors import RailedgeError, UsageError
 
@@ -37,9 +37,9 @@ def read_start_time(given: Union[str, datetime.datetime]) -> Union[float, str]:
     return moment.timestamp()
 
 
-def read_chainage(given: str) -> float:
-    """Returns the metres of a chainage such as `12+345`, or raises UsageError."""
+def read_chainage(given: Union[str, float]) -> Chainage:
+    """Reads a chainage such as `12+345`, or a number of metres. Raises UsageError."""
     try:
-        return parse_chainage(given).metres
+        return parse_chainage(given) if isinstance(given, str) else Chainage(given)
     except RailedgeError as error:
         raise UsageError(str(error)) from None

@@ -6,7 +6,6 @@ from typing import List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from edge.core.chainage import KM_METRES
 from edge.survey.distance import distances_along, without_glitches
 from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
@@ -28,6 +27,7 @@ class ChartAxis:
     """It runs along the chainage, or failing that counts metres from the start, seconds or photos."""
 
     def __init__(self, survey: Survey) -> None:
+        self.form = survey.chainage_form
         self.trail = trail = without_glitches(survey.trail)
         self.located = [frame for frame in trail if frame.point]
         self._charted = [frame for frame in trail if frame.chainage is not None]
@@ -75,11 +75,11 @@ class ChartAxis:
 
     def describe(self, frame: FramePosition) -> PlaceText:
         if frame.chainage is not None:
-            return PlaceText(KM_METRES.format(frame.chainage), True)
+            return PlaceText(self.form.format(frame.chainage), True)
         if self._charted and frame.time_s is not None:
             after = bisect.bisect(self._charted_keys, frame_key(frame))
             ends = (self._charted[n] if 0 <= n < len(self._charted) else None for n in (after - 1, after))
-            texts = [KM_METRES.format(e.chainage or 0) if e and e.time_s is not None else None for e in ends]
+            texts = [self.form.format(e.chainage or 0) if e and e.time_s is not None else None for e in ends]
             return _estimate(*texts)
         if self._charted or not self.is_measured(frame):
             return PlaceText("no chainage" if frame.point else "no position", False)

@@ -63,6 +63,7 @@ def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
             "stretches": list(_stretches(survey, axis)),
             "trail": _trail(axis),
             "unit": axis.unit,
+            "chainage": {"unit": axis.form.unit, "metres": axis.form.large_m},
             "passages": axis.passages,
         },
     ).encode()

@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from edge.core.chainage import KM_METRES
 from edge.core.text import storable
 from edge.input.position.locator import iso_time
 from engines.errors import RailedgeError
@@ -26,7 +25,7 @@ def _environment() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(str(_HERE / "templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.globals.update(static=_static, plotly=_plotly)
-    environment.filters.update(chainage=KM_METRES.format, utc=iso_time, basename=os.path.basename)
+    environment.filters.update(utc=iso_time, basename=os.path.basename)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
 

@@ -59,8 +59,8 @@ function drawMap(findings) {
 
 function drawStrip(findings) {
   const classes = [...new Set(findings.map((finding) => finding.class))].sort().reverse();
-  const scale = data.unit === "chainage" ? 1000 : 1;
-  const titles = { chainage: "chainage, km", metres: "metres from the start", seconds: "seconds", photos: "photo" };
+  const scale = data.unit === "chainage" ? data.chainage.metres : 1;
+  const titles = { chainage: `chainage, ${data.chainage.unit}`, metres: "metres from the start", seconds: "seconds", photos: "photo" };
   const passed = {
     x: data.passages.flatMap(([start, end]) => [start / scale, end / scale, null]), y: data.passages.flatMap(() => [0, 0, null]),
     mode: "lines", hoverinfo: "skip", line: { color: tone("seen"), width: 18 },
