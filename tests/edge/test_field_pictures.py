@@ -64,6 +64,16 @@ def test_an_iphones_heic_is_upright_and_placed_or_named(tmp_path):
     assert "cut off or damaged" in photo_frame(str(path), True).error
 
 
+def test_avif_is_read_or_named(tmp_path):
+    path, tile = tmp_path / "a.avif", render_tile("", 0)
+    if ".avif" in Image.registered_extensions():
+        Image.fromarray(tile).save(path, quality=95)
+        assert np.abs(photo_frame(str(path), True).picture.pixels.astype(int) - tile).mean() < 2
+    else:
+        path.write_bytes(b"\0\0\0\x18ftypavif" + bytes(100))
+        assert "AVIF picture, which this installation cannot read" in photo_frame(str(path), True).error
+
+
 def test_no_picture_on_a_card_is_passed_over_unsaid(video, tmp_path):
     photo = write_tile(tmp_path / "a.jpg").read_bytes()
     for name in ("a.MPO", "b.mpo", "c.odd"):  # a stereo camera saves the first beside its JPEG

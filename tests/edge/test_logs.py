@@ -31,6 +31,13 @@ def test_an_autopilots_own_log(name, fixes, first):
     assert (found["timed"], found["first"]["utc"][:19]) == (fixes, first[2])
 
 
+def test_an_ardupilot_log_as_text_gives_its_better_receiver(tmp_path):
+    formats = "FMT, 128, 89, FMT, BBnNZ, Type,Length,Name,Format,Columns\n"
+    formats += "FMT, 130, 27, GPS, QBBIHLL, TimeUS,I,Status,GMS,GWk,Lat,Lng\n"
+    rows = "GPS, 1000, 0, 1, 0, 0, 0, 0\nGPS, 2000, 1, 6, 205218000, 2469, 48.5, 11.5\n"
+    assert read(tmp_path, formats + rows * 2).reports == [(START, 48.5, 11.5, "rtk")] * 2
+
+
 def test_a_newer_px4_log_has_other_names_and_coordinates_without_a_fix(tmp_path):
     def message(kind, content):
         return struct.pack("<Hc", len(content), kind) + content

@@ -256,6 +256,11 @@ def test_sound_that_outlasts_the_picture_is_no_fault_on_a_jetson_but_a_cut_is(on
     assert (last.reason, end.reason, end.picture) == ("video cut short", "video cut short", None)
 
 
+def test_anamorphic_video_gets_its_true_shape_on_a_jetson(on_a_jetson, video, tmp_path):
+    ffmpeg("-i", video, "-frames:v", 2, "-vf", "setsar=1,scale=288:384", tmp_path / "narrow.mp4")
+    assert on_a_jetson("a.mov", source=("-i", tmp_path / "narrow.mp4"))[0].picture.size == (384, 384)
+
+
 def test_the_size_limit_holds_on_a_jetson(on_a_jetson, tmp_path):
     ffmpeg("-f", "lavfi", "-i", "color=s=9000x16:d=0.2", tmp_path / "wide.mp4")
     (refusal,) = on_a_jetson("a.mov", source=("-i", tmp_path / "wide.mp4"))

@@ -22,7 +22,6 @@ class Layout:
         self._info = info = self._video_info(caps)
         self._is_nv12 = caps.get_structure(0).get_string("format") == "NV12"
         self.period_s: Optional[float] = info.fps_d / info.fps_n if info.fps_n else None
-        self.pixel_aspect: float = info.par_n / info.par_d if info.par_n and info.par_d else 1.0
         # JetPack 4's nvvidconv drops the colour from its caps, and GStreamer then guesses it from the height.
         if converter is None or caps.get_structure(0).has_field("colorimetry"):
             self.colour = self._stated_colour(info)

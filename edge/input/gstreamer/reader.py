@@ -49,7 +49,7 @@ class Reader:
             raise GStreamerError(f"GStreamer's Python bindings are missing. Install them: {library.INSTALL}")
         self._library, self._gst = loaded, loaded.Gst
         self._recipe, self._colour = recipe, colour
-        self._quarter_turns = 0
+        self.quarter_turns = 0
         self._layout: Optional[Layout] = None
         self._error: Optional[str] = None
         self.ended = False
@@ -80,12 +80,6 @@ class Reader:
     def has_sound(self) -> bool:
         return "audio" in self._kinds_of_stream
 
-    @property
-    def pixel_aspect(self) -> float:
-        """The width by height of a pixel in the latest picture."""
-        aspect = self._layout.pixel_aspect if self._layout else 1.0
-        return 1 / aspect if self._quarter_turns % 2 else aspect
-
     def pull(self) -> Optional[PulledPicture]:
         """Returns None if no picture came within a tenth of a second, or if the stream has `ended`."""
         # The signal of the same name would hold Python's lock while it waits, in PyGObject before 3.29.2.
@@ -105,7 +99,7 @@ class Reader:
             else:
                 found, orientation = message.parse_tag().get_string("image-orientation")
                 if found:
-                    self._quarter_turns = _QUARTER_TURNS.get(orientation, 0)
+                    self.quarter_turns = _QUARTER_TURNS.get(orientation, 0)
 
     def _copied(self, sample: Any) -> PulledPicture:
         start = time.perf_counter()
@@ -119,7 +113,7 @@ class Reader:
             buffer.unmap(memory)
         stamped = buffer.pts != self._gst.CLOCK_TIME_NONE
         return PulledPicture(
-            picture=layout.picture(buffer, data).turned(self._quarter_turns),
+            picture=layout.picture(buffer, data).turned(self.quarter_turns),
             time_s=buffer.pts / 1e9 if stamped else None,
             period_s=layout.period_s,
             age_s=self._age_s(sample) if stamped else 0.0,

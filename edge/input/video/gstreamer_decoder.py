@@ -33,7 +33,9 @@ class GStreamerDecoder(Decoder):
         self._duration_s = self._reader.duration_s()
         with contextlib.closing(OpenCvDecoder(path)) as header:
             self._indexed_frames, self.period_s = header.promised_frames(), self._first.period_s or header.period_s
-        self.longest_side, self.pixel_aspect = max(self._first.picture.size), self._reader.pixel_aspect
+        # GStreamer 1.14 can lose the pixels' shape on the way, so the header gives that too.
+        self.pixel_aspect = 1 / header.stored_aspect if self._reader.quarter_turns % 2 else header.stored_aspect
+        self.longest_side = max(self._first.picture.size)
 
     def decoded(self) -> Iterator[Decoded]:
         pulled, start = self._first, time.perf_counter()

@@ -24,8 +24,8 @@ class OpenCvDecoder(Decoder):
         self._promised = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
         width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
         is_turned = hasattr(cv2, "CAP_PROP_ORIENTATION_META") and capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
-        if width > 0 and height > 0:
-            self.pixel_aspect = height / width if is_turned else width / height
+        self.stored_aspect = width / height if width > 0 and height > 0 else 1.0  # before any turn
+        self.pixel_aspect = 1 / self.stored_aspect if is_turned else self.stored_aspect
 
     def promised_frames(self) -> int:
         return self._promised
