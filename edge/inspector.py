@@ -84,7 +84,7 @@ class Inspector:
 
     def _unusable(self, picture: Optional[Picture], view: View) -> Judgement:
         limits = self.bundle.manifest.thresholds.quality
-        hidden_by = picture and view.problem == NO_RAIL and limits.exposure_flaw(picture.pixels[::16, ::16].mean())
+        hidden_by = picture and view.problem == NO_RAIL and limits.exposure_flaw(_mean_level(picture))
         return Judgement(Verdict.unusable(hidden_by or view.problem or NO_RAIL))
 
     def heat_map(self, tile: Picture, label: str) -> Optional[Picture]:
@@ -111,6 +111,12 @@ class Inspector:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _mean_level(picture: Picture) -> float:
+    """Returns the brightness from 0 to 255, also for a video whose black lies at 16."""
+    gain, offset = (1.0, 0.0) if picture.chroma is None else picture.colour.to_grey()
+    return gain * float(picture.pixels[::16, ::16].mean()) + offset
 
 
 def _as_picture(frame: np.ndarray) -> Picture:

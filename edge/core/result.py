@@ -1,6 +1,6 @@
 """A frame with all that the pipeline found out about it."""
 
-from typing import Any, Dict, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from edge.core.fix import Geotag
 from edge.core.frame import MAIN_STREAM, Frame
@@ -34,6 +34,7 @@ class Result(NamedTuple):
     stages: StageTimes = StageTimes()
     view: View = View()
     texture: Optional[Texture] = None  # only when motion is followed
+    shadows: Tuple[List[bool], ...] = ()  # for each part of each tile, if there are any; only for a survey
     other_tasks: Tuple[TaskVerdict, ...] = ()
     geotag: Geotag = Geotag()
     stream: str = MAIN_STREAM

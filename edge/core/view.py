@@ -5,6 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 from engines.patch import Patch, Point
 
 NO_RAIL, TOO_NARROW, AT_THE_EDGE = "no rail", "rail too narrow", "rail at the edge"  # why nothing can be judged
+TILE_PARTS = 4  # along the rail; a survey weighs its evidence in cells of this length
 
 
 class Rail(NamedTuple):

@@ -12,6 +12,7 @@ from edge.core.view import View
 from edge.inspector import Inspector
 from edge.runtime.task import Task
 from edge.vision.motion import texture_of
+from edge.vision.shadows import shadowed_parts
 from edge.vision.tiler import Tiler
 from edge.vision.tiles import RegionError
 from engines.errors import RailedgeError, brief
@@ -169,7 +170,9 @@ class Pipeline:
             moving = self._follow_motion and frame.time_s is not None
             texture = texture_of(frame.picture, view, tiles) if moving and frame.picture and tiles is not None else None
             verdict = verdict.as_unreliable(frame.reason) if frame.reason else verdict
-            results.append(Result(frame, verdict, StageTimes(frame.decode_s, tiling_s, *stages[2:]), view, texture))
+            shadows = shadowed_parts(tiles) if self._follow_motion and view.along_rail and tiles is not None else ()
+            stages = StageTimes(frame.decode_s, tiling_s, *stages[2:])
+            results.append(Result(frame, verdict, stages, view, texture, shadows))
         for task in self._tasks:
             verdicts = zip(results, task.judge(results))
             results = [result._replace(other_tasks=(*result.other_tasks, each)) for result, each in verdicts]

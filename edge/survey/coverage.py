@@ -74,7 +74,9 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
     unseen = [_Doubt(f"gap-{mark.first.source}-{mark.first.frame}", mark) for mark in between]
     holes = [_Doubt(f"gap-{m.first.source}-{m.first.frame}-{m.last.frame}-rail-{m.rail}", m) for m in missing]
     # A gap goes before a doubt, and a gap on all rails before one on a single rail.
-    doubts = unseen + sorted(holes + doubts, key=lambda each: (each.mark.kind == GAP, not each.mark.extent))
+    doubts = unseen + sorted(
+        holes + doubts, key=lambda each: (each.mark.kind == GAP, not each.mark.extent, each.mark.rail == ALL_RAILS)
+    )
 
     tally = _Tally(route, rails.names, _claims(reader, route, rails, judged, assumed, doubts, len(unseen)))
 

@@ -6,6 +6,7 @@ from typing import AbstractSet, Any, Dict, Iterable, Iterator, List, Mapping, Na
 from edge.core import verdict
 from edge.core.result import Result
 from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR
+from edge.core.view import TILE_PARTS
 from edge.survey.mark import FINDING, GAP, JUDGED, UNCERTAIN, Extent, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
 from edge.survey.severity import NO_ALARM, SERIOUS, USUAL_THRESHOLD, Rule
@@ -13,7 +14,9 @@ from engines.patch import Patch
 from engines.picture import Picture
 from engines.resample import straightened
 
-CELLS_PER_TILE = 4
+CELLS_PER_TILE = TILE_PARTS
+_DARK = "dark"
+_NO_SHADOW = [False] * CELLS_PER_TILE
 SURE_ALONE = 0.8  # a serious class at this confidence stands in the middle of its tile, whatever other tiles say
 _PATIENCE_S = 2.0  # at a standstill, no cell ever leaves the view
 CellKey = Tuple[int, int]  # rail, cell
@@ -86,8 +89,10 @@ class EvidenceGrid:
         assert picture is not None
         # On a rail that is familiar elsewhere in the frame, the strangest tile may well be the worst damage.
         is_rail = any(tile.label and tile.reason != UNFAMILIAR for tile in result.verdict.tiles)
+        shadows = iter(result.shadows)
         for rail in view.rails:
             for start, tile in zip(rail.starts, tiles):
+                shadow = next(shadows, _NO_SHADOW)
                 centre = (reading.position + start + 0.5) * CELLS_PER_TILE
                 crop = _Crop(picture, tile.patch)
                 doubt = sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
@@ -96,9 +101,11 @@ class EvidenceGrid:
                     if only is None or (rail.number, index) in only:
                         # A tile says most about its middle.
                         weight = 1.05 - abs(index + 0.5 - centre) / (CELLS_PER_TILE / 2)
-                        self._sight(
-                            self._cell((rail.number, index), position, origin), tile, weight, doubt, is_rail, crop
-                        )
+                        cell = self._cell((rail.number, index), position, origin)
+                        if shadow[index - first] and tile.outcome != verdict.FINDING:
+                            cell.flaw, cell.flawed = _DARK, cell.flawed + weight
+                        else:
+                            self._sight(cell, tile, weight, doubt, is_rail, crop)
         low = reading.position * CELLS_PER_TILE - 1
         high = (reading.position + result.view.tiles_long) * CELLS_PER_TILE
         now_s = position.time_s or 0.0

@@ -2,6 +2,7 @@
 
 from typing import List, Optional
 
+from edge.core.view import AT_THE_EDGE, View
 from edge.input.camera.live import CAMERA_LOST
 from edge.survey.mark import GAP, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
@@ -29,8 +30,14 @@ class GapFinder:
         # A camera is given up only after it has been frozen for a while.
         return [gap_between(still_since if still_since and reason == CAMERA_LOST else previous, position, self._reason)]
 
-    def seen(self, position: FramePosition, reading: OdometerReading) -> List[Mark]:
+    def seen(self, position: FramePosition, reading: OdometerReading, view: View) -> List[Mark]:
         previous = self._step(position)
+        gaps = self._on_all_rails(previous, position, reading)
+        return gaps + [
+            gap_between(previous, position, AT_THE_EDGE)._replace(rail=rail.number) for rail in view.unjudged
+        ]
+
+    def _on_all_rails(self, previous: FramePosition, position: FramePosition, reading: OdometerReading) -> List[Mark]:
         open_reason, self._reason = self._reason, None
         still_since = self._still_since
         is_still = reading.moved == 0 and not open_reason and previous is not position

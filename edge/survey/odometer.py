@@ -1,22 +1,28 @@
 """The odometer tells where along the track each frame lies, counted in tiles.
 
-It goes by the pictures. Where they have too little grain to tell, it goes by the positions.
+It goes by the pictures. Only where they have too little grain to tell does it go by the last speed or the positions.
 """
 
 import math
 from typing import NamedTuple, Optional, Tuple
 
-from edge.core.fix import offset_m
+from edge.core.fix import Fix
 from edge.core.result import Result
-from edge.core.texture import Texture
+from edge.core.view import View
+from edge.survey.distance import apart_m
 from edge.vision.motion import shift_between
+from edge.vision.overlap import shares_track
 
 TOO_FAST, DROPPED, UNCONFIRMED = "too fast", "dropped frames", "overlap not confirmed"
+VIEW_CHANGED = "view changed"
 _COAST_S = 0.25  # no vehicle changes its speed much in this time
 _SURE_OVERLAP = 0.9
+_MATCHES_PROVE_GRAIN = 3
 _FRAME_BITS = 32
 _PARALLAX_SMOOTHING = 0.2
 _SPEED_WINDOW_S = 1.0  # a receiver's steps and noise average out over this long
+_LEAP = 1.5  # views between two frames' positions, which neither their noise nor a rough scale explains
+_ZOOM, _TILT_RADIANS = 1.15, math.radians(5)
 _Sample = Tuple[float, float, float]  # a time, a latitude and a longitude
 
 
@@ -32,7 +38,17 @@ class OdometerReading(NamedTuple):
     is_guess: bool = False  # `position` only keeps the frames in order, and measures nothing
     by_positions: bool = False  # `moved` was not seen in the pictures
     parallax: Optional[float] = None  # how many times faster than the ground the head has been seen to move
+    matches: int = 0  # how many frames in a row were seen to overlap
     fixes: Tuple[_Sample, ...] = ()  # two earlier ones, from which the speed over the ground is taken
+
+
+class _Step(NamedTuple):
+    """What is known of the way between two frames that did not match."""
+
+    seconds: float
+    view_tiles: float  # the most that can pass with some overlap left
+    tiles_by_speed: Optional[float]  # None unless the pictures showed motion just before
+    tiles_by_positions: Optional[float]  # since the picture last changed
 
 
 class Odometer:
@@ -40,8 +56,9 @@ class Odometer:
 
     def __init__(self) -> None:
         self.reading = OdometerReading()
-        self._texture: Optional[Texture] = None
-        self._source, self._time_s = 0, 0.0
+        self._before: Optional[Result] = None
+        self._source = 0
+        self._fix_at_last_motion: Optional[Fix] = None
         self._dropped = False
 
     def pass_over(self, result: Result) -> None:
@@ -54,48 +71,73 @@ class Odometer:
         """`tile_m` is the best estimate of a tile's length. A `known` reading is taken over, as on resuming."""
         self.pass_over(result)
         self.reading = known or self._next(result, source, tile_m)._replace(fixes=self._fixes(result, source))
-        self._texture, self._source, self._time_s = result.texture, source, result.frame.time_s or 0.0
-        self._dropped = False
+        if self.reading.moved != 0:
+            self._fix_at_last_motion = result.geotag.fix
+        self._before, self._source, self._dropped = result, source, False
         return self.reading
 
     def _next(self, result: Result, source: int, tile_m: Optional[float]) -> OdometerReading:
-        before, time_s = self.reading, result.frame.time_s or 0.0
+        before, earlier, time_s = self.reading, self._before, result.frame.time_s or 0.0
         # Named after the frame that it begins with, so that a resumed survey names it alike.
         new_leg = OdometerReading(leg=(source << _FRAME_BITS) + result.frame.number, parallax=before.parallax)
-        if self._texture is None or result.texture is None:
+        if earlier is None or earlier.texture is None or result.texture is None:
             return new_leg
-        elapsed = time_s - self._time_s if source == self._source else 0.0
-        shift = shift_between(self._texture, result.texture, before.parallax)
+        seconds = time_s - (earlier.frame.time_s or 0.0) if source == self._source else 0.0
+        shift = shift_between(earlier.texture, result.texture, before.parallax)
         if shift is not None:
             moved = shift.share * result.view.tiles_long
             parallax = _smoothed(before.parallax, shift.parallax)
-            return self._moved(moved)._replace(
-                speed=moved / elapsed if elapsed else None, measured_s=time_s, parallax=parallax
-            )
-        if not elapsed:  # another recording altogether
+            speed, matches = moved / seconds if seconds else None, before.matches + 1
+            return self._moved(moved)._replace(speed=speed, measured_s=time_s, parallax=parallax, matches=matches)
+        if not seconds:  # another recording altogether
             return new_leg
-        longest = _SURE_OVERLAP * max(rail.starts[-1] + 1 - rail.starts[0] for rail in result.view.rails)
-        if (
-            before.speed is not None
-            and time_s - before.measured_s <= _COAST_S
-            and abs(before.speed * elapsed) <= longest
-        ):
-            return self._moved(before.speed * elapsed)
-        metres_a_second = None if self._texture.has_grain and result.texture.has_grain else self._ground_speed(result)
-        if tile_m and metres_a_second is not None and metres_a_second * elapsed / tile_m <= longest:
-            moved = math.copysign(metres_a_second * elapsed / tile_m, before.speed or 1)
-            return self._moved(moved)._replace(by_positions=True)
+        step = self._step(earlier, result, seconds, tile_m)
+        expected = step.tiles_by_speed
+        if expected and shares_track(earlier.texture, result.texture, expected / result.view.tiles_long):
+            return self._moved(expected)._replace(measured_s=time_s, matches=before.matches + 1)
+        # Frames with grain that share any track are seen to. If they are not, some track may lie between them.
+        has_grain = (earlier.texture.has_grain and result.texture.has_grain) or before.matches >= _MATCHES_PROVE_GRAIN
+        reckoned = None if has_grain else self._reckoned(result, step, tile_m)
+        if reckoned:
+            return reckoned
         if result.view.along_rail:
-            return new_leg._replace(gap=DROPPED if self._dropped else TOO_FAST)
+            gap = DROPPED if self._dropped else _cause(earlier.view, result.view, step)
+            return new_leg._replace(gap=gap, speed=before.speed, measured_s=before.measured_s)
         # A camera that looks ahead sees no plain shift. Take neighbouring frames to show the same defect.
-        return OdometerReading(
-            before.leg, before.position + 0.5, gap=DROPPED if self._dropped else UNCONFIRMED, is_guess=True
+        gap = DROPPED if self._dropped else UNCONFIRMED
+        return OdometerReading(before.leg, before.position + 0.5, gap=gap, is_guess=True)
+
+    def _step(self, earlier: Result, result: Result, seconds: float, tile_m: Optional[float]) -> _Step:
+        before, then, now = self.reading, self._fix_at_last_motion, result.geotag.fix
+        is_recent = (result.frame.time_s or 0.0) - before.measured_s <= _COAST_S
+        metres_a_second = self._ground_speed(earlier)
+        if is_recent and before.speed and metres_a_second:  # the two speeds tell the scale better than the head's width
+            tile_m = metres_a_second / abs(before.speed)
+        return _Step(
+            seconds=seconds,
+            view_tiles=_SURE_OVERLAP * max(rail.starts[-1] + 1 - rail.starts[0] for rail in result.view.rails),
+            tiles_by_speed=before.speed * seconds if before.speed and is_recent else None,
+            tiles_by_positions=apart_m(then[1:3], now[1:3]) / tile_m if then and now and tile_m else None,
         )
+
+    def _reckoned(self, result: Result, step: _Step, tile_m: Optional[float]) -> Optional[OdometerReading]:
+        """Returns the reading by the last speed, or else by the positions, if that leaves the frames overlapping."""
+        # After a picture that stood, all the way since it last changed has to lie within one view.
+        most_views = 1.0 if self.reading.moved == 0 else _LEAP
+        if (step.tiles_by_positions or 0.0) > most_views * step.view_tiles:
+            return None
+        if step.tiles_by_speed and abs(step.tiles_by_speed) <= step.view_tiles and not self.reading.gap:
+            return self._moved(step.tiles_by_speed)
+        metres_a_second = self._ground_speed(result)
+        if tile_m and metres_a_second is not None and metres_a_second * step.seconds / tile_m <= step.view_tiles:
+            moved = math.copysign(metres_a_second * step.seconds / tile_m, self.reading.speed or 1)
+            return self._moved(moved)._replace(by_positions=True)
+        return None
 
     def _moved(self, tiles: float) -> OdometerReading:
         before = self.reading
         return before._replace(
-            position=before.position + tiles, moved=tiles, gap=None, is_guess=False, by_positions=False
+            position=before.position + tiles, moved=tiles, gap=None, is_guess=False, by_positions=False, matches=0
         )
 
     def _fixes(self, result: Result, source: int) -> Tuple[_Sample, ...]:
@@ -111,7 +153,28 @@ class Odometer:
         if fix is None or not self.reading.fixes or time_s <= self.reading.fixes[0][0]:
             return None
         then_s, latitude, longitude = self.reading.fixes[0]
-        return math.hypot(*offset_m((latitude, longitude), (fix.latitude, fix.longitude))) / (time_s - then_s)
+        return apart_m((latitude, longitude), (fix.latitude, fix.longitude)) / (time_s - then_s)
+
+
+def _cause(earlier: View, later: View, step: _Step) -> str:
+    """Says why two frames did not match. It is the speed only if nothing speaks against that."""
+    by_speed, by_positions = step.tiles_by_speed, step.tiles_by_positions
+    if by_positions is not None and by_positions > _LEAP * step.view_tiles:
+        return TOO_FAST
+    if _has_changed(earlier, later):
+        return VIEW_CHANGED
+    tiles = abs(by_speed) if by_speed else by_positions
+    return UNCONFIRMED if tiles is not None and tiles <= step.view_tiles else TOO_FAST
+
+
+def _has_changed(earlier: View, later: View) -> bool:
+    """Tells whether the camera has zoomed, risen or tilted."""
+    before, now = earlier.rails[0], later.rails[0]
+    if not (before.points and now.points):
+        return False
+    first, second = (math.atan2(*(b - a for a, b in zip(rail.points[0], rail.points[-1]))) for rail in (before, now))
+    ratios = now.width / before.width, later.tiles_long / earlier.tiles_long
+    return abs(math.sin(second - first)) > _TILT_RADIANS or any(max(each, 1 / each) > _ZOOM for each in ratios)
 
 
 def _smoothed(before: Optional[float], now: Optional[float]) -> Optional[float]:

@@ -5,7 +5,7 @@ from typing import Dict, NamedTuple, Tuple
 from edge.core.view import View
 from edge.survey.mark import ALL_RAILS
 
-_SECOND_RAIL_FRAMES, _SECOND_RAIL_SHARE = 10, 0.1
+_SECOND_RAIL_FRAMES, _SECOND_RAIL_SHARE = 5, 0.1
 
 
 class SeenRail(NamedTuple):
@@ -23,7 +23,7 @@ class RailsInView(NamedTuple):
 
     def after(self, view: View) -> "RailsInView":
         known = {rail.number: rail for rail in self.seen}
-        for rail in view.rails:
+        for rail in view.rails + view.unjudged:
             frames = known[rail.number].frames if rail.number in known else 0
             known[rail.number] = SeenRail(rail.number, rail.across, frames + 1)
         return RailsInView(tuple(sorted(known.values())), view.turned, view.tiles_long)

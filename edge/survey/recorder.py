@@ -35,7 +35,7 @@ class MarkMaker:
         elif self._replaying and position.order[:2] > self._replaying.last_frame:
             self._replaying = None
         if state.reading:
-            batch.add_marks(self._gaps.seen(position, state.reading))
+            batch.add_marks(self._gaps.seen(position, state.reading, result.view))
             only = self._replaying.open_cells if self._replaying else None
             batch.add_marks(self._evidence.add(result, state.reading, position, state, only))
         else:

@@ -101,6 +101,11 @@ def _spectrum(grain: np.ndarray) -> np.ndarray:
     return cv2.dft(padded, nonzeroRows=_LENGTH)
 
 
+def grain_of(spectrum: np.ndarray) -> np.ndarray:
+    """Return the strip that one of a texture's spectra was made from."""
+    return cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)[:_LENGTH, :_BREADTH]
+
+
 class _Match:
     """How well two frames' strips agree at each shift."""
 
