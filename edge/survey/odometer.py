@@ -101,7 +101,7 @@ class Odometer:
         if reckoned:
             return reckoned
         if result.view.along_rail:
-            gap = DROPPED if self._dropped else _cause(earlier.view, result.view, step)
+            gap = DROPPED if self._dropped else _cause(earlier, result, step)
             return new_leg._replace(gap=gap, speed=before.speed, measured_s=before.measured_s)
         # A camera that looks ahead sees no plain shift. Take neighbouring frames to show the same defect.
         gap = DROPPED if self._dropped else UNCONFIRMED
@@ -156,12 +156,15 @@ class Odometer:
         return apart_m((latitude, longitude), (fix.latitude, fix.longitude)) / (time_s - then_s)
 
 
-def _cause(earlier: View, later: View, step: _Step) -> str:
+def _cause(earlier: Result, later: Result, step: _Step) -> str:
     """Says why two frames did not match. It is the speed only if nothing speaks against that."""
     by_speed, by_positions = step.tiles_by_speed, step.tiles_by_positions
     if by_positions is not None and by_positions > _LEAP * step.view_tiles:
         return TOO_FAST
-    if _has_changed(earlier, later):
+    flaw = next((tile.reason for each in (later, earlier) for tile in each.verdict.tiles if not tile.label), None)
+    if flaw:
+        return flaw
+    if _has_changed(earlier.view, later.view):
         return VIEW_CHANGED
     tiles = abs(by_speed) if by_speed else by_positions
     return UNCONFIRMED if tiles is not None and tiles <= step.view_tiles else TOO_FAST

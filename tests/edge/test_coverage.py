@@ -184,12 +184,16 @@ def test_a_rail_that_is_hidden_at_the_start_is_a_gap_on_that_rail(tmp_path, agre
     agreed(survey)
 
 
-def test_a_rail_that_is_half_outside_the_picture_is_not_inspected(tmp_path):
+def test_a_rail_that_drifts_half_out_of_the_picture_is_not_inspected_there(tmp_path):
     rows = tops(SHORT_RAIL, STEP)
-    frames = [view([SHORT_RAIL] * 2, top)[:, :820] for top in rows]
+    frames = [view([SHORT_RAIL] * 2, top) for top in rows]
+    for number, frame in enumerate(frames):
+        shift = min(25 * max(0, number - 5), 200)
+        frame[:, 512:] = np.pad(frame[:, 512:], ((0, 0), (shift, 0)), "edge")[:, :512]
     survey = railedge.survey(write_run(tmp_path / "a.avi", frames, rows), out=tmp_path / "s")
-    assert sorted(rail.inspected_m for rail in survey.coverage.rails) == pytest.approx([0, metres(rows[-1])], abs=0.05)
-    assert survey.coverage.inspected_m == 0 and "rail at the edge" in [each.reason for each in survey.stretches]
+    inspected = {rail.rail: rail.inspected_m for rail in survey.coverage.rails}
+    assert inspected["right"] == pytest.approx(metres(rows[-1]), abs=0.05) and inspected["left"] < metres(rows[13])
+    assert ("rail at the edge", "left") in [(each.reason, each.rail) for each in survey.stretches]
 
 
 def test_a_third_rail_is_judged_and_accounted_for(tmp_path):

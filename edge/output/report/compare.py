@@ -7,7 +7,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Union
 from edge.core.classes import class_key
 from edge.core.fix import offset_m
 from edge.core.records import Finding
-from edge.output.report.ground import Ground, Projection
+from edge.output.report.ground import Ground, Projection, place_of
 from edge.output.report.pairing import CLOSE_M, Pair, Pairing, Spot
 from edge.survey.class_names import usual_name
 from edge.survey.reader import Survey
@@ -145,7 +145,12 @@ def _spots(survey: Survey, project: Projection, renamed_rails: Dict[str, str]) -
         return survey.folder / finding.picture if finding.picture else None
 
     return [
-        Spot(each, project(survey.marks[each.uid].best), renamed_rails.get(each.rail, each.rail), picture(each))
+        Spot(
+            each,
+            place_of(survey, survey.marks[each.uid], project),
+            renamed_rails.get(each.rail, each.rail),
+            picture(each),
+        )
         for each in survey.unrejected
     ]
 

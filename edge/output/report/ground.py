@@ -9,7 +9,7 @@ from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 import numpy as np
 
 from edge.survey.distance import without_glitches
-from edge.survey.mark import FramePosition
+from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
 from edge.survey.route import Span, union
 from edge.survey.settings import FALLING
@@ -83,6 +83,19 @@ class Ground:
         low, high = metres - margin_m, metres + margin_m
         rails = [_last_starting_by(spans, low) for name, spans in inspected.items() if same_rail(rail, name)]
         return bool(rails) and all(end >= high for _, end in rails) and _last_starting_by(self._unplaced, high)[1] < low
+
+
+def place_of(survey: Survey, mark: Mark, project: Projection) -> Optional[complex]:
+    """Returns where a finding lies. That is the camera's place, moved by how far ahead or behind the picture had it."""
+    camera, first, last = map(project, (mark.best, mark.first, mark.last))
+    start, middle, end = mark.first.odometer, mark.best.odometer, mark.last.odometer
+    if camera is None or first is None or last is None or start is None or middle is None or end is None:
+        return camera
+    if not (mark.extent and survey.tile_m) or first == last or start == end:
+        return camera
+    half_view = survey.meta["tiles_in_view"] / 2
+    ahead = min(max((mark.extent.start + mark.extent.end) / 2 - middle, -half_view), half_view)
+    return camera + ahead * survey.tile_m * math.copysign(1, end - start) * (last - first) / abs(last - first)
 
 
 def _last_starting_by(spans: List[Span], metres: float) -> Span:

@@ -11,7 +11,7 @@ from edge.output.report.likeness import SAME, likeness
 from edge.survey.class_names import usual_name
 
 _AGREEING_M = 0.5
-CLOSE_M = 1.5  # a position is the camera's, and the defect may lie anywhere in its view
+CLOSE_M = 1.5  # a defect's place is never known much better than the length of the view
 _SPREADS = 4
 _LEAST_AGREEING, _MOST_VOTES = 3, 1500
 _NEIGHBOURS = 7
