@@ -161,11 +161,11 @@ def _cause(earlier: Result, later: Result, step: _Step) -> str:
     by_speed, by_positions = step.tiles_by_speed, step.tiles_by_positions
     if by_positions is not None and by_positions > _LEAP * step.view_tiles:
         return TOO_FAST
+    if _has_changed(earlier.view, later.view):
+        return VIEW_CHANGED
     flaw = next((tile.reason for each in (later, earlier) for tile in each.verdict.tiles if not tile.label), None)
     if flaw:
         return flaw
-    if _has_changed(earlier.view, later.view):
-        return VIEW_CHANGED
     tiles = abs(by_speed) if by_speed else by_positions
     return UNCONFIRMED if tiles is not None and tiles <= step.view_tiles else TOO_FAST
 

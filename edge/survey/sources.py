@@ -6,10 +6,10 @@ from typing import Dict, Iterable, List, Optional, Tuple
 
 from edge.core.text import storable
 from edge.input.files import VIDEO_SUFFIXES
+from edge.input.position.embedded import SIDECARS
 from edge.survey.batch import Source
 
 _SAMPLE_BYTES = 4096
-_SUBTITLES = (".SRT", ".srt", ".Srt", ".ASS", ".ass")
 
 
 class SourceNumbers:
@@ -47,7 +47,7 @@ def size_of(path: str) -> Optional[int]:
 def source_fingerprint(path: str) -> Optional[str]:
     """Returns the fingerprint of a photo, or that of a video together with the subtitles that place it."""
     stem, suffix = os.path.splitext(path)
-    beside = [stem + each for each in _SUBTITLES] if suffix.lower() in VIDEO_SUFFIXES else []
+    beside = [stem + each for each in SIDECARS] if suffix.lower() in VIDEO_SUFFIXES else []
     subtitles = sorted({fingerprint(each, whole=True) or "" for each in beside})
     own = fingerprint(path)
     return own and " ".join([own, *filter(None, subtitles)])

@@ -14,7 +14,7 @@ import pytest
 import railedge
 from edge.commands import report as edge_report
 from edge.output.fleet.outbox import Outbox
-from tests.edge.track import HEIGHT, METRES_PER_DEGREE, WIDTH, metres, outdoors, tops, view, write_run
+from tests.edge.track import FPS, HEIGHT, METRES_PER_DEGREE, WIDTH, metres, outdoors, tops, view, write_run
 from tests.helpers import ffmpeg
 
 RAIL, SHORT_RAIL, STEP = "." * 72, "." * 18, 256
@@ -43,6 +43,13 @@ def film(folder, faults, with_positions=True, marks=RAIL):
         write_run(folder / f"{index}.avi", [each for _, each in part], with_positions and [top for top, _ in part])
         for index, part in enumerate(parts)
     ]
+
+
+def gpx(latitudes):
+    """A fix each second from 09:00 UTC."""
+    point = '<trkpt lat="{1:.8f}" lon="11"><time>2027-05-04T09:00:0{0}Z</time></trkpt>'
+    points = "".join(point.format(*each) for each in enumerate(latitudes))
+    return f'<gpx version="1.1"><trk><trkseg>{points}</trkseg></trk></gpx>'
 
 
 def all_outputs(folder, capsys):
@@ -257,6 +264,17 @@ def test_the_subtitles_tell_how_much_of_a_cut_video_is_lost(tmp_path, agreed):
     agreed(survey)
 
 
+def test_a_log_tells_how_much_of_a_cut_mp4_is_lost(tmp_path):
+    (whole,) = film(tmp_path, {}, with_positions=False, marks=SHORT_RAIL)
+    video, speed = tmp_path / "a.mp4", metres(STEP) * FPS
+    ffmpeg("-i", whole, "-g", 1, "-pix_fmt", "yuv420p", "-movflags", "+faststart", video)
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    (tmp_path / "log.gpx").write_text(gpx([48 + second * speed / METRES_PER_DEGREE for second in range(5)]))
+    coverage = railedge.survey(video, tmp_path / "s", positions=tmp_path / "log.gpx", start_time="log").coverage
+    assert coverage.track_m == pytest.approx(metres(STEP) * len(tops(SHORT_RAIL, STEP)), abs=0.05)
+    assert coverage.not_inspected_m == pytest.approx(coverage.track_m / 2, abs=1.5)
+
+
 def test_positions_that_end_early_are_counted_and_the_pictures_measure_the_rest(tmp_path):
     (video,) = film(tmp_path, {})
     cues, rows = video.with_suffix(".SRT").read_text().split("\n\n"), tops(RAIL, STEP)
@@ -272,8 +290,7 @@ def test_a_centreline_or_a_log_that_never_meets_the_video_is_named(tmp_path):
     (tmp_path / "line.csv").write_text("latitude,longitude\n11,48.0\n11,48.01\n")
     (warning,) = railedge.survey(video, tmp_path / "a", centreline=tmp_path / "line.csv").summary()["warnings"]
     assert "No frame lies on the centreline" in warning
-    points = "".join(f'<trkpt lat="48.{n}" lon="11"><time>2027-05-04T09:00:0{n}Z</time></trkpt>' for n in range(3))
-    (tmp_path / "log.gpx").write_text(f'<gpx version="1.1"><trk><trkseg>{points}</trkseg></trk></gpx>')
+    (tmp_path / "log.gpx").write_text(gpx([48.0, 48.1, 48.2]))
     summary = railedge.survey(
         video, tmp_path / "b", positions=tmp_path / "log.gpx", start_time="2027-05-04T08:00Z"
     ).summary()

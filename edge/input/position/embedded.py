@@ -14,7 +14,7 @@ from engines.errors import RailedgeError
 
 log = logging.getLogger(__name__)
 
-_SIDECARS = (".SRT", ".srt", ".Srt", ".ASS", ".ass")
+SIDECARS = (".SRT", ".srt", ".Srt", ".ASS", ".ass")
 _MAX_SIDECAR_BYTES = 500_000_000
 _TEXT_TRACKS = ("tx3g", "text")
 _NO_POSITIONS = ("tmcd", "fdsc", "mebx", "dbgi", "gpmd", "mett", *_TEXT_TRACKS)  # time codes, focus data and the like
@@ -48,7 +48,7 @@ def _sources(video: Mp4) -> Iterator[OwnPositions]:
     stem = os.path.splitext(video.path)[0]
     # By the name in lower case, so that a card which ignores case gives each file once.
     for path in {
-        (stem + ending).lower(): stem + ending for ending in _SIDECARS if os.path.isfile(stem + ending)
+        (stem + ending).lower(): stem + ending for ending in SIDECARS if os.path.isfile(stem + ending)
     }.values():
         content = read_bytes(path, _MAX_SIDECAR_BYTES)
         if formats.format_of(content) == formats.UTF_16:

@@ -19,6 +19,7 @@ from edge.input.video.mp4 import Mp4
 
 log = logging.getLogger(__name__)
 
+_LAST_CUE_S = 1.0  # subtitles come at least this often
 _CLOCK_IS_SET = 1_767_225_600  # 2026. A board with no battery starts in 1970, or on the day its system was built.
 _ROLLOVER_S = 1024 * 7 * 86400  # old receivers wrap their count of weeks
 _NO_ZONE = "the log's times name no zone, or no certain date"
@@ -101,13 +102,18 @@ class Locator:
         return self._of_photo(frame) if frame.time_s is None else self._in_video(frame.source, frame.time_s)
 
     def _end_of_missing_part(self, frame: Frame) -> Geotag:
-        """Subtitles that go on after their video has broken off tell how far it went."""
+        """Tells how far a video went that has broken off: by the length that its index states, or by its subtitles."""
         video = self._video
-        track = video.own_track if video and video.path == frame.source else None
-        if not (video and track and track.times) or frame.time_s is None or track.times[-1] <= frame.time_s:
+        if not video or video.path != frame.source or frame.time_s is None:
             return Geotag()
-        end_s = track.times[-1]
-        return Geotag(track.at(end_s), None, video.start and video.start.time, promised_s=end_s)
+        last_cue_s = video.own_track.times[-1] if video.own_track and video.own_track.times else None
+        end_s = Mp4(video.path).shown_s or last_cue_s
+        if end_s is None or end_s <= frame.time_s:
+            return Geotag()
+        if last_cue_s is not None and 0 < end_s - last_cue_s <= _LAST_CUE_S:
+            end_s = last_cue_s
+        geotag = self._in_video(video.path, end_s)
+        return geotag._replace(promised_s=end_s) if geotag.fix else Geotag()
 
     def _of_photo(self, frame: Frame) -> Geotag:
         fix, utc, clock = frame.tags or (None, None, None)
