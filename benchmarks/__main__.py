@@ -8,13 +8,14 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import accuracy, endurance, gpu_path, photos, tools, video
+from benchmarks import accuracy, endurance, gpu_path, photos, rails, tools, video
 from benchmarks.bench import Bench
 from edge.core.terminal import table
 
 _USUAL = (
     *(photos.start, photos.tiles, photos.cores, photos.api, photos.python36, photos.large_photos, gpu_path.gpu_path),
     *(video.video, video.live, tools.report, tools.forest, tools.training, accuracy.robustness, accuracy.findings),
+    rails.rails,
 )
 _LONG = (endurance.scale, endurance.soak)
 

@@ -14,7 +14,7 @@ from engines.base import Engine
 from engines.patch import Patch
 from engines.picture import Picture
 
-_MAY_BE_CLOSE_UP, _IS_CLOSE_UP = 0.5, 0.97
+_STILL_CLOSE_UP, _MAY_BE_CLOSE_UP, _IS_CLOSE_UP = 0.15, 0.5, 0.97
 _RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
 _MOST_SQUEEZE, _MOST_SQUARES = 2, 16
 _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail it may have missed another
@@ -26,9 +26,14 @@ class RailFinder:
     def __init__(self, open_network: Callable[[NetworkShape], Engine]) -> None:
         self._close_up, self._search, self._follow = map(open_network, (CLOSE_UP, SEARCH, FOLLOW))
 
-    def close_up_direction(self, picture: Picture) -> Optional[int]:
-        """Return RUNS_DOWN or RUNS_ACROSS if one head fills the picture from side to side, and otherwise None."""
+    def close_up_direction(self, picture: Picture, before: Optional[int] = None) -> Optional[int]:
+        """Return RUNS_DOWN or RUNS_ACROSS if one head fills the picture from side to side, and otherwise None.
+
+        `before` is the answer for the frame before. It holds unless it is clearly wrong, so that a break does not end it.
+        """
         probability, direction = self._likeliest_close_up(picture)
+        if direction == before and probability > _STILL_CLOSE_UP:
+            return direction
         if _MAY_BE_CLOSE_UP < probability < _IS_CLOSE_UP:
             turned = direction == RUNS_ACROSS
             for rail in self.find(picture, thorough=False):

@@ -29,6 +29,7 @@ class TilerState(NamedTuple):
     head_px: float = 0.0  # smoothed over the latest frames
     tile_px: int = 0
     view_px: float = 0.0  # along the rails
+    close_up: Optional[int] = None  # the direction of a head that fills the picture
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "TilerState":
@@ -63,7 +64,8 @@ class Tiler:
         assert self._finder
         if self.state.picture_size != picture.size:  # another camera
             self.state = TilerState(picture.size)
-        direction = None if self.state.tracks.in_view else self._finder.close_up_direction(picture)
+        direction = None if self.state.tracks.in_view else self._finder.close_up_direction(picture, self.state.close_up)
+        self.state = self.state._replace(close_up=direction)
         if direction:
             return self._if_wide_enough(
                 view_of_regions([picture.whole], self._tiling.rail_share, direction == RUNS_ACROSS)
