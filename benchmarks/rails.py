@@ -97,10 +97,11 @@ def _changes(width: int, height: int, truth: list[Rail], random: np.random.Gener
     side = int(min(height, left + right, 2 * width - left - right) / 2**0.5)
     yield turned("turned and cropped", ((left + right) / 2, height / 2), (side, side), random.uniform(0, 360))
     near = random.uniform(0, 0.3)
-    edges = (
-        (max(0, left * (1 - near)), width) if random.random() < 0.5 else (0, min(width, right + near * (width - right)))
-    )
-    off_centre = crop("off centre and mirrored", *edges, random.uniform(0, 0.3) * height)
+    if random.random() < 0.5:
+        left, right = max(0, left * (1 - near)), width
+    else:
+        left, right = 0, min(width, right + near * (width - right))
+    off_centre = crop("off centre and mirrored", left, right, random.uniform(0, 0.3) * height)
     yield off_centre._replace(matrix=off_centre.matrix * [[-1], [1]] + [[0, 0, off_centre.size[0] - 1], [0, 0, 0]])
 
     left, right = _span(truth, 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core.result import StageTimes
 from edge.core.tiling import RAIL
-from edge.core.verdict import Verdict
+from edge.core.verdict import UNFAMILIAR, Verdict
 from edge.core.view import NO_RAIL, View
 from edge.model.backends import open_engine
 from edge.model.bundle import Bundle
@@ -25,6 +25,7 @@ class Judgement(NamedTuple):
     """A picture's verdict, with the time that it took."""
 
     verdict: Verdict
+    view: View  # as it was given, unless the bundle has shown a doubtful rail to be none
     stages: StageTimes = StageTimes()
     tiles: Optional[np.ndarray] = None  # as the trunk saw them
 
@@ -78,14 +79,17 @@ class Inspector:
                 judgements.append(self._unusable(picture, view))
                 continue
             own = slice(first, first + next(counts))
-            judgements.append(Judgement(self._judge.verdict(tiles[own]), stages, extraction.tiles[own]))
+            if view.is_doubtful and not any(tile.label and tile.reason != UNFAMILIAR for tile in tiles[own]):
+                judgements.append(self._unusable(picture, View(problem=NO_RAIL, tiler_state=view.tiler_state)))
+            else:
+                judgements.append(Judgement(self._judge.verdict(tiles[own]), view, stages, extraction.tiles[own]))
             first = own.stop
         return judgements
 
     def _unusable(self, picture: Optional[Picture], view: View) -> Judgement:
         limits = self.bundle.manifest.thresholds.quality
         hidden_by = picture and view.problem == NO_RAIL and limits.exposure_flaw(_mean_level(picture))
-        return Judgement(Verdict.unusable(hidden_by or view.problem or NO_RAIL))
+        return Judgement(Verdict.unusable(hidden_by or view.problem or NO_RAIL), view)
 
     def heat_map(self, tile: Picture, label: str) -> Optional[Picture]:
         """Return the tile, coloured where it speaks for `label`, or None if the trunk has no feature map."""

@@ -64,13 +64,12 @@ class Framer:
             return _Preview(0, False)
         side = round(view.patches[0].breadth)
         if self._rois:  # a long region is taken for a rail, and a squarish one has to look like one
-            is_rail = len(view.patches) > len(view.rails) or self._finder.close_up_direction(
-                picture.copy_of(self._rois[0])
-            )
+            is_long = len(view.patches) > len(view.rails)
+            is_rail = is_long or self._finder.close_up(picture.copy_of(self._rois[0])).probability > 0.5
         else:
-            is_rail = side >= min(_NARROWEST_TILE, *picture.size)
+            is_rail = not view.is_doubtful and side >= min(_NARROWEST_TILE, *picture.size)
         on_rail = [any(touches(box, tile, picture.size) for tile in view.patches) for box in sample.boxes]
-        return _Preview(side, bool(is_rail) and sum(on_rail) >= len(on_rail) / 2)
+        return _Preview(side, is_rail and sum(on_rail) >= len(on_rail) / 2)
 
     def view(self, picture: Picture, tiling: Tiling) -> View:
         """Return the picture's tiles, or raise UnreadableError."""

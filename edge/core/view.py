@@ -31,6 +31,7 @@ class View(NamedTuple):
     along_rail: bool = False  # False for whole pictures, in which the track may move any way
     tiles_long: float = 1.0  # the length of the view, whether or not tiles cover all of it
     unjudged: Tuple[Rail, ...] = ()  # found, but too narrow or too near the picture's edge for a tile
+    is_doubtful: bool = False  # it may be no rail at all, and counts as one only if the bundle finds it familiar
     tiler_state: Any = None  # what the tiler knew before this frame, from which a resumed survey goes on
 
     @classmethod

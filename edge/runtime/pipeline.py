@@ -166,7 +166,7 @@ class Pipeline:
     def _inspect(self, tiled: List[_Tiled]) -> List[Result]:
         judgements = self._inspector.judge_all([(frame.picture, view) for frame, view, _ in tiled])
         results = []
-        for (frame, view, tiling_s), (verdict, stages, tiles) in zip(tiled, judgements):
+        for (frame, _, tiling_s), (verdict, view, stages, tiles) in zip(tiled, judgements):
             moving = self._follow_motion and frame.time_s is not None
             texture = texture_of(frame.picture, view, tiles) if moving and frame.picture and tiles is not None else None
             verdict = verdict.as_unreliable(frame.reason) if frame.reason else verdict

@@ -1,7 +1,7 @@
 """The rail finder: three small networks that tell a close-up, search a picture, and follow a rail."""
 
 import math
-from typing import Callable, List, Optional, Sequence, Tuple
+from typing import Callable, List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from engines.base import Engine
 from engines.patch import Patch
 from engines.picture import Picture
 
-_STILL_CLOSE_UP, _MAY_BE_CLOSE_UP, _IS_CLOSE_UP = 0.15, 0.5, 0.97
-_RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
 _MOST_SQUEEZE, _MOST_SQUARES = 2, 16
 _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail it may have missed another
+
+
+class CloseUp(NamedTuple):
+    probability: float
+    turned: bool  # the head runs across the picture
 
 
 class RailFinder:
@@ -26,22 +29,8 @@ class RailFinder:
     def __init__(self, open_network: Callable[[NetworkShape], Engine]) -> None:
         self._close_up, self._search, self._follow = map(open_network, (CLOSE_UP, SEARCH, FOLLOW))
 
-    def close_up_direction(self, picture: Picture, before: Optional[int] = None) -> Optional[int]:
-        """Return RUNS_DOWN or RUNS_ACROSS if one head fills the picture from side to side, and otherwise None.
-
-        `before` is the answer for the frame before. It holds unless it is clearly wrong, so that a break does not end it.
-        """
-        probability, direction = self._likeliest_close_up(picture)
-        if direction == before and probability > _STILL_CLOSE_UP:
-            return direction
-        if _MAY_BE_CLOSE_UP < probability < _IS_CLOSE_UP:
-            turned = direction == RUNS_ACROSS
-            for rail in self.find(picture, thorough=False):
-                if rail.axes.turned != turned or rail.width < _RUNNING_BAND * picture.size[turned]:
-                    return None
-        return direction if probability > _MAY_BE_CLOSE_UP else None
-
-    def _likeliest_close_up(self, picture: Picture) -> Tuple[float, int]:
+    def close_up(self, picture: Picture) -> CloseUp:
+        """Tell how likely it is that one head fills the picture from side to side."""
         (width, height), (short, long) = picture.size, sorted(picture.size)
         if long <= _MOST_SQUEEZE * short:
             directions, patches = [RUNS_DOWN, RUNS_ACROSS], [Patch(0, 0, width, 0, 0, height, CLOSE_UP.most_taps)]
@@ -51,7 +40,7 @@ class RailFinder:
             corners = [(0, start) if height == long else (start, 0) for start in starts]
             patches = [Patch(x, y, short, 0, 0, short, CLOSE_UP.most_taps) for x, y in corners]
         votes = [_softmax(logits) for logits in self._close_up.extract(picture, patches).features.tolist()]
-        return max((sum(vote[each] for vote in votes) / len(votes), each) for each in directions)
+        return max(CloseUp(sum(vote[each] for vote in votes) / len(votes), each == RUNS_ACROSS) for each in directions)
 
     def follow(self, picture: Picture, held: Sequence[RailLine], lost: Sequence[RailLine]) -> List[Optional[RailLine]]:
         """Return where each earlier line lies now, or None. A `lost` one has to be as clear as a new rail."""

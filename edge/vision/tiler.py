@@ -6,11 +6,10 @@ from typing import Any, Dict, NamedTuple, Optional, Sequence
 
 from edge.core.tiling import WHOLE, Tiling
 from edge.core.view import AT_THE_EDGE, NO_RAIL, TOO_NARROW, Rail, View
-from edge.vision.finder import RailFinder
-from edge.vision.network_shapes import RUNS_ACROSS
-from edge.vision.rail_line import Size
+from edge.vision.finder import CloseUp, RailFinder
+from edge.vision.rail_line import RailLine, Size
 from edge.vision.tiles import RegionError, tiled_rail, view_of_regions
-from edge.vision.tracker import RailTracks
+from edge.vision.tracker import RailTracks, TrackedRail
 from engines.patch import Patch
 from engines.picture import Picture, Rect
 
@@ -19,6 +18,9 @@ _SAME_SCALE = 1.4
 # The track is counted in tiles, so their size and the view's change only when they are out by this much.
 _STEADY = 1.15
 _SMOOTHING, _ZOOMED = 0.05, 1.6
+# How probable a close-up is. Below _SURE the picture is searched too, and below _CLEAR it has to be familiar.
+_POSSIBLE, _LIKELY, _CLEAR, _SURE = 0.1, 0.5, 0.8, 0.9
+_RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
 
 
 class TilerState(NamedTuple):
@@ -29,7 +31,7 @@ class TilerState(NamedTuple):
     head_px: float = 0.0  # smoothed over the latest frames
     tile_px: int = 0
     view_px: float = 0.0  # along the rails
-    close_up: Optional[int] = None  # the direction of a head that fills the picture
+    close_up_turned: Optional[bool] = None  # None unless one head filled the picture
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "TilerState":
@@ -64,16 +66,29 @@ class Tiler:
         assert self._finder
         if self.state.picture_size != picture.size:  # another camera
             self.state = TilerState(picture.size)
-        direction = None if self.state.tracks.in_view else self._finder.close_up_direction(picture, self.state.close_up)
-        self.state = self.state._replace(close_up=direction)
-        if direction:
-            return self._if_wide_enough(
-                view_of_regions([picture.whole], self._tiling.rail_share, direction == RUNS_ACROSS)
+        before = self.state
+        close_up = CloseUp(0.0, False) if before.tracks.in_view else self._finder.close_up(picture)
+        # In a video of close-ups, a break or a deep spall must not lose the rail.
+        is_sure = close_up.probability > (_POSSIBLE if before.close_up_turned == close_up.turned else _SURE)
+        tracks = before.tracks if is_sure else before.tracks.after(picture, self._finder)
+        tracked = tracks.in_view
+        if close_up.probability > _POSSIBLE and not any(
+            _speaks_against(close_up, each.line, picture) for each in tracked
+        ):
+            is_doubtful = not is_sure and close_up.probability < _CLEAR
+            self.state = TilerState(
+                picture.size, RailTracks((), tracks.frames), close_up_turned=None if is_doubtful else close_up.turned
             )
-        self.state = self.state._replace(tracks=self.state.tracks.after(picture, self._finder))
-        tracked = self.state.tracks.in_view
-        if not tracked:
-            return View(problem=NO_RAIL)
+            view = self._if_wide_enough(view_of_regions([picture.whole], self._tiling.rail_share, close_up.turned))
+            return (
+                View(problem=NO_RAIL)
+                if view.problem and close_up.probability < _LIKELY
+                else view._replace(is_doubtful=is_doubtful)
+            )
+        self.state = before._replace(tracks=tracks, close_up_turned=None)
+        return self._along(tracked, picture) if tracked else View(problem=NO_RAIL)
+
+    def _along(self, tracked: Sequence[TrackedRail], picture: Picture) -> View:
         axes = tracked[0].line.axes
         view_px = min(length / max(abs(share), 1e-6) for length, share in zip(picture.size, axes[2:4]))
         self.state = state = self._rescaled(
@@ -99,6 +114,11 @@ class Tiler:
             tile_px = trained if _within(side, trained, _SAME_SCALE) else round(side)
         view_px = state.view_px if _within(view_px, state.view_px, _STEADY) else view_px
         return state._replace(head_px=head_px, tile_px=max(1, min(tile_px, *size)), view_px=view_px)
+
+
+def _speaks_against(close_up: CloseUp, rail: RailLine, picture: Picture) -> bool:
+    is_band = rail.axes.turned == close_up.turned and rail.width > _RUNNING_BAND * picture.size[close_up.turned]
+    return close_up.probability < _LIKELY or not is_band
 
 
 def _within(first: float, second: float, factor: float) -> bool:

@@ -6,7 +6,7 @@ import logging
 import math
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
+from edge.input.rendering.rail import head_surface
+from edge.input.rendering.run import RenderedRun
 from edge.input.rendering.texture import Random
 from edge.vision.network_files import StoredNetwork
 from edge.vision.network_shapes import CLOSE_UP, FOLLOW, SEARCH, NetworkShape
@@ -25,16 +27,17 @@ from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import normalise
 from training.finder.decoys import with_decoys
 from training.finder.examples import IGNORED, Example, close_up_example, follow_example, search_example
-from training.finder.made_scenes import made_scene
+from training.finder.made_scenes import SIDE, made_scene
 from training.finder.networks import CloseUpNetwork, FollowNetwork, SearchNetwork
 from training.finder.real_scenes import RealScenes, read_real_scenes
-from training.finder.scene import Scene
+from training.finder.scene import RailLabel, Scene
 from training.process_group import ProcessGroup
 
 log = logging.getLogger(__name__)
 
 _LEARNING_RATE, _WEIGHT_DECAY = 5e-3, 0.03
 _OPSET = 13
+_REFERENCE_HEAD_PX = 60
 _MADE_SCENES, _REFERENCE_TILES, _LEAST_STEPS = 30_000, 2, 20
 
 
@@ -120,10 +123,19 @@ def fit(course: Course, made: list[Scene], real: RealScenes, seed: int, bfloat16
     return network.eval()
 
 
-def _stored(course: Course, network: nn.Module, made: list[Scene]) -> StoredNetwork:
+def _rendered_only() -> Iterator[Scene]:
+    """Yield scenes that hold nobody's photographs, since the reference tiles are published."""
+    for seed in itertools.count():
+        run = RenderedRun(seed, (SIDE, SIDE), [head_surface(Random(seed), SIDE, _REFERENCE_HEAD_PX)], [SIDE / 2])
+        points = np.linspace((SIDE / 2, 0), (SIDE / 2, SIDE), 32)
+        rail = RailLabel(points, np.full(len(points), _REFERENCE_HEAD_PX), np.ones(len(points), bool))
+        yield Scene(cv2.cvtColor(run.frame(0), cv2.COLOR_BGR2GRAY), (rail,), _REFERENCE_HEAD_PX)
+
+
+def _stored(course: Course, network: nn.Module) -> StoredNetwork:
     """Export the network in the form of a trunk, whose features are its outputs, so that every engine can run it."""
     flat, shape, graph = nn.Sequential(network, nn.Flatten()).eval(), course.shape, io.BytesIO()
-    examples = filter(None, (course.example(Random(0), scene) for scene in made if scene.rails))
+    examples = filter(None, (course.example(Random(seed), scene) for seed, scene in enumerate(_rendered_only())))
     tiles = np.stack([tile for tile, _ in itertools.islice(examples, _REFERENCE_TILES)])[..., None]
     inputs = torch.from_numpy(normalise(tiles, shape.input))
     with warnings.catch_warnings(), torch.no_grad():
@@ -152,7 +164,7 @@ def train_finder(data: Path, out: Path, share: float, seed: int) -> None:
     made = [made_scene(each, real) for each in tqdm(seeds, "rendering", unit="scene")]
     for course in COURSES:
         network = fit(course._replace(steps=max(_LEAST_STEPS, round(share * course.steps))), made, real, seed, bfloat16)
-        stored = _stored(course, network, made)
+        stored = _stored(course, network)
         stored.save(course.shape, out)
         if course.shape is SEARCH:
             search = OnnxRuntimeEngine(stored.graph, SEARCH.input, "fp32")
