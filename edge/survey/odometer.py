@@ -96,7 +96,10 @@ class Odometer:
         if expected and shares_track(earlier.texture, result.texture, expected / result.view.tiles_long):
             return self._moved(expected)._replace(measured_s=time_s, matches=before.matches + 1)
         # Frames with grain that share any track are seen to. If they are not, some track may lie between them.
-        has_grain = (earlier.texture.has_grain and result.texture.has_grain) or before.matches >= _MATCHES_PROVE_GRAIN
+        # On a head that has never matched, what looks like grain may be only the sensor's noise.
+        is_real = before.speed is not None or bool(earlier.texture.ground and result.texture.ground)
+        has_grain = is_real and earlier.texture.has_grain and result.texture.has_grain
+        has_grain |= before.matches >= _MATCHES_PROVE_GRAIN
         reckoned = None if has_grain else self._reckoned(result, step, tile_m)
         if reckoned:
             return reckoned

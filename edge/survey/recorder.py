@@ -108,7 +108,9 @@ class Recorder:
 
 
 def _progress(state: StreamState) -> Dict[str, Any]:
+    by_heads = state.tiler and state.tiler.tile_m  # it is truer than the model's usual size of tile
     return {
+        **({"tile_from_rail_m": by_heads} if by_heads else {}),
         "reached": to_named(state.position),
         "counts": to_named(state.counts),
         "tiles_in_view": state.rails.tiles_long,

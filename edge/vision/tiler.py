@@ -8,6 +8,7 @@ from edge.core.tiling import WHOLE, Tiling
 from edge.core.view import AT_THE_EDGE, NO_RAIL, TOO_NARROW, Rail, View
 from edge.vision.finder import CloseUp, RailFinder
 from edge.vision.rail_line import RailLine, Size
+from edge.vision.scale import RAIL_HEAD_M
 from edge.vision.tiles import RegionError, tiled_rail, view_of_regions
 from edge.vision.tracker import RailTracks, TrackedRail
 from engines.patch import Patch
@@ -32,6 +33,11 @@ class TilerState(NamedTuple):
     tile_px: int = 0
     view_px: float = 0.0  # along the rails
     close_up_turned: Optional[bool] = None  # None unless one head filled the picture
+
+    @property
+    def tile_m(self) -> Optional[float]:
+        """A tile's length by the width of the heads that were found, or None if none was."""
+        return RAIL_HEAD_M * self.tile_px / self.head_px if self.head_px else None
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "TilerState":
@@ -72,21 +78,20 @@ class Tiler:
         is_sure = close_up.probability > (_POSSIBLE if before.close_up_turned == close_up.turned else _SURE)
         tracks = before.tracks if is_sure else before.tracks.after(picture, self._finder)
         tracked = tracks.in_view
-        if close_up.probability > _POSSIBLE and not any(
-            _speaks_against(close_up, each.line, picture) for each in tracked
-        ):
-            is_doubtful = not is_sure and close_up.probability < _CLEAR
-            self.state = TilerState(
-                picture.size, RailTracks((), tracks.frames), close_up_turned=None if is_doubtful else close_up.turned
-            )
-            view = self._if_wide_enough(view_of_regions([picture.whole], self._tiling.rail_share, close_up.turned))
-            return (
-                View(problem=NO_RAIL)
-                if view.problem and close_up.probability < _LIKELY
-                else view._replace(is_doubtful=is_doubtful)
-            )
+        is_refuted = any(_speaks_against(close_up, each.line, picture) for each in tracked)
+        if close_up.probability > _POSSIBLE and not is_refuted:
+            is_clear = is_sure or close_up.probability > _CLEAR
+            turned = close_up.turned if is_clear else None
+            self.state = TilerState(picture.size, RailTracks((), tracks.frames), close_up_turned=turned)
+            return self._whole(picture, close_up, is_clear)
         self.state = before._replace(tracks=tracks, close_up_turned=None)
         return self._along(tracked, picture) if tracked else View(problem=NO_RAIL)
+
+    def _whole(self, picture: Picture, close_up: CloseUp, is_clear: bool) -> View:
+        view = self._if_wide_enough(view_of_regions([picture.whole], self._tiling.rail_share, close_up.turned))
+        if view.problem and not is_clear and close_up.probability < _LIKELY:  # the bundle cannot be asked
+            return View(problem=NO_RAIL)
+        return view._replace(is_doubtful=not is_clear)
 
     def _along(self, tracked: Sequence[TrackedRail], picture: Picture) -> View:
         axes = tracked[0].line.axes

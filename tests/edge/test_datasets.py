@@ -9,6 +9,7 @@ from edge.tools.dataset.layouts import read_sets
 from edge.tools.dataset.regions import box_in_tile
 from edge.tools.dataset.sample import Box
 from engines.errors import RailedgeError
+from engines.patch import Patch
 from engines.picture import Rect
 from tests.edge.track import view
 from tests.helpers import run, shared, write_tile
@@ -145,7 +146,7 @@ def test_class_folders_in_their_usual_layouts(tmp_path, path):
 )
 def test_a_tile_has_a_class_only_if_that_is_clear(top, expected):
     marks = [Box("a", 0, 0.1, 1, 0.2), Box("b", 0, 0.55, 1, 0.6), Box("", 0, 0.65, 1, 0.7)]
-    is_clear, shown = box_in_tile(marks, Rect(0, top, 20, 20), (20, 100))
+    is_clear, shown = box_in_tile(marks, Patch.of(Rect(0, top, 20, 20)), (20, 100))
     assert (is_clear, shown and shown.label) == expected
 
 

@@ -91,10 +91,10 @@ def test_a_tiler_goes_on_alike_from_its_stored_state(inspector):
 
 @pytest.mark.parametrize("step, is_too_fast", [(192, False), (900, True)])
 def test_the_positions_tell_the_motion_where_the_pictures_cannot(tmp_path, step, is_too_fast):
-    """Each frame shows the same streaks, with faint grain of its own that matches no other frame's."""
+    """Each frame shows the same streaks, with noise of its own that matches no other frame's."""
     random, streaks = np.random.RandomState(0), np.repeat(view([SOUND], 0).mean(axis=0, keepdims=True), HEIGHT, axis=0)
     positions = tops("." * 24, step)
-    frames = ((streaks * (1 + 0.12 * random.randn(*streaks.shape))).clip(0, 255).astype(np.uint8) for _ in positions)
+    frames = ((streaks * (1 + 0.3 * random.randn(*streaks.shape))).clip(0, 255).astype(np.uint8) for _ in positions)
     video = write_run(tmp_path / "a.avi", frames, positions)
     _, stretches, _ = survey(tmp_path / "s", video, "--roi", "320,0,384,768", "--view-length", 1.536)
     assert {reason for reason, _, _ in gaps(stretches)} == ({"too fast"} if is_too_fast else set())
