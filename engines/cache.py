@@ -36,7 +36,7 @@ class CacheEntry:
         self.path = self._own = cache_folder() / f"{kind}-{key.hexdigest()[:24]}{suffix}"
 
     def read(self) -> Optional[bytes]:
-        """The content, if there is a sound copy. `path` is then that copy's."""
+        """Return the content, or None if there is no sound copy. `path` is then that copy's."""
         for path in (self._own, _INSTALLED_CACHE / self._own.name):
             try:
                 stored = path.read_bytes()
@@ -49,7 +49,7 @@ class CacheEntry:
         return None
 
     def load_or_build(self, load: Callable[[bytes], None], build: Callable[[], bytes]) -> None:
-        """What an upgrade has left unloadable is built again."""
+        """Load the cached content, and build it first if it is missing or an upgrade has left it unloadable."""
         content = self.read()
         if content is not None:
             try:

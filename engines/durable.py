@@ -10,7 +10,7 @@ from typing import BinaryIO, Iterator, Optional
 
 @contextlib.contextmanager
 def replacing(path: Path, partial_name: Optional[str] = None) -> Iterator[BinaryIO]:
-    """An earlier file stays until the new one is whole on the disk.
+    """Yield a file to write. An earlier file stays until the new one is whole on the disk.
 
     A path's only writer may give `partial_name`, so that what a killed process left is written over.
     """
@@ -56,7 +56,7 @@ def new_folder(target: Path, keep_old_as: Optional[Path] = None) -> Iterator[Pat
 
 
 def sync_folder(folder: Path) -> None:
-    """So that the names in it last too."""
+    """Flush a folder to the disk, so that the names in it outlast a power cut."""
     if os.name == "posix":
         descriptor = os.open(str(folder), os.O_RDONLY)
         try:

@@ -2,7 +2,7 @@
 
 
 class RailedgeError(Exception):
-    """Its text is one line: the cause, then the remedy."""
+    """A failure that the user can put right. Its text is one line that gives the cause and then the remedy."""
 
 
 class UsageError(RailedgeError):
@@ -18,6 +18,6 @@ class UnsupportedPrecisionError(EngineError):
 
 
 def brief(error: BaseException) -> str:
-    """Another library's error, fit to be quoted inside one line."""
+    """Return another library's error as text that can be quoted inside one line."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())[:300].rstrip(".")

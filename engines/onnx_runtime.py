@@ -38,6 +38,8 @@ def open_session(graph: bytes, device: str = "cpu") -> onnxruntime.InferenceSess
 
 
 class OnnxRuntimeEngine(Engine):
+    """Preprocesses on the CPU and runs one session, which its worker threads share."""
+
     def __init__(self, graph: bytes, spec: InputSpec, precision: str, device: str = "cpu") -> None:
         self.backend = "onnxruntime-" + device
         self.precision = precision

@@ -81,7 +81,7 @@ class Patch(NamedTuple):
 
     @property
     def is_turned(self) -> bool:
-        """Whether it lies more across the picture than down it."""
+        """A turned patch lies more across the picture than down it."""
         return abs(self.along_x) > abs(self.along_y)
 
     def taps(self, width: int, height: int) -> Tuple[int, int]:

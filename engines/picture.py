@@ -10,6 +10,8 @@ _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90
 
 
 class Rect(NamedTuple):
+    """An upright rectangle of whole pixels, measured from the top left corner of a picture."""
+
     x: int
     y: int
     width: int
@@ -22,17 +24,17 @@ class Rect(NamedTuple):
 
 
 class YuvColour(NamedTuple):
-    """What the numbers in a YUV picture mean."""
+    """Says which standard and which range a YUV picture's values follow."""
 
     matrix: str = "bt601"
     full_range: bool = False
 
     def to_grey(self) -> Tuple[float, float]:
-        """The gain and offset from Y to full-range grey."""
+        """Return the gain and offset from Y to full-range grey."""
         return (1.0, 0.0) if self.full_range else (255 / 219, -16 * 255 / 219)
 
     def to_bgr(self) -> np.ndarray:
-        """The 3x4 affine map from Y, U, V to B, G, R."""
+        """Return the 3x4 affine map from Y, U, V to B, G, R."""
         red, blue = _LUMA_RED_BLUE[self.matrix]
         green = 1 - red - blue
         from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
@@ -64,7 +66,7 @@ class Picture(NamedTuple):
 
     @property
     def is_grey(self) -> bool:
-        """It has no colour planes, or only one neutral value that stands in for them."""
+        """A grey picture has no colour planes, or only one neutral value that stands in for them."""
         return self.pixels.ndim == 2 and (self.chroma is None or not any(self.chroma.strides))
 
     def holds(self, rect: Rect) -> bool:
@@ -72,7 +74,7 @@ class Picture(NamedTuple):
         return 0 <= rect.x < rect.x + rect.width <= width and 0 <= rect.y < rect.y + rect.height <= height
 
     def turned(self, quarters: int) -> "Picture":
-        """Anticlockwise."""
+        """Return the picture turned anticlockwise by quarter turns."""
         if not quarters % 4:
             return self
         way = _TURNS[quarters % 4]
@@ -82,7 +84,7 @@ class Picture(NamedTuple):
         return Picture(cv2.rotate(self.pixels, way), chroma, self.colour)
 
     def copy_of(self, rect: Rect) -> "Picture":
-        """`rect`, grown to even corners, in memory of its own."""
+        """Return a copy of the pixels in `rect`, which is first grown to even corners."""
         rect = Rect(rect.x & ~1, rect.y & ~1, rect.width + rect.x % 2, rect.height + rect.y % 2)
         pairs = Rect(rect.x // 2, rect.y // 2, (rect.width + 1) // 2, (rect.height + 1) // 2)
         chroma = None if self.chroma is None else _crop(self.chroma, pairs)
@@ -90,7 +92,7 @@ class Picture(NamedTuple):
         return Picture(_crop(self.pixels, rect).copy(), chroma, self.colour)
 
     def grey(self, rect: Rect) -> np.ndarray:
-        """The full-range luma of `rect`. It may be a view of the picture."""
+        """Return the full-range luma of `rect`. It may be a view of the picture."""
         pixels = _crop(self.pixels, rect)
         if pixels.ndim == 3:
             return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
@@ -100,7 +102,7 @@ class Picture(NamedTuple):
         return cv2.addWeighted(pixels, gain, pixels, 0, offset)
 
     def bgr(self, rect: Rect) -> np.ndarray:
-        """`rect` in blue, green, red. It may be a view of the picture."""
+        """Return `rect` in blue, green and red. It may be a view of the picture."""
         pixels = _crop(self.pixels, rect)
         if self.chroma is None:
             return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)

@@ -99,7 +99,7 @@ def cut_tiles(picture: Picture, regions: Sequence[Region], spec: InputSpec) -> n
 
 
 def _grey_reader(picture: Picture, rects: Sequence[Rect]) -> Callable[[Rect], np.ndarray]:
-    """Tiles along a rail overlap, so converting each by itself would convert most pixels twice."""
+    """Return a function that gives a rectangle's grey pixels. Where the rectangles overlap, it converts them once."""
     if len(rects) < 2:
         return picture.grey
     box = Rect.around(rects)

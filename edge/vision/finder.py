@@ -19,6 +19,8 @@ _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail 
 
 
 class CloseUp(NamedTuple):
+    """The finder's opinion on whether one head fills a picture."""
+
     probability: float
     turned: bool  # the head runs across the picture
 

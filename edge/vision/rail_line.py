@@ -48,6 +48,8 @@ class Axes(NamedTuple):
 
 
 class RailLine(NamedTuple):
+    """A rail head as one picture shows it. All lengths are in that picture's pixels, along and across `axes`."""
+
     axes: Axes
     curve: Tuple[float, ...]  # a polynomial from the distance along to the distance across, highest power first
     width: float  # half way along

@@ -15,7 +15,7 @@ _LONG_REGION = 1.4
 
 
 class RegionError(ValueError):
-    pass
+    """A region that the user gave does not fit the picture, or the other regions."""
 
 
 def tiled_rail(number: int, line: RailLine, side: int, view_px: float, size: Size) -> Rail:

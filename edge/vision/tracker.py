@@ -13,6 +13,8 @@ _NEAR_ITS_OLD_PLACE = 6.0  # in head widths
 
 
 class TrackedRail(NamedTuple):
+    """A rail that a camera has shown, and may have lost again."""
+
     number: int
     line: RailLine  # where it was last seen
     frames_lost: int = 0

@@ -9,6 +9,8 @@ Dimensions = Tuple[int, int, int]
 
 
 class Buffer(NamedTuple):
+    """A block of memory that the GPU can use. It belongs to the driver that allocated it."""
+
     address: int  # as the GPU sees it
     host: np.ndarray  # the same bytes as the CPU sees them; empty for a buffer that only the GPU has
 
@@ -22,7 +24,7 @@ class Driver(abc.ABC):
 
     @abc.abstractmethod
     def allocate(self, size: int, shared: bool) -> Buffer:
-        """`shared` memory is page-locked and mapped: on a Jetson the GPU uses it in place, with no transfer."""
+        """Allocate `size` bytes. `shared` memory is page-locked and mapped, so a Jetson's GPU uses it in place."""
 
     @abc.abstractmethod
     def free(self, buffer: Buffer) -> None: ...

@@ -23,7 +23,7 @@ Answer = TypeVar("Answer")
 
 
 class Gpu:
-    """Any thread may use it, but only jobs given to `prepare` or `run` may touch `driver`."""
+    """Owns the CUDA context. Any thread may use it, but only jobs given to `prepare` or `run` may touch `driver`."""
 
     def __init__(self, open_driver: Callable[[], Driver]) -> None:
         self._free_slots: queue.Queue[int] = queue.Queue()

@@ -9,6 +9,8 @@ from engines.cuda.driver import Buffer, Dimensions, Driver
 
 
 class PyCudaDriver(Driver):
+    """Makes the driver calls through PyCUDA. It has to be made, used and closed on one thread."""
+
     def __init__(self) -> None:
         cuda.init()
         device = cuda.Device(0)

@@ -30,6 +30,8 @@ def _logger() -> Any:
 
 
 class TensorRtTrunk(GpuTrunk):
+    """A network that TensorRT runs. Making one loads its engine from the cache, or else builds it."""
+
     def __init__(self, graph: bytes, spec: InputSpec, precision: str, driver: Driver) -> None:
         self._api, self._driver, self._precision = Api(trt), driver, precision
         self._tile_shape = spec.depth, spec.height, spec.width

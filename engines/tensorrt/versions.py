@@ -9,6 +9,8 @@ Shape = Tuple[int, ...]
 
 
 class Tensor(NamedTuple):
+    """An input or an output of a built engine."""
+
     name: str
     shape: Shape  # -1 on the batch axis
     dtype: Any
@@ -23,6 +25,8 @@ def is_supported(version: str) -> bool:
 
 
 class Api:
+    """Offers the calls that differ between the versions of TensorRT in one form."""
+
     def __init__(self, trt: Any) -> None:
         self._trt = trt
         self._version = _numbers(trt.__version__)
