@@ -50,7 +50,7 @@ class StreamState(NamedTuple):
         )
 
 
-class Checkpoint(NamedTuple):
+class StreamCheckpoint(NamedTuple):
     """To resume, the frames from `state` to `until` are read again, but only for the cells that were still open."""
 
     state: StreamState
@@ -58,7 +58,7 @@ class Checkpoint(NamedTuple):
     open_cells: FrozenSet[CellKey]
 
     @classmethod
-    def from_json(cls, data: Dict[str, Any]) -> "Checkpoint":
+    def from_json(cls, data: Dict[str, Any]) -> "StreamCheckpoint":
         cells = frozenset((cell["rail"], cell["index"]) for cell in data["open_cells"])
         return cls(StreamState.from_json(data["state"]), from_named(FramePosition, data["until"]), cells)
 

@@ -64,7 +64,7 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
         frames = [
             each._replace(leg=None, odometer=None) if each.order[:2] < until.order[:2] else each for each in frames
         ]
-    route = Route(frames, reader.tile_m)
+    route = Route(frames, reader.tile_m, reader.meta.get("tiles_in_view", 0.0))
     assumed = list(_assumed_passages(reader, route, until)) if until else []
     passages, rails = route.passages + assumed, _Rails(reader, route)
 

@@ -57,9 +57,8 @@ class MarkPlacer:
         ends = [*(passage.first for passage in route.passages), len(route.frames) - 1]
         for start, end, before, after in zip(starts, ends, [None, *passed], [*passed, None]):
             way_m = float(route.metres[end] - route.metres[start]) if end > start else 0.0
-            if not way_m or not all(route.is_measured[start:end]):
-                continue
-            reach_m = math.copysign(min(half_view * tile_m, _MOST_OF_A_GAP * abs(way_m)), way_m)
+            share = _MOST_OF_A_GAP if all(route.is_measured[start:end]) else 0.5  # it has only what the frames showed
+            reach_m = math.copysign(min(half_view * tile_m, share * abs(way_m)), way_m)
             if before and (before.to_m - before.from_m) * way_m > 0:  # or else the camera turned back there
                 yield _continued(before, reach_m, tile_m)
             if after and (after.to_m - after.from_m) * way_m > 0:

@@ -6,7 +6,7 @@ from typing import Any, Dict, Mapping, Optional
 from edge.core.result import Result
 from edge.core.verdict import UNUSABLE
 from edge.survey.batch import Batch
-from edge.survey.checkpoint import Checkpoint, StreamState, to_named
+from edge.survey.checkpoint import StreamCheckpoint, StreamState, to_named
 from edge.survey.evidence import EvidenceGrid
 from edge.survey.gaps import GapFinder
 from edge.survey.sampler import Sampler
@@ -24,7 +24,7 @@ _MOST_PENDING = 64  # each may hold a picture
 class MarkMaker:
     """Makes the marks of one stream. While a `checkpoint` is replayed, it makes only those that were not saved."""
 
-    def __init__(self, rules: Mapping[str, Rule], samples_kept: int, checkpoint: Optional[Checkpoint]) -> None:
+    def __init__(self, rules: Mapping[str, Rule], samples_kept: int, checkpoint: Optional[StreamCheckpoint]) -> None:
         self._evidence, self._gaps, self._sampler = EvidenceGrid(rules), GapFinder(), Sampler(samples_kept)
         self._replaying = checkpoint
 
@@ -50,12 +50,12 @@ class MarkMaker:
         """Weighs the evidence for the rail that is still in view."""
         batch.add_marks(self._evidence.settle_all())
 
-    def checkpoint(self, state: StreamState) -> Optional[Checkpoint]:
+    def checkpoint(self, state: StreamState) -> Optional[StreamCheckpoint]:
         if self._replaying or not state.path:  # until the replay is over, the old checkpoint still holds
             return self._replaying
         cells = self._evidence.unsettled()
         earliest = min([state, *cells.values()], key=lambda each: each.position.order)
-        return Checkpoint(earliest, until=state.position, open_cells=frozenset(cells))
+        return StreamCheckpoint(earliest, until=state.position, open_cells=frozenset(cells))
 
 
 class Recorder:
@@ -92,7 +92,7 @@ class Recorder:
         self._commit(checkpoint, complete)
         self._writer.collect(wait=True, may_hold=False)
 
-    def _commit(self, checkpoint: Optional[Checkpoint], complete: bool) -> None:
+    def _commit(self, checkpoint: Optional[StreamCheckpoint], complete: bool) -> None:
         batch, state, names = self._batch, self._tracker.state, self._tracker.rail_names
         batch.sources = self._sources.take_new()
         batch.leg_rails = {leg: names(latest) for leg, latest in self._latest_of_leg.items()}

@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterable, Iterator, Optional, Sequence
 from edge.core.text import storable
 from edge.input.files import VIDEO_SUFFIXES, suffix, walk
 from edge.survey.batch import Source
-from edge.survey.checkpoint import Checkpoint, StreamState
+from edge.survey.checkpoint import StreamCheckpoint, StreamState
 from edge.survey.database import SurveyError
 from edge.survey.sources import size_of, source_fingerprint
 from edge.survey.store import Store
@@ -33,7 +33,7 @@ def check_same_settings(store: Store, wanted: Dict[str, Any], is_live: bool) -> 
         raise SurveyError(f"{store.folder} holds a survey, which is never overwritten.{made} {_REMEDY}")
 
 
-def check_same_files(store: Store, wanted: Dict[str, Any], checkpoint: Optional[Checkpoint]) -> None:
+def check_same_files(store: Store, wanted: Dict[str, Any], checkpoint: Optional[StreamCheckpoint]) -> None:
     """Raises SurveyError if a file that has shaped the survey so far is no longer the same."""
     stored, sources = store.meta.get("files", {}), store.sources()
     changed = [path for path, now in wanted["files"].items() if stored.get(path, now) != now]
@@ -52,7 +52,7 @@ def _name(source: Source) -> str:
     return f"{source.path}, or its subtitles," if suffix(source.path) in VIDEO_SUFFIXES else source.path
 
 
-def _has_changed(source: Source, checkpoint: Optional[Checkpoint]) -> bool:
+def _has_changed(source: Source, checkpoint: Optional[StreamCheckpoint]) -> bool:
     if not os.path.lexists(source.path) and checkpoint and source.id < checkpoint.state.position.source:
         return False  # a finished file may have been moved away to make room
     return source.size != size_of(source.path) or source.fingerprint not in (None, source_fingerprint(source.path))

@@ -30,11 +30,12 @@ class Route:
     Distance falls again where the camera reverses. A step is the way from one frame to the next.
     """
 
-    def __init__(self, frames: Iterable[FramePosition], tile_m: Optional[float]) -> None:
+    def __init__(self, frames: Iterable[FramePosition], tile_m: Optional[float], tiles_in_view: float) -> None:
         self.frames = without_glitches(sorted({each.order: each for each in frames}.values(), key=lambda f: f.order))
         self._indexes = {frame.order: index for index, frame in enumerate(self.frames)}
         self._keys = np.array([frame_key(frame) for frame in self.frames])
         self.step_tiles = [_tiles_between(*pair) for pair in zip(self.frames, self.frames[1:])]
+        self._beside_gaps = dict(self._views_beside_gaps(tiles_in_view))
         known = self._known_distances()
         self.has_positions = len(known) > 1
         self.is_in_metres = bool(self.frames) and (self.has_positions or bool(tile_m))
@@ -71,6 +72,23 @@ class Route:
             return dict(zip(located, distances_along(list(located.values()))))
         # Formats 1 and 2 kept what the pictures counted only as chainage.
         return {index: frame.chainage for index, frame in enumerate(self.frames) if frame.chainage is not None}
+
+    def _views_beside_gaps(self, tiles_in_view: float) -> Iterator[Tuple[int, float]]:
+        """Yields the last step of each gap that took longer than a view takes to pass, with the length of a view.
+
+        How long such a gap is may be unknown. But the two frames beside it showed half a view each of other rail.
+        """
+        speed, since = 0.0, None
+        for step, (first, second) in enumerate(zip(self.frames, self.frames[1:])):
+            tiles, seconds = self.step_tiles[step], (second.time_s or 0.0) - (first.time_s or 0.0)
+            if first.source != second.source:
+                since = None
+            elif tiles and not self.is_still(step) and seconds > 0:
+                speed, since = abs(tiles) / seconds, second
+            elif tiles is None and since and second.odometer is not None:
+                if second.leg != since.leg and speed * ((second.time_s or 0) - (since.time_s or 0)) >= tiles_in_view:
+                    yield step, tiles_in_view
+                since = None
 
     def _legs(self) -> Iterator[List[int]]:
         """Yields each run of steps over which the pictures' motion was followed."""
@@ -111,7 +129,8 @@ class Route:
             tiles = [self.step_tiles[step] or 0.0 for step in group]
             sign = self._leg_signs.get(leg) or heading * math.copysign(1, max(itertools.accumulate(tiles), key=abs))
             steps += [sign * each * self._tile_m for each in tiles]
-        return np.array(steps, float)
+        seen = [heading * self._beside_gaps.get(step, 0.0) * self._tile_m for step in range(start, end)]
+        return np.array(steps, float) + seen
 
     def _fitted_steps(self, start: int, end: int, total_m: float) -> np.ndarray:
         """What the pictures leave unexplained between two positions goes first to the steps that they missed."""

@@ -19,7 +19,7 @@ from edge.core.tiling import RAIL
 from edge.input.centreline.line import read_centreline
 from edge.model.manifest import Manifest
 from edge.survey.chainage import ChainageReference
-from edge.survey.checkpoint import Checkpoint
+from edge.survey.checkpoint import StreamCheckpoint
 from edge.survey.database import SurveyError
 from edge.survey.folder import NumberReservation, create_survey, is_free
 from edge.survey.mark import SAMPLE
@@ -128,7 +128,7 @@ class SurveySink(Sink):
                 "This survey is already complete, and is left as it is. To inspect again, choose another --out."
             )
         stored = store.meta.get("checkpoints", {}).get(self._input.stream)
-        checkpoint = Checkpoint.from_json(stored) if stored else None
+        checkpoint = StreamCheckpoint.from_json(stored) if stored else None
         check_same_files(store, wanted, checkpoint)
         self._check_same_centreline(checkpoint)
         self._rules = {name: Rule(**rule) for name, rule in store.meta["severity"].items()}
@@ -142,7 +142,7 @@ class SurveySink(Sink):
         log.info("Resuming the survey in %s at frame %d of %s.", self.folder, state.position.frame, state.path)
         return Resumption(state, store.sources())
 
-    def _check_same_centreline(self, checkpoint: Optional[Checkpoint]) -> None:
+    def _check_same_centreline(self, checkpoint: Optional[StreamCheckpoint]) -> None:
         """Formats 1 and 2 kept no checksum of it, but it has to give the checkpoint the same chainage."""
         centreline, position = self._reference.centreline, checkpoint and checkpoint.state.position
         if centreline and position and position.point and position.chainage is not None:
@@ -151,7 +151,7 @@ class SurveySink(Sink):
                 name = self._settings.centreline
                 raise SurveyError(f"{name} has changed since the survey was cut short. Choose another --out.")
 
-    def _start_recording(self, store: Store, checkpoint: Optional[Checkpoint]) -> Recorder:
+    def _start_recording(self, store: Store, checkpoint: Optional[StreamCheckpoint]) -> Recorder:
         settings = self._settings
         writer = self._opened.enter_context(contextlib.closing(BackgroundWriter(store, self._on_saved)))
         tracker = StreamTracker(self._reference, settings, checkpoint.state if checkpoint else None)

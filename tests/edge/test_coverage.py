@@ -150,6 +150,15 @@ def test_a_gap_names_its_cause(tmp_path, fault, reason):
     assert (gap.end_latitude - gap.latitude) * METRES_PER_DEGREE == pytest.approx(metres(6 * STEP), abs=0.05)
 
 
+@pytest.mark.parametrize("fault", ["freeze", "darken"])
+def test_without_positions_the_rail_beside_a_long_gap_counts_and_the_gap_has_no_length(tmp_path, fault):
+    inputs = film(tmp_path, dict.fromkeys(range(14, 19), fault), with_positions=False, marks=SHORT_RAIL)
+    survey = railedge.survey(inputs, out=tmp_path / "s", view_length=VIEW_M)
+    seen_m = metres(tops(SHORT_RAIL, STEP)[-1] - 6 * STEP) + VIEW_M
+    assert survey.coverage[:3] == (pytest.approx(seen_m, abs=0.15), 0, None)
+    assert [(each.first_frame, each.last_frame, each.length_m) for each in survey.stretches] == [(13, 19, None)]
+
+
 def test_one_frozen_picture_inspects_nothing(tmp_path, agreed):
     video = write_run(tmp_path / "a.avi", [view([SHORT_RAIL], 0)] * 60, range(0, 60 * 500, 500))
     survey = railedge.survey(video, out=tmp_path / "s")
