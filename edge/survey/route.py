@@ -63,11 +63,11 @@ class Route:
 
     def _known_distances(self) -> Dict[int, float]:
         located: Dict[int, Tuple[float, float]] = {}
-        latest = None
+        latest, has_moved = None, False
         for index, frame in enumerate(self.frames):
-            has_moved = index > 0 and abs(self.step_tiles[index - 1] or 0) >= _STILL_TILES
+            has_moved |= index > 0 and abs(self.step_tiles[index - 1] or 0) >= _STILL_TILES
             if frame.point and not (frame.point == latest and has_moved):  # or else the receiver is stuck
-                located[index] = latest = frame.point
+                located[index], latest, has_moved = frame.point, frame.point, False
         if located or any(tiles is not None for tiles in self.step_tiles):
             return dict(zip(located, distances_along(list(located.values()))))
         # Formats 1 and 2 kept what the pictures counted only as chainage.

@@ -177,6 +177,14 @@ def test_frames_that_are_skipped_behind_smooth_positions_are_still_a_gap(tmp_pat
     assert survey.coverage.not_inspected_m > 0.1
 
 
+def test_a_receiver_that_is_stuck_measures_nothing(tmp_path):
+    (video,) = film(tmp_path, dict.fromkeys(range(14, 19), "darken"), marks=SHORT_RAIL)
+    subtitles = video.with_suffix(".SRT")
+    subtitles.write_text(re.sub(r"latitude: [\d.]+", "latitude: 48.1", subtitles.read_text()))
+    coverage = railedge.survey(video, out=tmp_path / "s", view_length=VIEW_M).coverage
+    assert (coverage.measured_by, coverage.not_inspected_m) == ("pictures", None) and coverage.inspected_m > 10
+
+
 def test_a_receiver_that_wanders_at_the_stops_makes_no_gap(tmp_path):
     forth = tops(SHORT_RAIL, STEP)
     rows = [forth[0]] * 70 + forth[:12] + [forth[12]] * 70 + forth[12:] + [forth[-1]] * 70
