@@ -76,6 +76,10 @@ def test_every_finding_arrives_though_the_broker_restarts(broker, video, tmp_pat
     assert "is back" in finish(process).stderr
     expected = {f"railedge/a_b/findings/{row.uid}": row.last_frame for row in Survey(tmp_path / "s").findings}
     assert {topic: row["last_frame"] for topic, row in broker.retained("findings").items()} == expected
+    survey = Survey(tmp_path / "s")
+    (coverage,) = broker.retained("coverage").values()
+    assert coverage == {**json.loads(json.dumps(survey.coverage.to_json())), "state": "complete", "survey": "s"}
+    assert {row["id"] for row in broker.retained("stretches").values()} == {each.id for each in survey.stretches}
     assert broker.retained("health") == {"railedge/a_b/health": {"online": False}}
 
 
