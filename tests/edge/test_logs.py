@@ -64,6 +64,11 @@ TABLES = {
         "{lat},11,2027-05-04 11:00:0{s}.{f},2027-05-04 09:00:0{s}.{f},47",
     ),
     "a logger": table("time,lat,lon,satellites", "2027-05-04T11:00:0{s}.{f}+02:00,{lat},11,9"),
+    "a phone that counts no satellites": table("time,lat,lon,satellites", "{t},{lat},11,0"),
+    "a zone in the heading": table("time (UTC+2),gps.lat,gps.lon", "2027-05-04 11:00:0{s}.{f},{lat},11"),
+    "a zone behind UTC": table("Date,Time (GMT-03:30),lat,lon", "2027-05-04,05:30:0{s}.{f},{lat},11"),
+    "a zone after UTC": table("time,lat,lon", "2027-05-04 11:00:0{s}.{f} UTC+2,{lat},11"),
+    "a zone after GMT": table("time,lat,lon", "2027-05-04 04:00:0{s}.{f} GMT-0500,{lat},11"),
     "since 1970": table("timestamp,lng,lat", "{t},11,{lat}"),
     "German": table("Date,Time (UTC),Latitude,Longitude", "04.05.2027,09:00:0{s}.{f},{lat},11", ";"),
 }
@@ -74,6 +79,7 @@ LOCAL_TABLES = {
         "5/4/2027,11:00:0{s}.{f} AM,{lat},11,47",
     ),
     "an uncertain date": table("time (UTC),lat,lon", "04/05/2027 09:00:0{s}.{f},{lat},11"),
+    "a receiver's local time": table("GPS time (local),lat,lon", "2027-05-04 11:00:0{s}.{f},{lat},11"),
     "elapsed time": table("time_ms,lat,lon", "{ms},{lat},11"),
 }
 
@@ -96,6 +102,16 @@ def test_a_table_without_a_zone_places_a_video_only_on_the_users_word(tmp_path, 
 def test_rows_without_a_fix_give_no_position(tmp_path):
     rows = "1809421200,0,0,9\n1809421201,48,11,2\n1809421202,,,9\n1809421203,48,11,9\n"
     assert [bool(fix) for fix in read(tmp_path, "time,lat,lon,satellites\n" + rows).reports] == [False] * 3 + [True]
+    stuck = "time,lat,lon,satellites\n" + "".join(f"{START + n},48,11,0\n" for n in range(4))
+    assert read(tmp_path, stuck).reports == [None] * 4
+
+
+@pytest.mark.parametrize(
+    "header", ["LATITUDE,N/S,LONGITUDE,E/W", "GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef"]
+)
+def test_hemispheres_in_columns_of_their_own_give_the_signs(tmp_path, header):
+    rows = f"{START},48,S,11,E\n{START + 1},48,North,11,West\n{START + 2},-48,S,-11,W\n"
+    assert [fix[1:3] for fix in read(tmp_path, f"time,{header}\n{rows}").reports] == [(-48, 11), (48, -11), (-48, -11)]
 
 
 ZDA = "".join(
