@@ -166,8 +166,14 @@ LINES = {
     "milestones": (geojson([0, 1000], posts=MILESTONES), 12222),
     "milestones against the line": (geojson([1000, 0], posts=MILESTONES), 12222),
     "milestones in miles": (geojson([0, 1000], posts=[(0, {"railway:position": "mi:2.0"})]), 2 * MILE + 222),
+    "posts under a longer heading": (
+        geojson([0, 1000], posts=[(0, {"KM_VALUE": 12}), (900, {"km_post": 12.9})]),
+        12222,
+    ),
+    "posts without a line": (geojson(posts=[(m, {"km": 12 + m / 1000}) for m in (500, 0, 1000)]), 12222),
     "M values": (json.dumps(MEASURED), 12222),
     "KML": (kml(), 222),
+    "KML of ArcGIS": (kml().replace("<Placemark>", '<Placemark xsi:schemaLocation="a b">'), 222),
     "KML with posts": (kml((0, "km 12"), (1000, "13+000"), (500, "7")), 12222),
     "KML with numbered posts": (kml((0, "12"), (1000, "13")), 12222),
     "KML with other numbered points": (kml((0, "1"), (70, "2")), 222),
@@ -179,6 +185,18 @@ LINES = {
 @pytest.mark.parametrize("name", LINES)
 def test_lines_and_posts_from_gis_programs(tmp_path, name):
     assert read(tmp_path, LINES[name][0]).chainage(north(222), 11) == pytest.approx(LINES[name][1], abs=0.1)
+
+
+def test_kml_in_any_encoding(tmp_path):
+    content = kml((0, "km 12"), (300, "Br\u00fccke")).replace("UTF-8", "ISO-8859-1").encode("latin-1")
+    assert read(tmp_path, content).chainage(north(222), 11) == pytest.approx(12222, abs=0.1)
+
+
+def test_points_that_may_be_posts_are_not_passed_over_unsaid(tmp_path, caplog):
+    read(tmp_path, geojson([0, 1000], posts=[(0, {"name": "Bridge"})]))
+    assert "WARNING" not in caplog.text
+    read(tmp_path, geojson([0, 1000], posts=[(0, {"waymark": 12, "name": "Post"}), (1000, {"waymark": 13})]))
+    assert "attributes (waymark) gives the chainage" in caplog.text
 
 
 def zipped(path, **members):
@@ -238,6 +256,7 @@ def test_a_national_grid_is_converted_or_named(tmp_path):
         (geojson([0, 300], [400, 900]), "do not join end to end"),
         (geojson([0, 300], [300, 900], [300, 600]), "branch at 48.00"),
         ('<!DOCTYPE kml [<!ENTITY a "b">]><kml>&a;</kml>', "entities"),
+        ('{"spatialReference": {"wkid": 4326}, "features": []}', "Esri's JSON"),
         ("<LandXML/>", "LandXML"),
         (b"SQLite format 3\0", "GeoPackage. Export"),
         ("lat,lon\n".encode("utf-16"), "UTF-16"),

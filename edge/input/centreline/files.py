@@ -44,20 +44,27 @@ def read_line_file(path: str) -> LineFile:
         return _shapefile(lambda wanted: _beside(stem, wanted, path if wanted == ".shp" and not is_a_part else ""))
     if real_format == formats.ZIP:
         return _from_zip(read_bytes(path, MAX_TABLE_BYTES))
-    if real_format not in (None, formats.KML):
+    if real_format == formats.KML:
+        return _from_kml(read_bytes(path, MAX_TABLE_BYTES))
+    if real_format:
         raise PositionError(f"it is {real_format}. {_REMEDIES.get(str(real_format), _EXPORT_IT)}")
     text = read_text(path)
     if not text.strip():
         raise PositionError(f"it is empty. {_EXPORT_IT}")
     if "<gpx" in text[:2000]:
         return gis.read_gpx_line(text)
-    if real_format == formats.KML or "<osm" in text[:2000]:
+    if "<osm" in text[:2000]:
         return gis.read_xml(text)
     if text.lstrip().startswith("{") or '"coordinates":' in text:
         return gis.read_json(text)
     if text.lstrip().startswith("<"):
         raise PositionError(f"it is XML of a kind that is not read, such as LandXML or GML. {_EXPORT_IT}")
     return LineFile([_from_table(path, text)], [])
+
+
+def _from_kml(content: bytes) -> LineFile:
+    """Coordinates and chainages are ASCII, so the encoding of its names does not matter."""
+    return gis.read_xml(content.decode("utf-8-sig", "replace"))
 
 
 def _shapefile(part: Callable[[str], Optional[bytes]]) -> LineFile:
@@ -89,7 +96,7 @@ def _from_zip(content: bytes) -> LineFile:
     def layers() -> Iterator[LineFile]:
         for name, part in parts.items():
             if name.endswith(".kml"):
-                yield gis.read_xml(part.decode("utf-8-sig", "replace"))
+                yield _from_kml(part)
             elif name.endswith(".shp"):
                 yield _shapefile({other[-4:]: each for other, each in parts.items() if other[:-4] == name[:-4]}.get)
 

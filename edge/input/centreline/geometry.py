@@ -18,7 +18,7 @@ class Vertex(NamedTuple):
 
 class LineFile(NamedTuple):
     lines: List[List[Vertex]]
-    posts: List[Vertex]  # those that stand by themselves, beside a line
+    posts: List[Vertex]  # points beside a line. One with no chainage has a number under a heading that is not known.
 
 
 def degrees_of(vertices: Sequence[Vertex]) -> np.ndarray:

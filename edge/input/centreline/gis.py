@@ -12,8 +12,8 @@ from edge.input.centreline.projection import in_degrees
 from engines.errors import brief
 
 CHAINAGE_HEADING = re.compile(
-    r"(railway:position(:exact)?|chainage|kilomet(re|er|rage)s?|km|kp|pk|post|station(ing)?|sta|measure"
-    r"|m|mp|miles?|mile ?post|mileage|yards|chains|feet)"
+    r"(railway:position(:exact)?|(chainage|kilomet[a-z]*|km|miles?)([ _]?(post|marker|value|val))?|kp|pk|post"
+    r"|station(ing)?|sta|measure|m|mp|mileage|yards|chains|feet)"
     r"([ _(\[]*(m|km|mi|miles|ft|feet|yd|yds|yards|ch|chains)[)\]]?)?",
     re.IGNORECASE,
 )
@@ -23,7 +23,7 @@ _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, IndexError, Overf
 
 
 def post_at(latitude: float, longitude: float, attributes: Mapping[str, Any]) -> List[Vertex]:
-    """Returns the point as a post if an attribute gives its chainage, and otherwise nothing."""
+    """Returns the point as a post if an attribute gives its chainage, or might under another heading."""
     texts = {key: str(value).strip() for key, value in attributes.items() if value is not None}
     keys = sorted(
         filter(CHAINAGE_HEADING.fullmatch, texts), key=lambda key: ("exact" not in key, "chainage" not in key.lower())
@@ -39,7 +39,9 @@ def post_at(latitude: float, longitude: float, attributes: Mapping[str, Any]) ->
         if readings(texts[key]):
             return [Vertex(latitude, longitude, texts[key], key)]
     name = next((text for key, text in texts.items() if key.lower() in (NAME, "label", "ref") and readings(text)), "")
-    return [Vertex(latitude, longitude, name, NAME)] if name else []
+    if name:
+        return [Vertex(latitude, longitude, name, NAME)]
+    return [Vertex(latitude, longitude, "", key) for key, text in texts.items() if re.search(r"\d", text)]
 
 
 def read_json(text: str) -> LineFile:
@@ -48,6 +50,10 @@ def read_json(text: str) -> LineFile:
         data = json.loads(text)
         if "elements" in data:
             return _from_osm(data["elements"])
+        if "spatialReference" in data:
+            raise PositionError(
+                "it is Esri's JSON, and no GeoJSON. Export it as GeoJSON, or ask its server for f=geojson"
+            )
         for feature in data.get("features", [data]):
             attributes = feature.get("properties") or {}
             _add_geometry(found, feature.get("geometry", feature) or {}, {**attributes, **attributes.get("tags", {})})
@@ -101,6 +107,8 @@ def read_xml(text: str) -> LineFile:
     """Reads KML or OpenStreetMap's XML."""
     if "<!ENTITY" in text:
         raise PositionError("it defines XML entities, which are not read. Export it again")
+    if "xmlns:xsi" not in text:  # ArcGIS leaves this prefix undeclared
+        text = text.replace(" xsi:schemaLocation", " schemaLocation")
     try:
         root = ElementTree.fromstring(text.lstrip())
         for element in root.iter():

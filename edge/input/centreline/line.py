@@ -5,7 +5,7 @@ from typing import List, Optional, Tuple
 
 import numpy as np
 
-from edge.core.chainage import ChainageForm, names_a_unit
+from edge.core.chainage import ChainageForm, names_a_unit, readings
 from edge.core.fix import PositionError, checked
 from edge.input.centreline.files import read_line_file
 from edge.input.centreline.geometry import Vertex, degrees_of, distances_along, nearest_segment
@@ -70,13 +70,20 @@ class Centreline:
 def read_centreline(path: str, start_m: float, direction: int) -> Centreline:
     """Where the file has no posts, chainage runs from `start_m` at its first point, and rises if `direction` is 1."""
     try:
-        lines, posts = read_line_file(path)
+        lines, points = read_line_file(path)
+        posts = [point for point in points if point.chainage]
         for vertex in (vertex for line in [*lines, posts] for vertex in line):
             if checked(None, vertex.latitude, vertex.longitude) is None:
                 raise PositionError(
                     f"{vertex[0]:g}, {vertex[1]:g} is not a latitude and longitude in degrees. {AS_WGS_84}"
                 )
-        line = joined(lines)
+        line = joined(lines or [_through(posts)])
+        if points and not any(vertex.chainage for vertex in (*line, *posts)):
+            log.warning(
+                "No point in %s is known as a post, so chainage counts from the start of its line. "
+                "If one of their attributes (%s) gives the chainage, name it `chainage`, and write it like 12+345.",
+                *(path, ", ".join(sorted({point.heading for point in points}))[:200]),
+            )
         if posts and all(post.heading == NAME and not names_a_unit(post.chainage) for post in posts):
             try:
                 return _charted(path, _with_posts(path, line, posts), start_m, direction)
@@ -87,6 +94,12 @@ def read_centreline(path: str, start_m: float, direction: int) -> Centreline:
         return _charted(path, _with_posts(path, line, posts), start_m, direction)
     except PositionError as error:
         raise PositionError(f"Cannot use the centreline {path}: {error}.") from error
+
+
+def _through(posts: List[Vertex]) -> List[Vertex]:
+    """Makes a line of posts that came without one, in the order of their chainages."""
+    posts = [post for post in posts if post.heading != NAME or names_a_unit(post.chainage)]
+    return sorted(posts, key=lambda post: next(iter(readings(post.chainage, post.heading).values())).metres)
 
 
 def _with_posts(path: str, line: List[Vertex], posts: List[Vertex]) -> List[Vertex]:
@@ -118,6 +131,7 @@ def _charted(path: str, line: List[Vertex], start_m: float, direction: int) -> C
     along = distances_along(points)
     indexes = [index for index, vertex in enumerate(line) if vertex.chainage]
     if not indexes:
+        log.info("%s has no posts, so chainage counts from its first point, at %.6f, %.6f.", path, *points[0])
         return Centreline(path, points, start_m + direction * along, None)
     at = along[indexes]
     values, form = read_posts(path, [line[index] for index in indexes], at)
