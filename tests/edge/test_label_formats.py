@@ -114,6 +114,8 @@ SETS = {
     "coco polygon": ("images", {"instances.json": coco([], segmentation=[[10, 110, 40, 120, 20, 150]])}),
     "darknet": ("train", {"train/_darknet.labels": "crack", "train/a.txt": "0 0.260417 0.8125 0.3125 0.25"}),
     "table of boxes": ("train", {"train/_annotations.csv": HEADER + "a.jpg,96,160,crack,10,110,40,150"}),
+    "table for retinanet": ("train", {"train/_annotations.csv": "\r\nb.jpg,,,,,\r\na.jpg,10,110,40,150,crack\r\n"}),
+    "voc saved anew under its old declaration": ("", {"a.xml": '<?xml version="1.0" encoding="GB2312"?>' + voc()}),
     "table from a spreadsheet": (
         "images",
         {"boxes.csv": "\ufeffImage;Label;X min;Y min;X max;Y max\r\na.jpg;crack;10,0;110;40;150\r\nb.jpg;;;;;"},
@@ -223,6 +225,26 @@ def test_masks_take_their_photos_class_folder_or_else_their_values(tmp_path):
     assert read(tmp_path, "test") == {"a.jpg": CRACKED["a.jpg"], "b.jpg": "good", "c.jpg": "squat"}
     mask(tmp_path / "ground_truth/squat/c_mask.png", 7)
     assert read(tmp_path, "test", **{"value 7": "pit"})["c.jpg"] == [("pit", *BOX)]
+
+
+def test_masks_beside_their_photos_are_not_learned_as_photos(tmp_path):
+    for name, value in (("crack/Imgs/a", 255), ("healthy/Imgs/b", 0)):
+        photo(tmp_path / f"{name}.jpg")
+        mask(tmp_path / f"{name}.png", value)
+    assert read(tmp_path) == CRACKED
+
+
+def test_label_files_that_are_not_read_are_named(tmp_path, caplog):
+    photo(tmp_path / "crack" / "a.jpg")
+    photo(tmp_path / "healthy" / "b.jpg")
+    write(tmp_path / "crack" / "a.txt", "0 0.260417 0.8125 0.3125 0.25")
+    assert read(tmp_path) == {"a.jpg": "crack", "b.jpg": "healthy"} and "put a data.yaml in" in caplog.text
+    write(tmp_path / "data.yaml", "names: [crack]")
+    assert read(tmp_path) == CRACKED
+    (tmp_path / "crack" / "a.txt").unlink()
+    (tmp_path / "crack" / "a.xml").write_bytes(voc(name="\u94a2\u8f68.jpg").encode("gbk"))
+    with pytest.raises(RailedgeError, match="Save it as UTF-8"):
+        read(tmp_path)
 
 
 def test_class_folders_with_the_same_file_names_are_no_masks(tmp_path):

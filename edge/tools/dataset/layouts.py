@@ -137,11 +137,15 @@ def _read_label_files(inventory: Inventory) -> Optional[Splits]:
 
 def _read_class_folders(inventory: Inventory) -> Splits:
     root, splits = inventory.root, read_folders(inventory.root)
+    has_label_files = any(map(inventory.has_photo_for, inventory.files(".txt")))
     if not inventory.folder_classes(inventory.photos):
         for path in inventory.files(*FOREIGN_SUFFIXES):
             _refuse_if_foreign(path)
-        if any(map(inventory.has_photo_for, inventory.files(".txt"))):
+        if has_label_files:
             raise RailedgeError(f"{root} has YOLO label files, but names no classes. Add its data.yaml or classes.txt.")
+    elif has_label_files:
+        message = "The text files beside the photos are not read. If they hold YOLO boxes, put a data.yaml in %s."
+        log.warning(message, root)
     classes = {class_key(sample.label or "") for samples in splits.values() for sample in samples}
     if "images" in classes and classes <= {"images", "masks", "labels", "annotations"}:
         raise RailedgeError(

@@ -72,10 +72,10 @@ def _is_in(inventory: Inventory, path: str, folder: Pattern[str]) -> bool:
 
 
 def _masks_by_their_pixels(inventory: Inventory, pictures: List[str]) -> Set[str]:
-    """Return the pictures of each folder whose first few look like masks, and are named like photos elsewhere."""
-    folders = collections.defaultdict(list)
+    """Return each folder's pictures of one format whose first few look like masks, and are named like photos."""
+    groups = collections.defaultdict(list)
     for path in pictures:
-        folders[os.path.dirname(path)].append(path)
+        groups[os.path.dirname(path), suffix(path)].append(path)
 
     def is_mask(path: str) -> bool:
         if suffix(path) not in _LOSSLESS:
@@ -83,7 +83,7 @@ def _masks_by_their_pixels(inventory: Inventory, pictures: List[str]) -> Set[str
         twins = [each for each in inventory.photos_with_stem(stem(path)) if each != path][:3]
         return bool(twins) and _looks_like_a_mask(path) and not all(map(_looks_like_a_mask, twins))
 
-    return {path for paths in folders.values() if all(map(is_mask, paths[:5])) for path in paths}
+    return {path for paths in groups.values() if all(map(is_mask, paths[:5])) for path in paths}
 
 
 def _looks_like_a_mask(path: str) -> bool:

@@ -29,6 +29,7 @@ _NAMES_PHOTOS = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp|hei[cf])\b", re.IGNOREC
 _USUAL_NAME = re.compile("class|annotation|label|train|val|test", re.IGNORECASE)
 _PHOTO_HEADING = re.compile("file|image|photo|path", re.IGNORECASE)
 _OTHER_GEOMETRY = re.compile(r"[xy][012]?|[xy]cent(er|re)|c[xy]|left|bbox\w*|regionshapeattributes")
+_RETINANET_ROW = re.compile(r"[^,\n]+\.\w+((,[\d.]+){4},[^,\d\n][^,\n]*|,{5}\r?)(\n|$)")  # such a table has no header
 _MARKS = {"1": True, "1.0": True, "1,0": True, "true": True, "0": False, "0.0": False, "0,0": False, "false": False}
 
 
@@ -81,7 +82,10 @@ def _says_more_than(folders: Set[str], path: str) -> bool:
 
 def _rows(path: str) -> List[Row]:
     """Read a table. In one with a column for each class, columns that hold mostly other things are dropped."""
-    rows = list(read_table(path, read_text(path), _COLUMNS, ["filename"], keep_others=True))
+    text = read_text(path)
+    header = f"filename,{','.join(_CORNERS)},class\n" if _RETINANET_ROW.match(text.lstrip()) else ""
+    rows = list(read_table(path, header + text, _COLUMNS, ["filename"], keep_others=True))
+    rows = [row._replace(line=row.line - 1) for row in rows] if header else rows
     others = [name for name in rows[0].cells if name not in _COLUMNS] if rows else []
     if any(_OTHER_GEOMETRY.fullmatch(class_key(name)) for name in others) and "xmin" not in rows[0].cells:
         raise rows[0].error(f"its boxes are not in the columns {', '.join(_CORNERS)}. Give them so, in pixels")

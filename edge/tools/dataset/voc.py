@@ -6,7 +6,7 @@ from typing import Optional
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from edge.core.text import read_bytes
+from edge.core.text import read_bytes, read_text
 from edge.tools.dataset.foreign import start_of
 from edge.tools.dataset.inventory import Inventory
 from edge.tools.dataset.sample import Splits
@@ -40,7 +40,12 @@ class _WithoutDoctype(ElementTree.TreeBuilder):
 
 def _parsed(path: str) -> Element:
     parser = ElementTree.XMLParser(target=_WithoutDoctype())
-    root = ElementTree.fromstring(read_bytes(path, _MAX_BYTES).lstrip(), parser)
+    try:
+        root = ElementTree.fromstring(read_bytes(path, _MAX_BYTES).lstrip(), parser)
+    except (ElementTree.ParseError, ValueError):
+        # Its encoding may be undeclared, or unknown to the parser. As text it is either read or gets the remedy.
+        parser = ElementTree.XMLParser(target=_WithoutDoctype())
+        root = ElementTree.fromstring(read_text(path, _MAX_BYTES).lstrip(), parser)
     for element in root.iter():
         element.tag, element.text = element.tag.rpartition("}")[2].lower(), (element.text or "").strip()
     if root.tag != "annotation":
