@@ -29,7 +29,7 @@ def test_a_flat_profile_gives_the_findings_of_a_normal_one(video, tmp_path, curv
     ffmpeg("-i", video, "-vf", flatten, "-crf", 6, tmp_path / "a.mp4")
     flat, normal = (run("edge-infer", path, "--json") for path in (tmp_path / "a.mp4", video))
     assert [line["label"] for line in json_lines(flat)] == [line["label"] for line in json_lines(normal)]
-    assert flat.stderr.count("log profile") == 1 and "log profile" not in normal.stderr
+    assert flat.stderr.count("contrast is restored") == 1 and "contrast" not in normal.stderr
     assert np.abs(greys(tmp_path / "a.mp4") - greys(video)).mean() < 12
 
 

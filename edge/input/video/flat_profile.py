@@ -40,8 +40,8 @@ class FlatProfile:
         if not self._has_warned:
             self._has_warned = True
             log.warning(
-                "%s has neither black nor white, as in a log profile, so its contrast is restored. "
-                "A normal colour profile keeps more detail.",
+                "%s has neither black nor white, as in a log profile or in haze, so its contrast is restored. "
+                "Expect more false findings. If it is a log profile, record in a normal one.",
                 self._path,
             )
         return _through(self._curve, picture)
