@@ -7,30 +7,51 @@ from edge.core.fix import offset_m
 from edge.survey.mark import FramePosition
 
 _STEP_M = 10.0  # longer than a standing receiver wanders
+_BACK_ON_THE_LINE_M, _LONGEST_SWERVE_M = 5.0, 200.0
 _LEAP_M, _LEAP_S, _FASTEST_M_S = 20.0, 3.5, 60.0
+_Pair = Tuple[float, float]
 
 
 class DistanceCounter(NamedTuple):
     """Counts metres from the first position, and back again when the camera reverses.
 
-    It measures from an anchor that moves on every ten metres, so that a receiver's noise does not add up.
+    It measures from an anchor that moves on every ten metres, so that a receiver's noise does not add up. If the
+    positions swerve aside and come back, as a receiver's do beside a building, it counts on as if they had not.
     """
 
-    anchor: Optional[Tuple[float, float]] = None
-    heading: Optional[Tuple[float, float]] = None  # forwards, as east and north
+    anchor: Optional[_Pair] = None
+    heading: Optional[_Pair] = None  # forwards, as east and north
     anchor_m: float = 0.0
+    before_swerve: Optional[Tuple[_Pair, _Pair, float]] = None  # those three, as they were
 
-    def at(self, point: Tuple[float, float], start_m: float = 0.0) -> Tuple["DistanceCounter", float]:
+    def at(self, point: _Pair, start_m: float = 0.0) -> Tuple["DistanceCounter", float]:
         """Returns the counter to go on with, and the distance at `point`. The first point lies at `start_m`."""
         if self.anchor is None:
             return DistanceCounter(point, None, start_m), start_m
-        east, north = offset_m(self.anchor, point)
-        distance = math.hypot(east, north)
-        forwards = east * self.heading[0] + north * self.heading[1] if self.heading else distance
+        if self.before_swerve:
+            anchor, heading, _ = self.before_swerve
+            if _ahead_and_aside(offset_m(anchor, point), heading)[1] < _BACK_ON_THE_LINE_M:
+                return DistanceCounter(*self.before_swerve).at(point)
+        step = offset_m(self.anchor, point)
+        distance = math.hypot(*step)
+        ahead, aside = _ahead_and_aside(step, self.heading) if self.heading else (distance, 0.0)
         if distance < _STEP_M:
-            return self, self.anchor_m + forwards
-        signed = math.copysign(distance, forwards)
-        return DistanceCounter(point, (east / signed, north / signed), self.anchor_m + signed), self.anchor_m + signed
+            return self, self.anchor_m + ahead
+        before_swerve = self.before_swerve
+        if before_swerve and apart_m(self.anchor, before_swerve[0]) > _LONGEST_SWERVE_M:
+            before_swerve = None
+        if self.heading and aside > abs(ahead):  # no track turns by 45° in one step
+            before_swerve = before_swerve or (self.anchor, self.heading, self.anchor_m)
+        # A right angle is no reversal, so the first heading that the step clearly follows or opposes decides.
+        aheads = [_ahead_and_aside(step, before_swerve[1])[0], ahead] if before_swerve else [ahead]
+        signed = math.copysign(distance, next((each for each in aheads if abs(each) > distance / 2), 1))
+        heading = step[0] / signed, step[1] / signed
+        return DistanceCounter(point, heading, self.anchor_m + signed, before_swerve), self.anchor_m + signed
+
+
+def _ahead_and_aside(step: _Pair, heading: _Pair) -> _Pair:
+    """Returns how far a step goes along a heading, and how far to either side of it."""
+    return step[0] * heading[0] + step[1] * heading[1], abs(step[0] * heading[1] - step[1] * heading[0])
 
 
 def distances_along(points: Sequence[Tuple[float, float]]) -> List[float]:
