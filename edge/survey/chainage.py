@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 ENOUGH_FOR_SCALE_M = 5.0
 _ENOUGH_FOR_DIRECTION_M, _ENOUGH_FOR_DIRECTION_TILES = 3.0, 2.0
 _SHORTEST_LEG_M, _JUMP_M = 1.0, 50.0
+_NEW_RAIL_TILES = 0.25  # more than the odometer errs by when it comes back to a place
 
 
 class ChainageReference(NamedTuple):
@@ -47,16 +48,27 @@ class PictureCount(NamedTuple):
 
 
 class ScaleFit(NamedTuple):
-    """Chainage and tiles, summed over the frames that have both. They give a tile's length and the direction."""
+    """Sets chainage against tiles, over the frames that have both. That gives a tile's length and the direction.
 
-    metres: float = 0.0  # on this leg, in the direction of the pictures' shift
+    It goes by the two ends of each leg, so that a camera which shakes or reverses between them has no sway.
+    """
+
+    metres: float = 0.0  # from this leg's lowest odometer reading to its highest
     tiles: float = 0.0
     earlier_metres: float = 0.0  # on the legs before it
     earlier_tiles: float = 0.0
     earlier_sign: int = 0
+    now_metres: float = 0.0  # from the lowest reading to the present one
+    now_tiles: float = 0.0
 
     def after(self, rise_m: float, tiles: float) -> "ScaleFit":
-        return self._replace(metres=self.metres + (rise_m if tiles > 0 else -rise_m), tiles=self.tiles + abs(tiles))
+        now_metres, now_tiles = self.now_metres + rise_m, self.now_tiles + tiles
+        if now_tiles < -_NEW_RAIL_TILES:
+            lowered = self._replace(metres=self.metres - now_metres, tiles=self.tiles - now_tiles)
+            return lowered._replace(now_metres=0.0, now_tiles=0.0)
+        moved = self._replace(now_metres=now_metres, now_tiles=now_tiles)
+        is_highest = now_tiles > self.tiles + _NEW_RAIL_TILES
+        return moved._replace(metres=now_metres, tiles=now_tiles) if is_highest else moved
 
     def on_new_leg(self) -> "ScaleFit":
         """A drone may have turned round in the break, so each leg finds its own direction."""

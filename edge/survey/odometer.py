@@ -10,6 +10,7 @@ from edge.core.fix import Fix
 from edge.core.result import Result
 from edge.core.view import View
 from edge.survey.distance import apart_m
+from edge.survey.repeats import RecentPictures
 from edge.vision.motion import shift_between
 from edge.vision.overlap import shares_track
 
@@ -60,6 +61,7 @@ class Odometer:
         self._source = 0
         self._fix_at_last_motion: Optional[Fix] = None
         self._dropped = False
+        self._recent = RecentPictures()
 
     def pass_over(self, result: Result) -> None:
         """Takes note of a frame that shows no track."""
@@ -70,9 +72,13 @@ class Odometer:
     ) -> OdometerReading:
         """`tile_m` is the best estimate of a tile's length. A `known` reading is taken over, as on resuming."""
         self.pass_over(result)
+        leg = self.reading.leg
         self.reading = known or self._next(result, source, tile_m)._replace(fixes=self._fixes(result, source))
         if self.reading.moved != 0:
             self._fix_at_last_motion = result.geotag.fix
+        if self.reading.leg != leg:
+            self._recent.clear()
+        self._recent.add(result, self.reading.position)
         self._before, self._source, self._dropped = result, source, False
         return self.reading
 
@@ -91,6 +97,9 @@ class Odometer:
             return self._moved(moved)._replace(speed=speed, measured_s=time_s, parallax=parallax, matches=matches)
         if not seconds:  # another recording altogether
             return new_leg
+        repeated = None if before.is_guess else self._recent.position_of(result)
+        if repeated is not None:
+            return self._moved(repeated - before.position)
         step = self._step(earlier, result, seconds, tile_m)
         expected = step.tiles_by_speed
         if expected and shares_track(earlier.texture, result.texture, expected / result.view.tiles_long):

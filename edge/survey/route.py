@@ -141,15 +141,24 @@ class Route:
         return steps + (total_m - steps.sum()) * shares / shares.sum()
 
     def _passages(self, steps: Sequence[int]) -> Iterator[Passage]:
-        """A standstill is part of the passage that follows it, because the next picture overlaps the standing one."""
-        first, metres = steps[0], self.metres
+        """Yields the passages of one leg. Each ends at a picture that shows rail beyond that of the passage before.
+
+        So a standstill, or a camera that swaps between a few old pictures, is part of the passage that follows it.
+        """
+        first, metres, ahead_m = steps[0], self.metres, 0.0
+        lowest = highest = self.frames[first].odometer or 0.0
         for last in (step + 1 for step in steps):
-            tiles = abs(_tiles_between(self.frames[first], self.frames[last]) or 0.0)
-            if tiles >= _STILL_TILES:
-                if abs(metres[last] - metres[first]) <= _SLACK_FACTOR * tiles * self._tile_m + _SLACK_M:
-                    metres[first:last] = metres[first]
-                    yield Passage(first, last, self.frames[first].leg)
-                first = last
+            start, end = self.frames[first].odometer or 0.0, self.frames[last].odometer or 0.0
+            if lowest - _STILL_TILES < end < highest + _STILL_TILES:
+                continue
+            # The slack is for the whole leg, or else pictures that creep would vouch for a few metres at every step.
+            ahead_m += metres[last] - metres[first]
+            unexplained_m = max(0.0, abs(ahead_m) - _SLACK_FACTOR * abs(end - start) * self._tile_m)
+            ahead_m = math.copysign(min(unexplained_m, _SLACK_M), ahead_m)
+            if unexplained_m <= _SLACK_M:
+                metres[first:last] = metres[first]
+                yield Passage(first, last, self.frames[first].leg)
+            first, (lowest, highest) = last, sorted((start, end))
         # Nothing vouches for a standstill at the end. But a slow, small drift is the receiver's, and no track.
         standing = metres[first : steps[-1] + 2]
         seconds = (self.frames[steps[-1] + 1].time_s or 0.0) - (self.frames[first].time_s or 0.0)

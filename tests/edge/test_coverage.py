@@ -14,6 +14,8 @@ import pytest
 import railedge
 from edge.commands import report as edge_report
 from edge.output.fleet.outbox import Outbox
+from edge.survey.mark import FramePosition
+from edge.survey.route import Route
 from tests.edge.track import FPS, HEIGHT, METRES_PER_DEGREE, WIDTH, metres, outdoors, tops, view, write_run
 from tests.helpers import ffmpeg
 
@@ -167,6 +169,27 @@ def test_one_frozen_picture_inspects_nothing(tmp_path, agreed):
     agreed(survey)
 
 
+@pytest.mark.parametrize("buffers", [2, 4])
+def test_a_camera_that_repeats_its_last_few_pictures_inspects_nothing_meanwhile(tmp_path, agreed, buffers):
+    rows = tops(SHORT_RAIL, STEP)
+    shown = rows[:8] + rows[8 - buffers : 8] * (12 // buffers) + rows[20:]
+    survey = railedge.survey(
+        write_run(tmp_path / "a.avi", (view([SHORT_RAIL], t) for t in shown), rows), tmp_path / "s"
+    )
+    assert survey.coverage.not_inspected_m == pytest.approx(metres(rows[20] - rows[7]) - VIEW_M, abs=0.1)
+    agreed(survey)
+
+
+def test_pictures_that_creep_do_not_vouch_for_positions_that_run():
+    """The positions move 4 m a second and the pictures 10 cm, so no one step is past the receiver's slack."""
+    frames = [
+        FramePosition(1, 30 * s, s, latitude=48 + 4 * s / METRES_PER_DEGREE, longitude=11, leg=1, odometer=s)
+        for s in range(26)
+    ]
+    assert [passage.last for passage in Route(frames, tile_m=0.1, tiles_in_view=2).passages] == [1]
+    assert len(Route(frames, tile_m=3.5, tiles_in_view=2).passages) == 25
+
+
 def test_frames_that_are_skipped_behind_smooth_positions_are_still_a_gap(tmp_path):
     rows = tops(SHORT_RAIL, STEP)
     kept = rows[:12] + rows[16:]
@@ -192,6 +215,14 @@ def test_a_receiver_that_wanders_at_the_stops_makes_no_gap(tmp_path):
     video = write_run(tmp_path / "a.avi", (view([SHORT_RAIL], top) for top in rows), list(rows + drift))
     coverage = railedge.survey(video, out=tmp_path / "s").coverage
     assert coverage.not_inspected_m == 0 and coverage.inspected_m == pytest.approx(metres(forth[-1]), abs=1)
+
+
+def test_a_camera_that_shakes_at_a_stop_keeps_its_scale(tmp_path):
+    forth = tops(SHORT_RAIL, STEP)
+    rows, shake = forth[:12] + [forth[12]] * 100 + forth[12:], [0] * 12 + [30, -30] * 50 + [0] * len(forth)
+    video = write_run(tmp_path / "a.avi", (view([SHORT_RAIL], top + by) for top, by in zip(rows, shake)), rows)
+    survey = railedge.survey(video, out=tmp_path / "s")
+    assert survey.summary()["view_m"] == pytest.approx(VIEW_M, rel=0.03) and survey.coverage.not_inspected_m == 0
 
 
 def test_a_rail_that_is_hidden_at_the_start_is_a_gap_on_that_rail(tmp_path, agreed):
