@@ -43,7 +43,7 @@ def _create_database(building: Path, meta: Dict[str, Any]) -> None:
         database.execute("PRAGMA journal_mode = OFF")
         with database:
             database.execute("BEGIN")
-            schema.create_tables(database)
+            schema.create_file(database)
             schema.write_meta(database, {**meta, "identity": uuid.uuid4().hex[:16]})
     partial.rename(building / DATABASE)
     sync_folder(building)

@@ -48,8 +48,7 @@ _FROM_FORMAT = {
 
 def migrate_in_memory(database: sqlite3.Connection, version: int) -> None:
     """Fills temporary tables, which hide the file's own from this connection. The file is not changed."""
-    for name, columns in schema.TABLES.items():
-        database.execute(f"CREATE TEMP TABLE {name} ({columns})")
+    schema.create_tables(database, "temp")
     for statement in (*_FROM_BOTH_FORMATS, *_FROM_FORMAT[version]):
         database.execute(statement)
     schema.write_meta(database, _named_meta(schema.read_meta(database)))
@@ -62,7 +61,7 @@ def migrate_on_disk(database: sqlite3.Connection, version: int) -> None:
     migrate_in_memory(database, version)
     for name in schema.TABLES:
         database.execute(f"DROP TABLE IF EXISTS main.{name}")
-    schema.create_tables(database)
+    schema.create_file(database)
     for name in schema.TABLES:
         database.execute(f"INSERT INTO main.{name} SELECT * FROM temp.{name}")
     drop_temporary_tables(database)

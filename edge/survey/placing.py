@@ -1,10 +1,9 @@
 """Finding the spans of a route that a mark covers."""
 
-import collections
+import bisect
+import itertools
 import math
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional
-
-import numpy as np
+from typing import Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from edge.survey.mark import Extent, Mark
 from edge.survey.route import Route, Span, union
@@ -16,11 +15,24 @@ _MOST_OF_A_GAP = 1 / 3
 class _Piece(NamedTuple):
     """Ties a piece of a leg to the route."""
 
-    leg: Optional[int]
+    leg: int
     from_tiles: float
     to_tiles: float
     from_m: float
     to_m: float
+
+    def lowest(self) -> Tuple[int, float]:
+        return self.leg, min(self.from_tiles, self.to_tiles)
+
+    def highest(self) -> Tuple[int, float]:
+        return self.leg, max(self.from_tiles, self.to_tiles)
+
+    def span(self, extent: Extent) -> Span:
+        """Returns the metres of that part of the extent which lies on this piece."""
+        shares = ((tiles - self.from_tiles) / (self.to_tiles - self.from_tiles) for tiles in (extent.start, extent.end))
+        clipped = (min(max(share, 0.0), 1.0) for share in shares)
+        low, high = sorted(self.from_m * (1 - share) + self.to_m * share for share in clipped)
+        return low, high
 
 
 class MarkPlacer:
@@ -31,16 +43,16 @@ class MarkPlacer:
     ) -> None:
         self._route, self._measured_tile_m = route, measured_tile_m
         odometers, metres = [frame.odometer or 0.0 for frame in route.frames], route.metres.tolist()
-        passed = [_Piece(leg, odometers[a], odometers[b], metres[a], metres[b]) for a, b, leg in route.passages]
-        self._passed = _by_leg(passed)
-        self._overhangs = _by_leg(self._overhanging(passed, tiles_in_view / 2, tile_m) if tile_m else [])
+        passed = [_Piece(leg or 0, odometers[a], odometers[b], metres[a], metres[b]) for a, b, leg in route.passages]
+        self._passed = _PieceIndex(passed)
+        self._overhangs = _PieceIndex(self._overhanging(passed, tiles_in_view / 2, tile_m) if tile_m else [])
 
     def spans(self, mark: Mark) -> List[Span]:
         """Returns where the mark lies within the passages, or else the camera's way between its frames."""
         if mark.first.time_s is None or not self._route.frames:
             return []
         if mark.extent and mark.first.leg is not None:
-            return _spans_in(self._passed, mark.extent)
+            return self._passed.spans(mark.extent)
         low, high = self._route.span(mark.first, mark.last)
         if mark.extent and self._measured_tile_m:  # formats 1 and 2 did not tie a leg to the trail
             length_m = (mark.extent.end - mark.extent.start) * self._measured_tile_m
@@ -49,7 +61,7 @@ class MarkPlacer:
 
     def overhanging_spans(self, mark: Mark) -> List[Span]:
         """Returns where the mark lies in the half of the view that reaches into a gap, before it or after it."""
-        return _spans_in(self._overhangs, mark.extent) if mark.extent and mark.first.leg is not None else []
+        return self._overhangs.spans(mark.extent) if mark.extent and mark.first.leg is not None else []
 
     def _overhanging(self, passed: List[_Piece], half_view: float, tile_m: float) -> Iterator[_Piece]:
         route = self._route
@@ -72,21 +84,15 @@ def _continued(piece: _Piece, reach_m: float, tile_m: float) -> _Piece:
     return _Piece(piece.leg, piece.to_tiles, piece.to_tiles + reach_tiles, piece.to_m, piece.to_m + reach_m)
 
 
-def _by_leg(pieces: Iterable[_Piece]) -> Dict[Optional[int], np.ndarray]:
-    rows = collections.defaultdict(list)
-    for piece in pieces:
-        rows[piece.leg].append(piece[1:])
-    return {leg: np.array(each) for leg, each in rows.items()}
+class _PieceIndex:
+    """Finds the pieces that an extent overlaps by bisection, since one leg may have a piece for every second."""
 
+    def __init__(self, pieces: Iterable[_Piece]) -> None:
+        self._pieces = sorted(pieces, key=_Piece.lowest)
+        self._starts = [piece.lowest() for piece in self._pieces]
+        self._furthest_ends = list(itertools.accumulate((piece.highest() for piece in self._pieces), max))
 
-def _spans_in(pieces_by_leg: Dict[Optional[int], np.ndarray], extent: Extent) -> List[Span]:
-    leg, start, end = extent
-    if leg not in pieces_by_leg:
-        return []
-    pieces, spans = pieces_by_leg[leg], []
-    tiles = pieces[:, :2]
-    for from_tiles, to_tiles, from_m, to_m in pieces[(tiles.min(1) < end) & (tiles.max(1) > start)].tolist():
-        shares = (min(max((each - from_tiles) / (to_tiles - from_tiles), 0.0), 1.0) for each in (start, end))
-        low, high = sorted(from_m * (1 - share) + to_m * share for share in shares)
-        spans.append((low, high))
-    return union(spans)
+    def spans(self, extent: Extent) -> List[Span]:
+        start, end = (extent.leg, extent.start), (extent.leg, extent.end)
+        near = self._pieces[bisect.bisect_right(self._furthest_ends, start) : bisect.bisect_left(self._starts, end)]
+        return union(piece.span(extent) for piece in near if piece.highest() > start)

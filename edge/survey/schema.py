@@ -36,11 +36,16 @@ _INDEXES = (
 )
 
 
-def create_tables(database: sqlite3.Connection) -> None:
+def create_tables(database: sqlite3.Connection, schema_name: str) -> None:
+    """`schema_name` is `main` for the file, or `temp` for tables that last only as long as the connection."""
     for name, columns in TABLES.items():
-        database.execute(f"CREATE TABLE main.{name} ({columns})")
+        database.execute(f"CREATE TABLE {schema_name}.{name} ({columns})")
     for index in _INDEXES:
-        database.execute(f"CREATE INDEX main.{index}")
+        database.execute(f"CREATE INDEX {schema_name}.{index}")
+
+
+def create_file(database: sqlite3.Connection) -> None:
+    create_tables(database, "main")
     database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     database.execute(f"PRAGMA user_version = {FORMAT}")
 
