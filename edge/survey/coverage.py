@@ -142,10 +142,12 @@ def _is_lost_video(reader: RecordReader, gap: Mark) -> bool:
 def _assumed_passages(reader: RecordReader, route: Route, until: FramePosition) -> Iterator[Passage]:
     """Formats 1 and 2 recorded only gaps, so the rest of each video has to be taken as judged.
 
-    They did measure the pictures' motion against the positions. If that never gave a scale, the pictures stood still.
+    They did measure the pictures' motion against the positions. If even a long video gave no scale, it stood still.
     """
     is_located = any(frame.point for frame in route.frames)
-    has_stood = is_located and np.ptp(route.metres) > 2 * ENOUGH_FOR_SCALE_M and not reader.has_scale_from_motion
+    videos = itertools.groupby(zip(route.frames, route.metres), lambda pair: pair[0].source)
+    longest_m = max((np.ptp([metres for _, metres in pairs]) for _, pairs in videos), default=0.0)
+    has_stood = is_located and longest_m > 2 * ENOUGH_FOR_SCALE_M and not reader.has_scale_from_motion
     for step, (first, last) in enumerate(zip(route.frames, route.frames[1:])):
         if not has_stood and first.source == last.source and last.order[:2] <= until.order[:2]:
             yield Passage(step, step + 1, None)

@@ -78,7 +78,12 @@ class Survey:
         return counts.get("without_position", 0)
 
     def warnings(self) -> Iterator[str]:
-        """Yields a sentence for each given source of places that placed nothing."""
+        """Yields a sentence for each given source of places that placed nothing, and for lengths that are assumed."""
+        if "gaps_only_until" in self.meta and self.coverage.inspected_m:
+            yield (
+                "An earlier version began this survey, and recorded only its gaps. A short freeze or a hidden rail may "
+                "count as inspected. To be sure, inspect the video again."
+            )
         options = self.meta["options"]
         has_position = any(frame.point for frame in self.trail)
         if self.trail and options["positions"] and not has_position:

@@ -92,3 +92,20 @@ def test_a_stored_survey_whose_pictures_never_moved_inspected_nothing(tmp_path):
         database.execute("UPDATE trail SET latitude = latitude + 0.0001 WHERE frame")
     coverage = report(survey)[2]["coverage"]
     assert coverage["inspected_m"] == 0 and coverage["not_inspected_m"] == pytest.approx(16.5, abs=0.1)
+
+
+def test_a_stored_survey_of_two_short_videos_far_apart_keeps_what_each_inspected(tmp_path):
+    """Neither is long enough to have given a scale, which is no sign that its pictures stood still."""
+    survey = unpacked(2, tmp_path) / "survey"
+    with contextlib.closing(sqlite3.connect(str(survey / "survey.db"))) as database, database:
+        database.execute("DELETE FROM marks")
+        database.execute("UPDATE meta SET value = 'null' WHERE key = 'tile_m'")
+        reached = json.loads(database.execute("SELECT value FROM meta WHERE key = 'reached'").fetchone()[0])
+        database.execute("INSERT INTO sources VALUES (2, 'far.mp4', 1)")
+        later = [2, *reached[1:4], reached[4] + 0.001, *reached[5:]]
+        database.executemany(f"INSERT OR REPLACE INTO trail VALUES ({schema.blanks(8)})", [reached, later])
+        database.execute("UPDATE meta SET value = ? WHERE key = 'reached'", [json.dumps(later)])
+    summary = report(survey)[2]
+    assert summary["coverage"]["inspected_m"] == pytest.approx(5.38, abs=0.02)
+    assert [each["reason"] for each in summary["stretches"]] == ["between recordings"]
+    assert "recorded only its gaps" in summary["warnings"][0]

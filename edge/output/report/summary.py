@@ -35,7 +35,7 @@ def summary_text(summary: Summary) -> str:
     lines = [printable(", ".join([f"Survey {summary['survey']}", *names]) + f": {summary['state']}.")]
     lines += [_ADVICE[summary["state"]]] if summary["state"] in _ADVICE else []
     lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary)]
-    lines += [*map(printable, _position_notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
+    lines += [*map(printable, _notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
     if summary["fps"] and summary["view_m"]:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
     lines.append("A camera sees neither cracks inside the rail nor the depth of wear.")
@@ -61,8 +61,8 @@ def _three_lengths(coverage: Dict[str, Any]) -> str:
     )
 
 
-def _position_notes(summary: Summary) -> Iterator[str]:
-    """Yields a sentence for each thing that is wrong with the survey's positions."""
+def _notes(summary: Summary) -> Iterator[str]:
+    """Yields a sentence for each thing that is wrong with the survey's positions or lengths."""
     if summary["frames_without_position"]:
         yield f"{summary['frames_without_position']} of {summary['frames']} frames have no position."
     yield from summary["warnings"]
