@@ -28,10 +28,8 @@ class DistanceCounter(NamedTuple):
         """Returns the counter to go on with, and the distance at `point`. The first point lies at `start_m`."""
         if self.anchor is None:
             return DistanceCounter(point, None, start_m), start_m
-        if self.before_swerve:
-            anchor, heading, _ = self.before_swerve
-            if _ahead_and_aside(offset_m(anchor, point), heading)[1] < _BACK_ON_THE_LINE_M:
-                return DistanceCounter(*self.before_swerve).at(point)
+        if self.before_swerve and self.is_back_on_the_line(point):
+            return DistanceCounter(*self.before_swerve).at(point)
         step = offset_m(self.anchor, point)
         distance = math.hypot(*step)
         ahead, aside = _ahead_and_aside(step, self.heading) if self.heading else (distance, 0.0)
@@ -48,6 +46,11 @@ class DistanceCounter(NamedTuple):
         heading = step[0] / signed, step[1] / signed
         return DistanceCounter(point, heading, self.anchor_m + signed, before_swerve), self.anchor_m + signed
 
+    def is_back_on_the_line(self, point: _Pair) -> bool:
+        """Tells whether `point` ends a swerve."""
+        line = self.before_swerve
+        return line is not None and _ahead_and_aside(offset_m(line[0], point), line[1])[1] < _BACK_ON_THE_LINE_M
+
 
 def _ahead_and_aside(step: _Pair, heading: _Pair) -> _Pair:
     """Returns how far a step goes along a heading, and how far to either side of it."""
@@ -55,15 +58,23 @@ def _ahead_and_aside(step: _Pair, heading: _Pair) -> _Pair:
 
 
 def distances_along(points: Sequence[Tuple[float, float]]) -> List[float]:
-    """Returns the distance at each point of a finished way, whose first direction is known in hindsight."""
+    """Returns the distance at each point of a finished way. Hindsight tells its first direction and swerves."""
     if not points:
         return []
     ahead = next((point for point in points if apart_m(points[0], point) >= _STEP_M), None)
     east, north = offset_m(points[0], ahead or max(points, key=lambda point: apart_m(points[0], point)))
     length = math.hypot(east, north)
-    counter, distances = DistanceCounter(points[0], (east / length, north / length) if length else None), []
-    for point in points:
+    counter = DistanceCounter(points[0], (east / length, north / length) if length else None)
+    distances: List[float] = []
+    swerved = 0  # the index at which the latest swerve began
+    for index, point in enumerate(points):
+        line = counter.before_swerve
+        if line and counter.is_back_on_the_line(point):
+            anchor, heading, anchor_m = line
+            aheads = (_ahead_and_aside(offset_m(anchor, each), heading)[0] for each in points[swerved:index])
+            distances[swerved:] = [anchor_m + each for each in aheads]
         counter, distance = counter.at(point)
+        swerved = swerved if counter.before_swerve == line else index
         distances.append(distance)
     return distances
 
