@@ -20,6 +20,17 @@ from engines.errors import UsageError
 PathName = Union[str, "os.PathLike[str]"]
 
 
+class _Following(threading.Event):
+    """This event counts as set once the caller's is. An inspection sets its own as it ends, and the caller's stays."""
+
+    def __init__(self, callers: threading.Event) -> None:
+        super().__init__()
+        self._callers = callers
+
+    def is_set(self) -> bool:
+        return super().is_set() or self._callers.is_set()
+
+
 def open_survey(path: PathName) -> Survey:
     """Reads the survey in the folder `path`, of this or any earlier version. Raises RailedgeError if it cannot."""
     return Survey(Path(path))
@@ -64,6 +75,8 @@ def survey(
     paths = [inputs] if isinstance(inputs, (str, os.PathLike)) else list(inputs)
     if bool(paths) == (camera is not None):
         raise UsageError("survey() needs either inputs, which are photos, videos or folders, or else camera=.")
+    if not all(isinstance(sink, Sink) for sink in sinks):
+        raise UsageError("Each of survey()'s sinks must be an instance of a subclass of railedge.Sink.")
     settings = InspectionSettings(
         source=SourceSettings(
             paths=[os.fspath(path) for path in paths],
@@ -89,7 +102,7 @@ def survey(
     )
     threads = cv2.getNumThreads()
     try:
-        run_inspection(settings, sinks, stop=stop)
+        run_inspection(settings, sinks, stop=_Following(stop) if stop else None)
     finally:
         cv2.setNumThreads(threads)  # the caller's own use of OpenCV stays as it was
     return open_survey(out)

@@ -90,6 +90,13 @@ def test_a_camera_runs_until_it_is_stopped(recording, tmp_path):
     assert made.state == "complete" and made.findings
 
 
+def test_one_stop_event_serves_several_surveys(recording, tmp_path):
+    stop = threading.Event()
+    assert [railedge.survey(recording, out=tmp_path / name, stop=stop).state for name in "ab"] == ["complete"] * 2
+    stop.set()
+    assert railedge.survey(recording, out=tmp_path / "c", stop=stop).state == "cut short"
+
+
 @pytest.mark.parametrize(
     "options, cause",
     [
@@ -101,6 +108,7 @@ def test_a_camera_runs_until_it_is_stopped(recording, tmp_path):
         ({"start_time": "2027-05-04 09:00"}, "names no zone"),
         ({"rois": [(0, 0, 0, 5)]}, "with an area"),
         ({"view_length": -1}, "above 0"),
+        ({"sinks": [print]}, "subclass of railedge.Sink"),
         ({"model": "absent"}, "absent"),
     ],
 )
