@@ -34,6 +34,7 @@ class Geotag(NamedTuple):
     utc: Optional[float] = None  # seconds since 1970
     video_start: Optional[float] = None  # the UTC of the video's first frame, which a survey needs to resume
     promised_s: Optional[float] = None  # for a video that breaks off, the later time in it that `fix` belongs to
+    lost_way: Tuple[Fix, ...] = ()  # for a video that cannot be opened, the first and the last fix of its subtitles
 
 
 # A reader gives None where the receiver said that it had no fix, so that nothing is drawn across the hole.

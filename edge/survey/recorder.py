@@ -3,6 +3,7 @@
 import time
 from typing import Any, Dict, Mapping, Optional
 
+from edge.core.fix import Geotag
 from edge.core.result import Result
 from edge.core.verdict import UNUSABLE
 from edge.survey.batch import Batch
@@ -71,6 +72,12 @@ class Recorder:
         self._latest_of_source: Dict[int, StreamState] = {}
 
     def add(self, result: Result) -> None:
+        for fix in result.geotag.lost_way:  # the gap then runs from the one end of it to the other
+            self._add(result._replace(frame=result.frame._replace(time_s=fix.time), geotag=Geotag(fix)))
+        if not result.geotag.lost_way:
+            self._add(result)
+
+    def _add(self, result: Result) -> None:
         frame = result.frame
         state = self._tracker.advance(result, *self._sources.look_up(frame.source))
         self._latest_of_source[state.position.source] = state

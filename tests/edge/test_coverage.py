@@ -312,6 +312,21 @@ def test_the_subtitles_tell_how_much_of_a_cut_video_is_lost(tmp_path, agreed):
     agreed(survey)
 
 
+@pytest.mark.parametrize("readable", [0, 1])
+def test_the_subtitles_tell_how_much_is_lost_with_an_mp4s_index(tmp_path, agreed, readable):
+    """A camera writes the index last, so nothing of such a video can be read."""
+    *kept, lost = film(tmp_path, {12: "cut"} if readable else {}, marks=SHORT_RAIL)
+    video, rows = lost.with_suffix(".mp4"), tops(SHORT_RAIL, STEP)
+    ffmpeg("-i", lost, "-pix_fmt", "yuv420p", video)
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    survey = railedge.survey([*kept, video], out=tmp_path / "s")
+    gap = survey.stretches[-1]
+    assert (survey.state, gap.reason) == ("partly unread", "unreadable") and gap.end_latitude > gap.latitude
+    assert survey.coverage.track_m == pytest.approx(metres(rows[-1]), abs=0.05)
+    assert survey.coverage.inspected_m == pytest.approx(readable * (metres(rows[11]) + VIEW_M / 2), abs=0.1)
+    agreed(survey)
+
+
 def test_a_log_tells_how_much_of_a_cut_mp4_is_lost(tmp_path):
     (whole,) = film(tmp_path, {}, with_positions=False, marks=SHORT_RAIL)
     video, speed = tmp_path / "a.mp4", metres(STEP) * FPS

@@ -9,7 +9,7 @@ from typing import Dict, Optional, Sequence
 from edge.core.fix import Geotag, PositionError, Track
 from edge.core.frame import CUT_SHORT, UNREADABLE, Frame
 from edge.input.files import is_video
-from edge.input.position.embedded import own_positions
+from edge.input.position.embedded import OwnPositions, own_positions
 from edge.input.position.files import SUBTITLES, read_positions
 from edge.input.position.live import LiveReceiver, is_live
 from edge.input.position.settings import WITH_THE_LOG, PositionSettings
@@ -98,8 +98,19 @@ class Locator:
             return Geotag(None, _system_time(frame))
         if frame.reason in (UNREADABLE, CUT_SHORT) and frame.picture is None:
             self._lose_time(frame.source)
-            return self._end_of_missing_part(frame)
+            return self._way_of_lost_video(frame.source) if frame.time_s is None else self._end_of_missing_part(frame)
         return self._of_photo(frame) if frame.time_s is None else self._in_video(frame.source, frame.time_s)
+
+    def _way_of_lost_video(self, path: str) -> Geotag:
+        """A video that has lost its index shows nothing, but its subtitles still tell where it went."""
+        track = self._own_track(own_positions(Mp4(path), quiet=True)) if is_video(path) else None
+        ends = (track.at(track.times[0]), track.at(track.times[-1])) if track and len(track.times) > 1 else ()
+        return Geotag(lost_way=tuple(filter(None, ends)))
+
+    def _own_track(self, own: Optional[OwnPositions]) -> Optional[Track]:
+        if not own or self._options.source:
+            return self._given_subtitles
+        return Track(own.reports if own.utcs else without_repeats(own.reports), self._options.max_gap_s)
 
     def _end_of_missing_part(self, frame: Frame) -> Geotag:
         """Tells how far a video went that has broken off: by the length that its index states, or by its subtitles."""
@@ -145,9 +156,7 @@ class Locator:
     def _begin_video(self, path: str) -> "_Video":
         index = Mp4(path)
         own = own_positions(index, quiet=bool(self._options.source))
-        recording, track = Recording(index, own), self._given_subtitles
-        if own and not self._options.source:
-            track = Track(own.reports if own.utcs else without_repeats(own.reports), self._options.max_gap_s)
+        recording, track = Recording(index, own), self._own_track(own)
         start = None
         try:
             start = self._start_of(recording)
