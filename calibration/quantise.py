@@ -49,7 +49,7 @@ def _quantise(
 
     feeds = ({INPUT_NAME: batch} for batch in batches)
 
-    class Reader(quantization.CalibrationDataReader):
+    class CalibrationBatches(quantization.CalibrationDataReader):
         def get_next(self) -> Optional[Dict[str, np.ndarray]]:
             return next(feeds, None)
 
@@ -62,7 +62,7 @@ def _quantise(
             quantization.quantize_static(
                 source,
                 target,
-                Reader(),
+                CalibrationBatches(),
                 quant_format=quantization.QuantFormat.QDQ,
                 activation_type=quantization.QuantType[activations],
                 weight_type=quantization.QuantType.QInt8,

@@ -23,6 +23,8 @@ _FRAME_WEIGHT = 2.0  # a frame of several tiles counts as this many close-ups
 
 
 class Pieces(NamedTuple):
+    """These are the tiles and the training windows that were cut from one picture."""
+
     tiles: tuple[Tile, ...] = ()
     windows: tuple[TrainingWindow, ...] = ()
     is_frame: bool = False

@@ -40,7 +40,7 @@ FORMS = {
 
 
 class Chainage(NamedTuple):
-    """A place along the line, and the form in which the user wrote it."""
+    """A chainage is a place along the line, with the form in which the user wrote it."""
 
     metres: float
     form: ChainageForm = KM_METRES

@@ -13,7 +13,10 @@ _HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
 
 
 class TrackClass(NamedTuple):
-    """One of a model's classes. Its role is one of ROLES, and decides whether it raises an alarm."""
+    """This is one of a model's classes, with its role.
+
+    Its role is one of ROLES, and decides whether it raises an alarm.
+    """
 
     name: str
     role: str

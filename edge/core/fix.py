@@ -19,7 +19,7 @@ class PositionError(RailedgeError):
 
 
 class Fix(NamedTuple):
-    """One position from a receiver, in degrees on WGS 84."""
+    """A fix is one position from a receiver, in degrees on WGS 84."""
 
     time: Optional[float]  # seconds: since 1970 in UTC, or for subtitles since the video's start
     latitude: float
@@ -28,7 +28,7 @@ class Fix(NamedTuple):
 
 
 class Geotag(NamedTuple):
-    """The position and time at which a frame was captured, as far as they are known."""
+    """A geotag holds the position and time at which a frame was captured, as far as they are known."""
 
     fix: Optional[Fix] = None
     utc: Optional[float] = None  # seconds since 1970

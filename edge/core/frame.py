@@ -23,7 +23,7 @@ class UnreadableError(RailedgeError):
 
 
 class PhotoTags(NamedTuple):
-    """The position and time that a photo states."""
+    """These tags hold the position and time that a photo states."""
 
     fix: Optional[Fix] = None
     utc: Optional[float] = None
@@ -31,7 +31,7 @@ class PhotoTags(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """One picture from a source, or the note that some input was not seen. Nobody may change its pixels."""
+    """A frame is one picture from a source, or the note that some input was not seen. Nobody may change its pixels."""
 
     source: str
     number: int
@@ -47,7 +47,7 @@ class Frame(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The source and the frame's number, in words for a message."""
+        """Gives the source and the frame's number, in words for a message."""
         return self.source if self.time_s is None else f"{self.source}, frame {self.number}"
 
     @classmethod

@@ -6,7 +6,7 @@ NOT_INSPECTED = "not inspected"
 
 
 class Finding(NamedTuple):
-    """One physical defect, however many frames showed it. What is not known is None.
+    """A finding is one physical defect, however many frames showed it. What is not known is None.
 
     The position is that of the camera at the best picture. Lengths are in metres, and `utc` is an ISO 8601 text.
     """
@@ -45,12 +45,12 @@ class Finding(NamedTuple):
 
     @property
     def final_label(self) -> str:
-        """The reviewer's class if there is one, and otherwise the model's."""
+        """Gives the reviewer's class if there is one, and otherwise the model's."""
         return self.reviewed_class or self.label
 
     @property
     def shown_frame(self) -> int:
-        """The best frame, or the first one if the best lies in the next file."""
+        """Gives the best frame, or the first one if the best lies in the next file."""
         return self.first_frame if self.best_frame is None else self.best_frame
 
     def to_json(self) -> Dict[str, Any]:
@@ -62,9 +62,10 @@ FINDING_COLUMNS = tuple("class" if name == "label" else name for name in Finding
 
 
 class Stretch(NamedTuple):
-    """A stretch of rail that is uncertain or was not inspected. Its ends are the camera's, at its first and last frame.
+    """A stretch is a piece of rail that is uncertain or was not inspected.
 
-    `length_m` is what it adds to its rail's total. It is None where that is not known.
+    Its ends are the camera's, at its first and last frame. `length_m` is what it adds to its rail's total. It is None
+    where that is not known.
     """
 
     id: str
@@ -93,7 +94,7 @@ class Stretch(NamedTuple):
 
 
 class RailCoverage(NamedTuple):
-    """The coverage of one rail, in metres."""
+    """This is the coverage of one rail, in metres."""
 
     rail: str
     inspected_m: Optional[float]
@@ -102,7 +103,7 @@ class RailCoverage(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """How much track was inspected, in metres. Track counts only if every rail was judged there.
+    """Coverage says how much track was inspected, in metres. Track counts only if every rail was judged there.
 
     The three lengths add up to `track_m`. If some track of unknown length was missed, `not_inspected_m` is None, and
     `track_m` is only the part that is known. Photos cover no known length, so for them all are None.

@@ -10,7 +10,7 @@ from edge.core.view import View
 
 
 class StageTimes(NamedTuple):
-    """The seconds that one frame spent in each stage."""
+    """These are the seconds that one frame spent in each stage."""
 
     decode: float = 0.0
     tiling: float = 0.0
@@ -20,14 +20,14 @@ class StageTimes(NamedTuple):
 
 
 class TaskVerdict(NamedTuple):
-    """What a task other than the first says of its own regions in a frame."""
+    """This is what a task other than the first says of its own regions in a frame."""
 
     task: str
     verdict: Verdict
 
 
 class Result(NamedTuple):
-    """A frame and its verdict. `verdict` and `view` are those of the inspection's first task."""
+    """A result is a frame with its verdict. `verdict` and `view` are those of the inspection's first task."""
 
     frame: Frame
     verdict: Verdict

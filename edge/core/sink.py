@@ -30,7 +30,10 @@ class Sink:
         """Takes a new finding once it is on the disk. It may still grow as more frames show it."""
 
     def finish(self, complete: bool) -> None:
-        """Is called after the last result, unless an error came first. `complete` is False if input was left."""
+        """The inspection calls this after the last result, unless an error came first.
+
+        `complete` is False if input was left.
+        """
 
     def close(self) -> None:
-        """Is called last, whatever has happened."""
+        """The inspection calls this last, whatever has happened."""

@@ -17,6 +17,8 @@ _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/
 
 
 class Row(NamedTuple):
+    """A row holds the cells of one line of a table, and can name that line in an error."""
+
     path: str
     line: int
     cells: Dict[str, str]
@@ -53,7 +55,7 @@ def read_text(path: str, limit: int = MAX_TABLE_BYTES) -> str:
 def read_table(
     path: str, text: str, columns: Mapping[str, Sequence[str]], needed: Sequence[str], keep_others: bool = False
 ) -> Iterator[Row]:
-    """The rows under the first line that names the `needed` columns. `columns` gives each one's usual headings.
+    """Gives the rows under the first line that names the `needed` columns. `columns` gives each one's usual headings.
 
     With `keep_others`, any other column is read too, under its own heading.
     """

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Texture(NamedTuple):
-    """The spectra of narrow strips that run the length of the view."""
+    """A texture holds the spectra of narrow strips that run the length of the view."""
 
     heads: Dict[Tuple[int, bool], np.ndarray]  # by rail, and by whether the strip lies across the picture
     ground: Dict[Tuple[int, int], np.ndarray]  # by rail and side, where the ground has any grain

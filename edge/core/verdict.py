@@ -10,7 +10,7 @@ UNFAMILIAR, LOW_CONFIDENCE = "unfamiliar", "low confidence"  # why a tile is unc
 
 
 class TileVerdict(NamedTuple):
-    """The verdict on one tile, which was cut from the `patch` of the upright picture."""
+    """This is the verdict on one tile, which was cut from the `patch` of the upright picture."""
 
     patch: Patch
     outcome: str
@@ -21,7 +21,7 @@ class TileVerdict(NamedTuple):
 
     @property
     def rect(self) -> Rect:
-        """The upright box around the tile, as x, y, width and height in pixels."""
+        """Gives the upright box around the tile, as x, y, width and height in pixels."""
         return self.patch.box
 
     def to_json(self) -> Dict[str, Any]:

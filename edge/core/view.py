@@ -9,7 +9,7 @@ TILE_PARTS = 4  # along the rail; a survey weighs its evidence in cells of this 
 
 
 class Rail(NamedTuple):
-    """A rail head in one picture. For a model of whole pictures it is only a region, and has no `points`."""
+    """A rail is a rail head in one picture. For a model of whole pictures it is only a region, and has no `points`."""
 
     number: int  # stays with the rail from frame to frame
     tiles: Tuple[Patch, ...] = ()  # in order along the rail
@@ -23,7 +23,7 @@ class Rail(NamedTuple):
 
 
 class View(NamedTuple):
-    """The rails of one picture. Lengths along them are counted in tiles."""
+    """A view holds the rails of one picture. Lengths along them are counted in tiles."""
 
     rails: Tuple[Rail, ...] = ()  # those that have tiles
     turned: bool = False  # the rails lie across the picture
@@ -44,6 +44,6 @@ class View(NamedTuple):
 
     @property
     def found(self) -> List[Rail]:
-        """Every rail head in the picture, judged or not."""
+        """Lists every rail head in the picture, judged or not."""
         rails = self.rails + self.unjudged
         return [rail for rail in (sorted(rails) if self.unjudged else rails) if rail.points]

@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class Inspection:
-    """One pass over a stream. `inspector` judges the rails, or whole pictures, and `tasks` judge further regions.
+    """An inspection is one pass over a stream.
 
-    It borrows all that it is given, and leaves closing to the caller. Setting `stop`, from any thread, ends it after
-    the frames already taken.
+    `inspector` judges the rails, or whole pictures, and `tasks` judge further regions. It borrows all that it is given,
+    and leaves closing to the caller. Setting `stop`, from any thread, ends it after the frames already taken.
     """
 
     def __init__(
@@ -40,7 +40,10 @@ class Inspection:
 
     @property
     def failed(self) -> bool:
-        """Some input went unread or unplaced, or a sink could not deliver. Ask once the sinks are closed."""
+        """Tells whether some input went unread or unplaced, or a sink could not deliver.
+
+        Ask once the sinks are closed.
+        """
         has_fault = self._latest_error or self._stream.locator.failed or any(sink.failed for sink in self._sinks)
         return bool(has_fault) or not self.reached_the_end
 

@@ -35,7 +35,7 @@ class _Tiled(NamedTuple):
 
 
 class _Job:
-    """A few frames or photos, whose tiles go through the trunk together."""
+    """A job is a few frames or photos, whose tiles go through the trunk together."""
 
     def __init__(self) -> None:
         self.results: List[Result] = []  # stays empty at the end of the input

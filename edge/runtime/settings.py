@@ -66,7 +66,7 @@ class SourceSettings(NamedTuple):
 
 
 class InspectionSettings(NamedTuple):
-    """All that edge-infer's options say."""
+    """These settings hold all that edge-infer's options say."""
 
     source: SourceSettings
     model: ModelSettings = ModelSettings()

@@ -32,7 +32,7 @@ class Stream:
 
     @property
     def options(self) -> Dict[str, Any]:
-        """The settings that shape its results, under the names that a survey stores."""
+        """Gives the settings that shape its results, under the names that a survey stores."""
         positions = self._positions
         return {
             "roi": self.rois,

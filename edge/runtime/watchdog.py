@@ -7,6 +7,8 @@ import time
 
 
 class Watchdog:
+    """The watchdog tells systemd that the service is ready, and then that it still judges frames."""
+
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address

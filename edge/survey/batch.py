@@ -9,7 +9,7 @@ RailNames = Dict[int, str]  # by a rail's number
 
 
 class Source(NamedTuple):
-    """A file or a camera that a survey has read."""
+    """A source is a file or a camera that a survey has read."""
 
     id: int
     stream: str
@@ -19,7 +19,7 @@ class Source(NamedTuple):
 
 
 class Batch:
-    """It is filled by one thread, and then handed whole to the thread that commits it."""
+    """A batch is filled by one thread, and then handed whole to the thread that commits it."""
 
     def __init__(self, marks: Iterable[Mark] = ()) -> None:
         self.marks = list(marks)

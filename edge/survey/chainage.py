@@ -21,7 +21,7 @@ _NEW_RAIL_TILES = 0.25  # more than the odometer errs by when it comes back to a
 
 
 class ChainageReference(NamedTuple):
-    """What the operator gave to take chainage from."""
+    """This is what the operator gave to take chainage from."""
 
     centreline: "Optional[Centreline]" = None
     start_m: Optional[float] = None
@@ -30,7 +30,7 @@ class ChainageReference(NamedTuple):
 
 
 class PictureCount(NamedTuple):
-    """The distance that the pictures alone have counted."""
+    """This is the distance that the pictures alone have counted."""
 
     leg: Optional[int] = None
     tiles: float = 0.0
@@ -81,7 +81,7 @@ class ScaleFit(NamedTuple):
 
     @property
     def tile_m(self) -> Optional[float]:
-        """The length of a tile, once the positions have shown it."""
+        """Gives the length of a tile, once the positions have shown it."""
         metres = self.earlier_metres + abs(self.metres)
         return metres / (self.earlier_tiles + self.tiles) if metres >= ENOUGH_FOR_SCALE_M else None
 
@@ -91,7 +91,10 @@ class ScaleFit(NamedTuple):
 
 
 class ChainageCounter(NamedTuple):
-    """The count at one frame. It is saved in a checkpoint, so that a resumed survey counts on from the same numbers."""
+    """This is the count at one frame.
+
+    It is saved in a checkpoint, so that a resumed survey counts on from the same numbers.
+    """
 
     positions: DistanceCounter = DistanceCounter()
     pictures: PictureCount = PictureCount()
@@ -145,7 +148,7 @@ class ChainageCounter(NamedTuple):
         return self.positions, by_pictures
 
     def rising_sign(self, reference: ChainageReference) -> int:
-        """Is 1 if chainage rises towards the picture's bottom or right, -1 if it falls, 0 while that is not known."""
+        """Returns 1 if chainage rises towards the picture's bottom or right, -1 if it falls, and 0 if unknown."""
         return self.scale.sign or (0 if reference.centreline else self.pictures.first_sign * reference.direction)
 
 

@@ -12,7 +12,7 @@ from edge.vision.tiler import TilerState
 
 
 class FrameCounts(NamedTuple):
-    """How many frames a stream has given."""
+    """These say how many frames a stream has given."""
 
     frames: int = 0
     dropped: int = 0
@@ -22,7 +22,7 @@ class FrameCounts(NamedTuple):
 
 
 class StreamState(NamedTuple):
-    """All that is known of a stream after one frame."""
+    """The state is all that is known of a stream after one frame."""
 
     path: str = ""
     position: FramePosition = FramePosition(source=0, frame=0)
@@ -68,7 +68,7 @@ class StreamCheckpoint(NamedTuple):
 
     @property
     def last_frame(self) -> Tuple[int, int]:
-        """The source and the number of the last frame that is read again."""
+        """Gives the source and the number of the last frame that is read again."""
         return self.until.source, self.until.frame
 
 

@@ -26,6 +26,8 @@ _LEAST_M = 0.01
 
 
 class CoverageAccount(NamedTuple):
+    """The account holds a survey's totals and stretches, and the route that they were measured along."""
+
     totals: Coverage
     stretches: List[Stretch]
     marks: Dict[str, Mark]  # by a stretch's id
@@ -35,7 +37,7 @@ class CoverageAccount(NamedTuple):
 
 
 class _Doubt(NamedTuple):
-    """A mark that may become a stretch."""
+    """A doubt is a mark that may become a stretch."""
 
     name: str
     mark: Mark
@@ -187,7 +189,7 @@ def _listed(
 
 
 class _Rails:
-    """The rails that have to be seen all along the survey: those of the video that showed the most."""
+    """These rails have to be seen all along the survey. They are those of the video that showed the most."""
 
     def __init__(self, reader: RecordReader, route: Route) -> None:
         self._reader = reader

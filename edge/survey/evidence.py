@@ -36,7 +36,7 @@ class _Conclusion(NamedTuple):
 
 
 class _Crop:
-    """A tile's pixels, straightened and copied only if some cell keeps them."""
+    """A crop straightens and copies a tile's pixels only if some cell keeps them."""
 
     def __init__(self, picture: Picture, patch: Patch) -> None:
         self._picture, self._patch = picture, patch

@@ -12,7 +12,10 @@ _FRAMES_TO_CHANGE_REASON = 5
 
 
 class GapFinder:
-    """Give it every frame of a stream, in order. It returns the gap that leads up to each frame, if there is one."""
+    """Finds the track that passed with nothing to judge.
+
+    Give it every frame of a stream, in order. It returns the gap that leads up to each frame, if there is one.
+    """
 
     def __init__(self) -> None:
         self._previous: Optional[FramePosition] = None

@@ -13,7 +13,7 @@ _FINDINGS_JOIN_TILES = 0.25
 
 
 class FramePosition(NamedTuple):
-    """A frame, and the position of the camera when it was taken. What is not known is None."""
+    """This names a frame, and the position of the camera when it was taken. What is not known is None."""
 
     source: int  # the survey's number for the file or camera
     frame: int
@@ -33,12 +33,15 @@ class FramePosition(NamedTuple):
 
     @property
     def point(self) -> Optional[Tuple[float, float]]:
-        """The latitude and longitude."""
+        """Gives the latitude and longitude."""
         return None if self.latitude is None or self.longitude is None else (self.latitude, self.longitude)
 
 
 class Extent(NamedTuple):
-    """A piece of a leg, in tiles. A leg is a stretch over which the pictures' motion was followed without a break."""
+    """An extent is a piece of a leg, in tiles.
+
+    A leg is a stretch over which the pictures' motion was followed without a break.
+    """
 
     leg: int
     start: float
@@ -46,7 +49,7 @@ class Extent(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """One record of a survey. Give its fields by name."""
+    """A mark is one record of a survey. Give its fields by name."""
 
     kind: str
     first: FramePosition
@@ -66,7 +69,7 @@ class Mark(NamedTuple):
 
     @property
     def reach(self) -> float:
-        """How many tiles away another mark may lie and still be part of this one."""
+        """Gives the number of tiles by which another mark may lie away and still be part of this one."""
         return _FINDINGS_JOIN_TILES if self.kind == FINDING else 0.0
 
     def touches(self, other: "Mark") -> bool:

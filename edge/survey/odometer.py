@@ -28,7 +28,7 @@ _Sample = Tuple[float, float, float]  # a time, a latitude and a longitude
 
 
 class OdometerReading(NamedTuple):
-    """The odometer at one frame. Its lengths are in tiles."""
+    """This is what the odometer shows at one frame. Its lengths are in tiles."""
 
     leg: int = 0
     position: float = 0.0  # of the edge of the view
@@ -44,7 +44,7 @@ class OdometerReading(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """What is known of the way between two frames that did not match."""
+    """A step holds what is known of the way between two frames that did not match."""
 
     seconds: float
     view_tiles: float  # the most that can pass with some overlap left
@@ -53,7 +53,7 @@ class _Step(NamedTuple):
 
 
 class Odometer:
-    """Give it every frame of one stream, in order."""
+    """Counts the tiles that pass. Give it every frame of one stream, in order."""
 
     def __init__(self) -> None:
         self.reading = OdometerReading()

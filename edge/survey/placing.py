@@ -36,7 +36,10 @@ class _Piece(NamedTuple):
 
 
 class MarkPlacer:
-    """`measured_tile_m` is a tile's length if the positions have shown it, and `tile_m` the best that is known."""
+    """Finds the metres of a route that a mark covers.
+
+    `measured_tile_m` is a tile's length if the positions have shown it, and `tile_m` the best that is known.
+    """
 
     def __init__(
         self, route: Route, tiles_in_view: float, tile_m: Optional[float], measured_tile_m: Optional[float]

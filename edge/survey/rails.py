@@ -9,13 +9,15 @@ _SECOND_RAIL_FRAMES, _SECOND_RAIL_SHARE = 5, 0.1
 
 
 class SeenRail(NamedTuple):
+    """This is one rail, as the frames so far have shown it."""
+
     number: int
     across: float  # where it last lay across the picture, in pixels
     frames: int  # how many frames showed it
 
 
 class RailsInView(NamedTuple):
-    """The rails that the frames of a video have shown so far, and how their tiles lie."""
+    """These are the rails that the frames of a video have shown so far, and how their tiles lie."""
 
     seen: Tuple[SeenRail, ...] = ()
     turned: bool = False

@@ -19,7 +19,7 @@ COMPLETE, PARTLY_UNREAD, CUT_SHORT, RECORDING = "complete", "partly unread", "cu
 
 
 class Survey:
-    """A survey as it was at the moment of opening. It keeps no file open, and opening it changes none.
+    """This is a survey as it was at the moment of opening. It keeps no file open, and opening it changes none.
 
     `findings` lists every finding, with those that a reviewer rejected; `stretches` lists the rail that is uncertain or
     was not inspected; and `coverage` has the totals in metres. `state` is `complete`, `partly unread`, `cut short` or
@@ -71,7 +71,7 @@ class Survey:
 
     @property
     def frames_without_position(self) -> Optional[int]:
-        """It is None for a survey of format 1 or 2 that has some positions, since those formats did not count."""
+        """Gives their number, or None for a survey of format 1 or 2 with some positions, which did not count them."""
         counts = self.meta.get("counts", {})
         if "gaps_only_until" in self.meta:
             return None if any(frame.point for frame in self.trail) else counts.get("frames", 0)

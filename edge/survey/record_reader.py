@@ -28,7 +28,7 @@ _CHANGED = "(SELECT kind, id FROM changes WHERE number BETWEEN ? AND ?) JOIN mar
 
 
 class StoredMark(NamedTuple):
-    """A mark as the survey holds it."""
+    """This is a mark as the survey holds it."""
 
     id: int
     mark: Mark
@@ -41,7 +41,7 @@ class StoredMark(NamedTuple):
 
 
 class RecordReader:
-    """It reads from `database` for as long as it is used, and leaves closing that to the caller."""
+    """Reads a survey's records from `database` for as long as it is used, and leaves closing that to the caller."""
 
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database, self._folder = database, folder
@@ -87,7 +87,7 @@ class RecordReader:
 
     @property
     def has_scale_from_motion(self) -> bool:
-        """The pictures were seen to move with the positions, at a scale that a rail can have."""
+        """Tells whether the pictures were seen to move with the positions, at a scale that a rail can have."""
         measured, estimated = self.meta.get("tile_m"), self.meta["tile_from_rail_m"]
         return measured is not None and measured <= _WILDEST_SCALE * (estimated or measured)
 

@@ -24,7 +24,7 @@ class ReviewError(RailedgeError):
 
 
 class Review(NamedTuple):
-    """What a reviewer has said of one mark."""
+    """A review is what a reviewer has said of one mark."""
 
     verdict: str = UNREVIEWED
     label: str = ""  # what the picture shows, says the reviewer

@@ -17,7 +17,7 @@ _WANDER_M, _WANDER_M_S = 3.0, 0.3
 
 
 class Passage(NamedTuple):
-    """The way between two of a route's frames, over which the pictures were seen to move as the positions did."""
+    """A passage is the way between two frames, over which the pictures were seen to move as the positions did."""
 
     first: int  # indexes into the route's frames
     last: int
@@ -25,7 +25,7 @@ class Passage(NamedTuple):
 
 
 class Route:
-    """Each frame gets a distance: from the positions where there are any, and otherwise from the pictures' motion.
+    """A route gives each frame a distance: from the positions if there are any, or else from the pictures' motion.
 
     Distance falls again where the camera reverses. A step is the way from one frame to the next.
     """

@@ -21,7 +21,7 @@ _SAME = 0.02  # as at a standstill
 
 
 class Sampler:
-    """Of the few candidates in each step, it keeps the one least like those that it has."""
+    """Keeps sample pictures: of the few candidates in each step, the one least like those that it has."""
 
     def __init__(self, kept: int) -> None:
         self._kept, self._waited = kept, 0

@@ -26,7 +26,7 @@ _COLUMNS = {
 
 
 class Rule(NamedTuple):
-    """How one class is reported. `threshold` is the evidence, from 0 to 1, that makes a finding."""
+    """A rule says how one class is reported. `threshold` is the evidence, from 0 to 1, that makes a finding."""
 
     severity: str
     code: str = ""

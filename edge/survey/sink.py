@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class SurveyInput(NamedTuple):
-    """What a survey is made from. It resumes only with the same."""
+    """This is what a survey is made from. It resumes only with the same."""
 
     stream: str
     paths: Optional[Sequence[str]]  # None for a camera, which cannot be resumed

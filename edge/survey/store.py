@@ -35,7 +35,7 @@ class DiskFullError(OSError):
 
 
 class Store:
-    """A survey that is open for writing. It holds the writer's lock, and one thread at a time may use it."""
+    """A store is a survey that is open for writing. It holds the writer's lock, and one thread at a time may use it."""
 
     def __init__(self, folder: Path, heat_map: HeatMapper) -> None:
         self.folder = folder

@@ -14,7 +14,10 @@ from edge.vision.scale import tile_from_head_m
 
 
 class StreamTracker:
-    """Give it every result of one stream, in order. `resume_from` is the state at the frame that comes first."""
+    """Follows one stream's motion, chainage and rails.
+
+    Give it every result of one stream, in order. `resume_from` is the state at the frame that comes first.
+    """
 
     def __init__(
         self, reference: ChainageReference, settings: SurveySettings, resume_from: Optional[StreamState] = None

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 class BackgroundWriter:
-    """Only one thread may call it, and `on_saved` is called in that thread."""
+    """Commits batches in a thread of its own. Only one thread may call it, and `on_saved` is called in that thread."""
 
     def __init__(self, store: Store, on_saved: Callable[[Finding], None]) -> None:
         self._store, self._on_saved = store, on_saved
@@ -22,7 +22,7 @@ class BackgroundWriter:
 
     @property
     def is_holding(self) -> bool:
-        """The disk is full, so a batch waits in memory."""
+        """Tells whether a batch waits in memory, because the disk is full."""
         return self._held is not None
 
     def start(self, batch: Batch) -> None:

@@ -18,7 +18,7 @@ class CameraError(RailedgeError):
 
 
 class CameraPicture(NamedTuple):
-    """One picture from a camera, in memory of its own."""
+    """This is one picture from a camera, in memory of its own."""
 
     picture: Picture
     captured: float  # on the clock of time.perf_counter()
@@ -27,7 +27,7 @@ class CameraPicture(NamedTuple):
 
 
 class Capture(abc.ABC):
-    """An open camera. One thread opens, reads and closes it."""
+    """A capture is an open camera. One thread opens, reads and closes it."""
 
     @abc.abstractmethod
     def read(self) -> Optional[CameraPicture]:

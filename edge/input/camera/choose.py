@@ -19,7 +19,7 @@ ANY_CAMERA = "auto"
 
 
 class CameraChoice(NamedTuple):
-    """Which camera to open, and how."""
+    """A choice says which camera to open, and how."""
 
     target: str = ANY_CAMERA
     mode: recipes.Mode = recipes.Mode()

@@ -10,6 +10,8 @@ from edge.core import board
 
 
 class Device(NamedTuple):
+    """A device is a camera that the system lists."""
+
     number: int  # as in /dev/video0
     name: str
     port: str  # where it is plugged in

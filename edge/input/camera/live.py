@@ -21,8 +21,8 @@ _RETRY_S = 0.5
 _POLL_S = 0.1
 
 
-class _Connection(threading.Thread):
-    """One attempt to open and read the camera. A read can block for ever, so it may have to be left behind."""
+class _CameraSession(threading.Thread):
+    """This is one attempt to open and read the camera. A read can block for ever, so it may have to be left behind."""
 
     def __init__(self, connect: Callable[[], Capture], deliver: Callable[[CameraPicture], None]) -> None:
         super().__init__(daemon=True)
@@ -69,7 +69,7 @@ def _are_identical(first: Picture, second: Picture) -> bool:
 
 
 class LiveCamera:
-    """A camera that is read in a thread of its own. One other thread takes its frames, and may keep them."""
+    """A live camera is read in a thread of its own. One other thread takes its frames, and may keep them."""
 
     def __init__(self, name: str, connect: Callable[[], Capture], stop: threading.Event) -> None:
         self._name, self._connect, self._stop = name, connect, stop
@@ -100,8 +100,8 @@ class LiveCamera:
             connection.abandoned = True
             connection.join(1)
 
-    def _open(self) -> _Connection:
-        connection = _Connection(self._connect, self._deliver)
+    def _open(self) -> _CameraSession:
+        connection = _CameraSession(self._connect, self._deliver)
         connection.start()
         return connection
 

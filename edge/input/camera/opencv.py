@@ -15,6 +15,8 @@ _TIMEOUT_MS = 8000
 
 
 class OpenCvCapture(Capture):
+    """This capture reads a camera through OpenCV."""
+
     def __init__(self, target: Union[int, str], mode: Mode) -> None:
         self._capture = open_capture(target, _TIMEOUT_MS)
         if not self._capture.isOpened():

@@ -8,7 +8,7 @@ from edge.core.fix import metres_per_degree
 
 
 class Vertex(NamedTuple):
-    """A point in degrees. One that has a chainage is a post."""
+    """A vertex is a point in degrees. One that has a chainage is a post."""
 
     latitude: float
     longitude: float
@@ -17,6 +17,8 @@ class Vertex(NamedTuple):
 
 
 class LineFile(NamedTuple):
+    """This is what a centreline's file holds."""
+
     lines: List[List[Vertex]]
     posts: List[Vertex]  # points beside a line. One with no chainage has a number under a heading that is not known.
 

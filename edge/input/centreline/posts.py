@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _FITS, _FITS_UNEXPECTEDLY, _FITS_WELL, _FITS_EXACTLY = 0.223, 0.1, 0.05, 0.015
 _LEAST_MISFIT_M = 30.0
 _WRITE_THEM = "Write them like 12+345, 12m 345y, 12m 34ch, MP 12.5 or Sta 100+50"
-Reading = List[Chainage]  # one for each post
+PostChainages = List[Chainage]  # one for each post
 
 
 def read_posts(path: str, posts: Sequence[Vertex], along: np.ndarray) -> Tuple[np.ndarray, ChainageForm]:
@@ -29,7 +29,7 @@ def read_posts(path: str, posts: Sequence[Vertex], along: np.ndarray) -> Tuple[n
     return metres, max(dict.fromkeys(forms), key=forms.count)
 
 
-def _candidates(posts: Sequence[Vertex]) -> Dict[str, Reading]:
+def _candidates(posts: Sequence[Vertex]) -> Dict[str, PostChainages]:
     """Returns the ways to read all the posts. One that names its unit may differ from the others."""
     each = [readings(post.chainage, post.heading) for post in posts]
     for post, found in zip(posts, each):
@@ -47,7 +47,7 @@ def _candidates(posts: Sequence[Vertex]) -> Dict[str, Reading]:
     return candidates
 
 
-def _metres(reading: Reading) -> np.ndarray:
+def _metres(reading: PostChainages) -> np.ndarray:
     return np.array([each.metres for each in reading])
 
 
@@ -56,7 +56,7 @@ def _misfits(metres: np.ndarray, along: np.ndarray) -> np.ndarray:
     return np.abs(np.log(np.maximum(np.abs(np.diff(metres))[distances > 0], 1e-9) / distances[distances > 0]))
 
 
-def _best(path: str, candidates: Dict[str, Reading], along: np.ndarray) -> str:
+def _best(path: str, candidates: Dict[str, PostChainages], along: np.ndarray) -> str:
     misfits = {name: _misfits(_metres(reading), along) for name, reading in candidates.items()}
     typical = {name: float(np.median(each)) for name, each in misfits.items()}
     mean = {name: float(each.clip(0, 1).mean()) for name, each in misfits.items()}
@@ -82,7 +82,7 @@ def _best(path: str, candidates: Dict[str, Reading], along: np.ndarray) -> str:
     return best
 
 
-def _stated(posts: Sequence[Vertex], candidates: Dict[str, Reading]) -> str:
+def _stated(posts: Sequence[Vertex], candidates: Dict[str, PostChainages]) -> str:
     """With no distance to check against, a post has to say what it is."""
     post = posts[0]
     if names_a_unit(post.chainage):

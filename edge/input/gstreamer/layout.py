@@ -12,7 +12,7 @@ _FULL_RANGE = 1  # GST_VIDEO_COLOR_RANGE_0_255
 
 
 class Layout:
-    """How the pixels lie in the buffers of one stream, for as long as its caps stay the same.
+    """A layout says how the pixels lie in the buffers of one stream, for as long as its caps stay the same.
 
     `converter` is the pipeline's last nvvidconv, if it has one, and `converted` is the colour that its hardware writes.
     """

@@ -13,7 +13,7 @@ class GStreamerError(RailedgeError):
 
 
 class Library(NamedTuple):
-    """The PyGObject modules that railedge uses."""
+    """These are the PyGObject modules that railedge uses."""
 
     Gst: Any
     GstVideo: Any

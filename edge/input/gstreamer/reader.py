@@ -21,7 +21,10 @@ _QUARTER_TURNS = {"rotate-90": -1, "rotate-180": 2, "rotate-270": 1}
 
 
 class Recipe(NamedTuple):
-    """A pipeline up to its converter. Users' text goes into `source_properties`, where it cannot become syntax."""
+    """A recipe describes a pipeline up to its converter.
+
+    Users' text goes into `source_properties`, where it cannot become syntax.
+    """
 
     description: str
     source_properties: Mapping[str, Any]  # of the element named `source`
@@ -30,7 +33,7 @@ class Recipe(NamedTuple):
 
 
 class PulledPicture(NamedTuple):
-    """A picture from a pipeline, in memory of its own, with its timing."""
+    """This is a picture from a pipeline, in memory of its own, with its timing."""
 
     picture: Picture
     time_s: Optional[float]  # the buffer's timestamp
@@ -41,7 +44,7 @@ class PulledPicture(NamedTuple):
 
 
 class Reader:
-    """A pipeline that plays until it is closed. One thread uses it. `colour` overrides what the stream says."""
+    """A reader plays a pipeline until it is closed. One thread uses it. `colour` overrides what the stream says."""
 
     def __init__(self, recipe: Recipe, colour: Optional[YuvColour] = None) -> None:
         loaded = library.load()

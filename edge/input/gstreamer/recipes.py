@@ -20,7 +20,7 @@ _PACKED_YUV = "video/x-raw,format={YUY2,UYVY,YVYU}"
 
 
 class Mode(NamedTuple):
-    """The picture size and frame rate that the user asked of a camera."""
+    """A mode is the picture size and frame rate that the user asked of a camera."""
 
     size: Optional[Tuple[int, int]] = None
     fps: Optional[int] = None

@@ -22,7 +22,7 @@ _MATROSKA_HEADER_BYTES = 16_000
 
 
 class OwnPositions(NamedTuple):
-    """A video's own positions."""
+    """These are the positions that lie in a video or beside it."""
 
     origin: str  # for messages, such as "its GPMF track"
     reports: List[Report]  # timed from the video's start

@@ -31,7 +31,7 @@ _GIVE_THE_LOG = "Give the log that the receiver wrote"
 
 
 class PositionLog(NamedTuple):
-    """What a file holds. The times of `SUBTITLES` count from the start of their video."""
+    """This is what a file of positions holds. The times of `SUBTITLES` count from the start of their video."""
 
     kind: str
     reports: List[Report]

@@ -45,7 +45,7 @@ _FEWEST_SATELLITES = 4
 
 
 class _Times(NamedTuple):
-    """One reading of the rows' times, in seconds."""
+    """This is one way to read the rows' times, in seconds."""
 
     values: List[Optional[float]]
     is_dated: bool  # they count from 1970, and not from the start of the log

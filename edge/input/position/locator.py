@@ -32,7 +32,7 @@ def iso_time(seconds: float) -> str:
 
 
 class _Video:
-    """The video that is being read."""
+    """This is the video that is being read."""
 
     def __init__(self, recording: Recording, start: Optional[VideoStart], own_track: Optional[Track]) -> None:
         self._recording, self.start, self.own_track = recording, start, own_track

@@ -16,7 +16,10 @@ _LATEST_S = 2**32
 
 
 class _EndsOnce(io.BytesIO):
-    """A file that stays at its end. In a damaged log, pyulog would seek back from there and loop for ever."""
+    """This file stays at its end once it has reached it.
+
+    In a damaged log, pyulog would seek back from there and loop for ever.
+    """
 
     _has_ended = False
 

@@ -24,7 +24,7 @@ class UnknownStartError(Exception):
 
 
 class VideoStart(NamedTuple):
-    """The time of a video's first frame in seconds since 1970, and why it is taken to be that."""
+    """This is the time of a video's first frame in seconds since 1970, and why it is taken to be that."""
 
     time: float
     reason: str
@@ -33,7 +33,10 @@ class VideoStart(NamedTuple):
 
 
 class Recording:
-    """What one video file says of its own time. `own` are its positions, whose receiver may have recorded UTC."""
+    """A recording tells what one video file says of its own time.
+
+    `own` are its positions, whose receiver may have recorded UTC.
+    """
 
     def __init__(self, video: Mp4, own: Optional[OwnPositions] = None) -> None:
         self.path, self._video, self._tags = video.path, video, video.tags
@@ -102,7 +105,7 @@ class Recording:
 
 
 class Previous(NamedTuple):
-    """The video that was read before. Its times are None if they are not known."""
+    """This is the video that was read before. Its times are None if they are not known."""
 
     recording: Recording
     start: Optional[VideoStart]

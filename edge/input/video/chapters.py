@@ -9,7 +9,7 @@ _PART = re.compile(r"(?:part|chapter|segment|seg|pt)[-_ .]?0*([0-9]{1,4})\.\w+$"
 
 
 class Chapter(NamedTuple):
-    """One file of a GoPro's recording."""
+    """A chapter is one file of a GoPro's recording."""
 
     recording: str  # the four digits that its chapters share
     number: int  # from 1

@@ -7,7 +7,7 @@ from engines.picture import Picture
 
 
 class Decoded(NamedTuple):
-    """One upright picture from a decoder, with what the decoder knows of damage to it and before it."""
+    """This is one upright picture from a decoder, with what the decoder knows of damage to it and before it."""
 
     picture: Picture
     stamp_s: float  # since the first frame
@@ -18,7 +18,7 @@ class Decoded(NamedTuple):
 
 
 class Decoder(abc.ABC):
-    """An open video file. One thread reads it once and closes it. Its pictures stay valid after that."""
+    """A decoder is an open video file. One thread reads it once and closes it. Its pictures stay valid after that."""
 
     longest_side: int  # in pixels
     period_s: Optional[float]  # between frames, if the file states it

@@ -26,6 +26,8 @@ def open_hardware_decoder(path: str) -> Optional[Decoder]:
 
 
 class GStreamerDecoder(Decoder):
+    """This decoder reads a video file through a GStreamer pipeline."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._reader = Reader(recipes.hardware_decoded(Path(path).absolute().as_uri()))

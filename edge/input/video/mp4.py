@@ -46,6 +46,8 @@ def _header_field(header: bytes, short: Tuple[int, int], long: Tuple[int, int]) 
 
 
 class Mp4Track(NamedTuple):
+    """This is one track in the index of an MP4."""
+
     codec: str  # four letters, such as avc1, tx3g or gpmd
     handler: str  # vide, soun, meta, text and so on
     name: str
@@ -53,7 +55,7 @@ class Mp4Track(NamedTuple):
 
 
 class Mp4:
-    """The index of a file. For one that is not an MP4 or MOV, or is damaged, it is empty."""
+    """This is the index of a file. For one that is not an MP4 or MOV, or is damaged, it is empty."""
 
     def __init__(self, path: str) -> None:
         self.path, self._movie = path, b""
@@ -68,13 +70,19 @@ class Mp4:
 
     @property
     def creation_time(self) -> Optional[float]:
-        """The header's stamp in seconds since 1970. It is meant to be UTC, though some cameras write local time."""
+        """Gives the header's stamp in seconds since 1970.
+
+        It is meant to be UTC, though some cameras write local time.
+        """
         seconds = _header_field(_find(self._movie, b"mvhd"), (4, 4), (4, 8))
         return float(seconds - _SECONDS_1904_TO_1970) if 0 < seconds - _SECONDS_1904_TO_1970 < 2**32 else None
 
     @property
     def shown_s(self) -> Optional[float]:
-        """The picture track's length. A clip that was trimmed without encoding holds more frames than it shows."""
+        """Gives the picture track's length.
+
+        A clip that was trimmed without encoding holds more frames than it shows.
+        """
         ticks = _header_field(_find(self._movie, b"mvhd"), (12, 4), (20, 4))
         for header in (_find(track.box, b"tkhd") for track in self.tracks):
             if ticks and any(header[-8:]):  # it has a width and a height
@@ -93,12 +101,12 @@ class Mp4:
 
     @property
     def maker_notes(self) -> Dict[bytes, bytes]:
-        """The boxes in which a camera's maker keeps its own data, by their kind."""
+        """Gives the boxes in which a camera's maker keeps its own data, by their kind."""
         return dict(_children(_find(self._movie, b"udta")))
 
     @property
     def tags(self) -> Dict[str, str]:
-        """The named tags that phones write, such as com.android.version."""
+        """Gives the named tags that phones write, such as com.android.version."""
         tags = {}
         for box in (_find(self._movie, b"meta"), _find(self._movie, b"udta/meta")):
             box = box if box[4:8] == b"hdlr" else box[4:]  # only an MP4's has a version and flags

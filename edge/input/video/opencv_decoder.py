@@ -16,6 +16,8 @@ _FRAME_TYPE = getattr(cv2, "CAP_PROP_FRAME_TYPE", None)  # since OpenCV 4.8
 
 
 class OpenCvDecoder(Decoder):
+    """This decoder reads a video file through OpenCV, where PyAV is not installed."""
+
     def __init__(self, path: str) -> None:
         self._capture = capture = open_video_file(path)
         self.longest_side = int(max(capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))

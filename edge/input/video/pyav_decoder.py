@@ -16,6 +16,8 @@ _AS_MANY_AS_CORES = 0
 
 
 class PyAvDecoder(Decoder):
+    """This decoder reads a video file through PyAV."""
+
     def __init__(self, path: str, grey: bool, keep_colour: bool) -> None:
         self._grey, self._keep_colour = grey, keep_colour
         self._quarter_turns: Optional[int] = None  # some files state it only with their first frame

@@ -15,7 +15,10 @@ _ANY_METADATA: Dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__versio
 
 
 class VideoTrack:
-    """`file` and `stream` are PyAV's. With 0 `threads`, there are as many as cores. Raises UnreadableError."""
+    """This is the picture track of an open file.
+
+    `file` and `stream` are PyAV's. With 0 `threads`, there are as many as cores. Raises UnreadableError.
+    """
 
     def __init__(self, path: str, threads: int, codec_options: Dict[str, str]) -> None:
         # An AVI has no timestamps. Read by its index, frames keep their places after a damaged stretch.
@@ -45,7 +48,7 @@ class VideoTrack:
 
     @property
     def stated_end_s(self) -> Optional[float]:
-        """The end of a Matroska track, which is written as 00:01:02.500."""
+        """Gives the end of a Matroska track, which is written as 00:01:02.500."""
         text = self.stream.metadata.get("DURATION", "") if self.is_matroska else ""
         found = re.fullmatch(r"([0-9]{1,6}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)", text)
         return 3600 * int(found.group(1)) + 60 * int(found.group(2)) + float(found.group(3)) if found else None

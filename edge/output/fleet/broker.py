@@ -19,7 +19,7 @@ _OFFLINE = {"online": False}
 
 
 class Broker(NamedTuple):
-    """The address of a broker, the login, and the topic that this device sends under."""
+    """This is the address of a broker, with the login and the topic that this device sends under."""
 
     host: str
     port: int
@@ -54,7 +54,10 @@ class Broker(NamedTuple):
 
 
 class Connection:
-    """One thread uses it. Every failure is an OSError, after which a new one is needed."""
+    """This is an open connection to a broker, which one thread uses.
+
+    Every failure is an OSError, after which a new one is needed.
+    """
 
     def __init__(self, broker: Broker, with_health: bool) -> None:
         self._topic, self._with_health = broker.topic, with_health

@@ -30,7 +30,7 @@ class Delivery(NamedTuple):
 
 
 class Outbox:
-    """One thread may use it."""
+    """An outbox gives the messages that one broker lacks of one survey. One thread may use it."""
 
     def __init__(self, folder: Path, broker: str) -> None:
         self.folder, self._broker = folder, broker

@@ -24,7 +24,10 @@ _WAITING = 4
 
 
 class VideoFile:
-    """A camera's frames are left out if the encoder falls behind. A file's wait for it."""
+    """This saves the live view as a video.
+
+    A camera's frames are left out if the encoder falls behind. A file's wait for it.
+    """
 
     def __init__(self, path: Path, status: Status, live: bool) -> None:
         codec = _CODECS.get(path.suffix.lower())

@@ -14,6 +14,8 @@ _REFRESH_S, _SIZE = 0.1, (960, 540)
 
 
 class PreviewWindow:
+    """This window shows the live view on the device's own screen."""
+
     def __init__(self, status: Status) -> None:
         self._status, self._drawn_at = status, -_REFRESH_S
 

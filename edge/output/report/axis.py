@@ -17,14 +17,14 @@ _JUMP_M = 20.0
 
 
 class PlaceText(NamedTuple):
-    """A place in words. An estimate says so, and gives the range in which the place lies."""
+    """This is a place in words. An estimate says so, and gives the range in which the place lies."""
 
     text: str
     is_measured: bool
 
 
 class ChartAxis:
-    """It runs along the chainage, or failing that counts metres from the start, seconds or photos."""
+    """The axis runs along the chainage, or failing that counts metres from the start, seconds or photos."""
 
     def __init__(self, survey: Survey) -> None:
         self.form = survey.chainage_form

@@ -26,7 +26,7 @@ _OTHER_SIDE = {"left": "right", "right": "left"}
 
 
 class Change(NamedTuple):
-    """What became of one finding. `id` is its number in the new survey, and `old_id` in the old one."""
+    """A change says what became of one finding. `id` is its number in the new survey, and `old_id` in the old one."""
 
     change: str
     label: str
@@ -53,7 +53,10 @@ COLUMNS = tuple("class" if name == "label" else name for name in Change._fields)
 
 
 class Comparison:
-    """`rows` has a change for each finding of the new survey, and then one for each old finding with no match."""
+    """A comparison sets a new survey against an old one.
+
+    `rows` has a change for each finding of the new survey, and then one for each old finding with no match.
+    """
 
     def __init__(self, new: Survey, old: Survey, tolerance_m: float) -> None:
         _check_names(new, old)

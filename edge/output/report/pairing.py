@@ -18,7 +18,7 @@ _NEIGHBOURS = 7
 
 
 class Spot(NamedTuple):
-    """A finding on the flat map that both surveys share."""
+    """A spot is a finding on the flat map that both surveys share."""
 
     finding: Finding
     point: Optional[complex]
@@ -27,7 +27,7 @@ class Spot(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Two findings that may be one defect."""
+    """A pair is two findings that may be one defect."""
 
     later: int  # indexes into the two lists of spots
     earlier: int

@@ -16,7 +16,10 @@ _MOST_REORDERED, _MOST_IN_FLIGHT = 16, 64
 
 
 class DamageLedger:
-    """One pass over a file's video track. A packet's `place` is its number in the order of decoding."""
+    """A ledger keeps account of the damage during one pass over a file's video track.
+
+    A packet's `place` is its number in the order of decoding.
+    """
 
     def __init__(self, path: str, threads: int) -> None:
         self._complaints = Complaints()

@@ -18,7 +18,10 @@ _REMEDY = "Copy the file again, or record it again."
 
 
 class Timeline:
-    """One file's frames so far. `number` is that of the next frame, and times are seconds from the first."""
+    """A timeline numbers and times one file's frames.
+
+    `number` is that of the next frame, and times are seconds from the first.
+    """
 
     def __init__(self, path: str, period_s: Optional[float]) -> None:
         self._path = path
