@@ -28,6 +28,12 @@ class ChainageReference(NamedTuple):
     direction: int = 1  # 1 if chainage rises as the camera first moves
     form: ChainageForm = KM_METRES  # in which it is shown
 
+    def chainage(self, fix: Optional[Fix], distance_m: Optional[float]) -> Optional[float]:
+        """Returns the chainage of a frame with that fix, which lies `distance_m` from the start."""
+        if self.centreline:
+            return fix and self.centreline.chainage(fix.latitude, fix.longitude)
+        return None if self.start_m is None or distance_m is None else self.start_m + self.direction * distance_m
+
 
 class PictureCount(NamedTuple):
     """This is the distance that the pictures alone have counted."""
@@ -101,6 +107,7 @@ class ChainageCounter(NamedTuple):
     scale: ScaleFit = ScaleFit()
     distance_m: Optional[float] = None  # from the start; None while it is not known
     chainage: Optional[float] = None
+    was_placed: bool = False  # this frame or an earlier one had a chainage
 
     def after(
         self,
@@ -112,24 +119,18 @@ class ChainageCounter(NamedTuple):
         """`reading` is None for a frame that shows no track. `tile_m` is a scale that the operator gave."""
         pictures = self.pictures.after(reading) if reading else self.pictures
         positions, distance_m = self._distance(reference, fix, pictures, tile_m if fix or reading else None)
-        if reference.centreline:
-            chainage = fix and reference.centreline.chainage(fix.latitude, fix.longitude)
-            rise_m = _difference(chainage, self.chainage)
-        else:
-            has_chainage = distance_m is not None and reference.start_m is not None
-            chainage = (reference.start_m or 0) + reference.direction * (distance_m or 0) if has_chainage else None
-            rise_m = _difference(distance_m, self.distance_m, reference.direction)
+        chainage = reference.chainage(fix, distance_m)
+        was_placed = self.was_placed or self.chainage is not None
         scale = self.scale if pictures.leg == self.pictures.leg else self.scale.on_new_leg()
-        if (
-            fix
-            and reading
-            and reading.moved
-            and not reading.by_positions
-            and rise_m is not None
-            and abs(rise_m) <= _JUMP_M
-        ):
-            scale = scale.after(rise_m, reading.moved)
-        return ChainageCounter(positions, pictures, scale, distance_m, chainage)
+        if reference.centreline and (was_placed or chainage is not None):
+            rise_m = _difference(chainage, self.chainage)
+            scale = scale if was_placed else scale.on_new_leg()._replace(earlier_sign=0)
+        else:  # until a centreline is met, this gives the scale but not the direction
+            rise_m = _difference(distance_m, self.distance_m, reference.direction)
+        moved = reading.moved if fix and reading and not reading.by_positions else None
+        if moved and rise_m is not None and abs(rise_m) <= _JUMP_M:
+            scale = scale.after(rise_m, moved)
+        return ChainageCounter(positions, pictures, scale, distance_m, chainage, was_placed or chainage is not None)
 
     def _distance(
         self, reference: ChainageReference, fix: Optional[Fix], pictures: PictureCount, tile_m: Optional[float]
@@ -149,7 +150,9 @@ class ChainageCounter(NamedTuple):
 
     def rising_sign(self, reference: ChainageReference) -> int:
         """Returns 1 if chainage rises towards the picture's bottom or right, -1 if it falls, and 0 if unknown."""
-        return self.scale.sign or (0 if reference.centreline else self.pictures.first_sign * reference.direction)
+        if reference.centreline:
+            return self.scale.sign if self.was_placed else 0
+        return self.scale.sign or self.pictures.first_sign * reference.direction
 
 
 def _sign(value: float, least: float) -> int:

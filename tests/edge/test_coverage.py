@@ -360,6 +360,14 @@ def test_a_centreline_or_a_log_that_never_meets_the_video_is_named(tmp_path):
     assert summary["frames_without_position"] == summary["frames"] and "log.gpx" in summary["warnings"][0]
 
 
+@pytest.mark.parametrize("meets_at", [None, 10])
+def test_a_centreline_that_the_video_meets_late_or_never_takes_nothing_from_the_coverage(tmp_path, meets_at):
+    north = 48 + (10 + meets_at) / METRES_PER_DEGREE if meets_at else 49  # it reaches 10 m past its end
+    (tmp_path / "line.csv").write_text(f"latitude,longitude\n{north + 0.01},11\n{north},11\n")
+    survey = railedge.survey(film(tmp_path, {}, marks=SHORT_RAIL), tmp_path / "s", centreline=tmp_path / "line.csv")
+    assert survey.coverage[:3] == (pytest.approx(metres(tops(SHORT_RAIL, STEP)[-1]), abs=0.05), 0, 0)
+
+
 def test_a_live_camera_that_freezes_is_a_gap_from_its_last_fresh_picture(tmp_path):
     """A replayed video stands in for the camera. It is given up after three seconds of one picture."""
     rows = tops(SHORT_RAIL, STEP // 2)[:30]

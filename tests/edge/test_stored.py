@@ -1,6 +1,7 @@
 """What earlier versions stored. Add a fixture for each new format, and never change one."""
 
 import contextlib
+import csv
 import json
 import sqlite3
 import tarfile
@@ -16,7 +17,7 @@ FORMATS = (1, 2)
 
 
 def unpacked(number, folder):
-    """A run, its bundle, a survey made with that, and a photo of damage. All are of rendered rail."""
+    """A survey of rendered rail. Formats 1 and 2 also hold its bundle, the run of that, and a photo of damage."""
     with tarfile.open(str(ROOT / f"tests/fixtures/format-{number}.tar.xz")) as archive:
         archive.extractall(str(folder))
     return folder
@@ -44,6 +45,19 @@ def test_a_stored_survey_opens_whole_and_unchanged_and_takes_a_review(number, tm
     assert rows and [[finding[column] for column in header] for finding in findings] == rows
     save_review(survey, ("finding", 1), "confirmed")
     assert report(survey)[0] == [{**findings[0], "review": "confirmed", "reviewed_class": "damage"}, *findings[1:]]
+
+
+def test_a_stored_survey_of_format_3_gives_what_it_gave(tmp_path):
+    """It has two findings, a review and a dark gap. Bundles and runs are still at format 2."""
+    survey = unpacked(3, tmp_path) / "survey"
+    before = (survey / "survey.db").read_bytes()
+    run("edge-report", survey, "--html", tmp_path / "report.html")
+    findings, stretches, summary = report(survey)
+    for now, name in ((findings, "findings.csv"), (stretches, "stretches.csv")):
+        then = list(csv.DictReader((tmp_path / name).read_text().splitlines()))
+        assert then and [{column: row[column] for column in then[0]} for row in now] == then
+    lengths = [summary["coverage"][key] for key in ("inspected_m", "uncertain_m", "not_inspected_m")]
+    assert lengths == pytest.approx([9.73, 0, 1.02], abs=0.02) and (survey / "survey.db").read_bytes() == before
 
 
 def cut_short_survey(number, folder):
