@@ -47,7 +47,7 @@ class RailFinder:
     def follow(self, picture: Picture, held: Sequence[RailLine], lost: Sequence[RailLine]) -> List[Optional[RailLine]]:
         """Return where each earlier line lies now, or None. A `lost` one has to be as clear as a new rail."""
         rails: List[Optional[RailLine]] = []
-        for index, line in enumerate(follow(self._follow, picture, [*held, *lost])):
+        for index, line in enumerate(follow(self._follow, picture, [*held, *lost], steady=len(held))):
             is_taken = line and any(each and overlap(each, line) for each in rails)
             rails.append(line if line and not is_taken and is_rail(line, picture.size, index < len(held)) else None)
         return rails

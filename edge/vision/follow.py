@@ -16,6 +16,8 @@ _MOST_PATCHES = 48
 _FARTHEST = 1.0  # from where it was expected, in head widths; a check rail lies further off
 _SURE, _SHOWN = 0.5, 0.25  # the probability at which a place shapes the line, and at which it still counts as rail
 _LONGEST_BRIDGED = 2.5  # in head widths; a break or a missing piece is part of the rail
+_TAKEN_UP = 0.3  # of a change in shape or width, in each frame
+_PLAIN_BEND = 0.08  # in head widths, on average along the rail
 _CELLS = ((np.arange(FOLLOW.columns) + 0.5) / FOLLOW.columns - 0.5) * FOLLOW_BREADTH
 _ROWS = (np.arange(FOLLOW.rows) + 0.5) / FOLLOW.rows
 
@@ -28,18 +30,24 @@ class _Sightings(NamedTuple):
     probabilities: np.ndarray
 
 
-def follow(engine: Engine, picture: Picture, lines: Sequence[RailLine]) -> List[Optional[RailLine]]:
-    """Return each line as it lies in this picture, or None where no head is near it."""
+def follow(engine: Engine, picture: Picture, lines: Sequence[RailLine], steady: int = 0) -> List[Optional[RailLine]]:
+    """Return each line as it lies in this picture, or None where no head is near it.
+
+    The first `steady` lines are from the frame before, and keep most of their shape and width.
+    """
     patches = [_patches(line, picture.size) for line in lines]
     all_patches = [patch for each in patches for patch in each]
     if not all_patches:
         return [None] * len(lines)
     outputs = engine.extract(picture, all_patches).features
     sightings = _sightings(outputs.reshape(-1, FOLLOW.outputs, FOLLOW.rows, FOLLOW.columns), all_patches)
-    followed, first = [], 0
+    followed: List[Optional[RailLine]] = []
+    first = 0
     for line, each in zip(lines, patches):
         own = slice(first, first + len(each) * FOLLOW.rows)
-        followed.append(_fitted(_Sightings(*(part[own] for part in sightings)), line, picture.size) if each else None)
+        seen = _Sightings(*(part[own] for part in sightings))
+        seen = _steadied(seen, line) if each and len(followed) < steady else seen
+        followed.append(_fitted(seen, line, picture.size) if each else None)
         first = own.stop
     return followed
 
@@ -72,6 +80,19 @@ def _sightings(grid: np.ndarray, patches: Sequence[Patch]) -> _Sightings:
     return _Sightings(
         points.reshape(-1, 2), expected * np.exp((weights * log_ratios).sum(axis=1)), probabilities[rows, best]
     )
+
+
+def _steadied(sightings: _Sightings, before: RailLine) -> _Sightings:
+    """Let the rail move sideways freely, but turn, bend and widen only slowly unless the change is plain."""
+    points, widths, probabilities = sightings
+    along, across = before.axes.of(points).tolist()
+    moves = np.array([value - before.across(place) for place, value in zip(along, across)])
+    changes = np.log(widths / [before.width_at(place) for place in along])
+    weights = probabilities / (probabilities.sum() + 1e-9)
+    bends = moves - weights.dot(moves)
+    if weights.dot(np.abs(bends)) < _PLAIN_BEND * before.width:
+        points = points - np.outer(bends * (1 - _TAKEN_UP), before.axes.normal)
+    return _Sightings(points, widths * np.exp(changes * (_TAKEN_UP - 1)), probabilities)
 
 
 def _fitted(sightings: _Sightings, expected: RailLine, size: Size) -> Optional[RailLine]:

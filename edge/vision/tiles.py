@@ -8,7 +8,9 @@ from edge.vision.rail_line import RailLine, Size
 from engines.patch import Patch, Point
 from engines.picture import Rect
 
-_UPRIGHT = 0.02  # a rail that leans less than this gets upright tiles, which are cut exactly and faster
+# A rail that leans less than this gets upright tiles, which are exact and faster. A short piece's lean is less sure.
+_UPRIGHT, _UPRIGHT_IF_SHORT, _SHORT = 0.02, 0.05, 3
+_CLEAR_OF_THE_EDGE = 0.52  # head widths from the centre line
 _MOST_NUDGE = 0.15  # of its side, by which a tile is moved off the centre line to stay inside the picture
 _LEAST_PERSPECTIVE = 1.3  # from one end's width to the other's; less may be a trick of the light
 _LONG_REGION = 1.4
@@ -76,12 +78,15 @@ def _centre_ranges(line: RailLine, scale: _Scale, size: Size) -> List[Tuple[floa
 
 def _direction(line: RailLine, along: float, side: float) -> Point:
     x, y = line.direction_between(along - side / 2, along + side / 2)
-    return (round(x), round(y)) if min(abs(x), abs(y)) < _UPRIGHT else (x, y)
+    upright = _UPRIGHT_IF_SHORT if line.end - line.start < _SHORT * line.width else _UPRIGHT
+    return (round(x), round(y)) if min(abs(x), abs(y)) < upright else (x, y)
 
 
 def _tile(line: RailLine, along: float, side: float, size: Size) -> Optional[Patch]:
     (x, y), centre = _direction(line, along, side), line.at(along)
     is_upright = x * y == 0
+    if _is_cut_off(centre, abs(x) > abs(y), line.width_at(along), size):
+        return None
     side = round(side) if is_upright else side
     reach = side * (abs(x) + abs(y)) / 2
     inside = [min(max(value, reach), length - reach) for value, length in zip(centre, size)]
@@ -90,6 +95,12 @@ def _tile(line: RailLine, along: float, side: float, size: Size) -> Optional[Pat
     tile = Patch.centred((inside[0], inside[1]), (x, y), side, side)
     tile = tile.mirrored() if line.axes.turned else tile
     return tile._replace(x=round(tile.x), y=round(tile.y)) if is_upright else tile
+
+
+def _is_cut_off(centre: Point, is_turned: bool, width: float, size: Size) -> bool:
+    """A head that touches one side of the picture, with room on the other, may go on outside it."""
+    near, far = sorted((centre[is_turned], size[is_turned] - centre[is_turned]))
+    return near < _CLEAR_OF_THE_EDGE * width and far > width
 
 
 def view_of_regions(regions: Sequence[Rect], rail_share: float, turned: Optional[bool] = None) -> View:
