@@ -111,18 +111,19 @@ def _fitted(sightings: _Sightings, expected: RailLine, size: Size) -> Optional[R
         return None
     from_middle = along[is_sure] - along[is_sure].mean()
     taper = float(from_middle.dot(logs) / (from_middle.dot(from_middle) + width**2))
-    stretches = _stretches(along, is_shown, width)
+    spacing = abs(float(along[-1] - along[0])) / (len(along) - 1)
+    stretches = _stretches(along[is_shown].tolist(), spacing, width)
     is_spanned = is_inside & (along >= stretches[0][0]) & (along <= stretches[-1][1])
     # A break or a stone says nothing against the rest, so the least sure third is left out.
     confidence = np.sort((probabilities * is_shown)[is_spanned])[is_spanned.sum() // 3 :].mean()
     line = RailLine(axes, tuple(curve), width, taper, tuple(stretches), float(confidence))
-    return _out_to_the_edges(line, size, abs(along[-1] - along[0]) / (len(along) - 1))
+    return _out_to_the_edges(line, size, spacing)
 
 
-def _stretches(along: np.ndarray, is_shown: np.ndarray, width: float) -> List[Stretch]:
-    half = abs(along[-1] - along[0]) / (len(along) - 1) / 2
+def _stretches(shown: Sequence[float], spacing: float, width: float) -> List[Stretch]:
+    half = spacing / 2
     stretches: List[Stretch] = []
-    for place in sorted(along[is_shown].tolist()):
+    for place in sorted(shown):
         if stretches and place - half - stretches[-1][1] <= _LONGEST_BRIDGED * width:
             stretches[-1] = stretches[-1][0], place + half
         else:

@@ -79,7 +79,11 @@ def _line_through(
     points, weights = votes.points[candidates], votes.weights[candidates]
     axes = Axes.towards(size, (math.cos(angle), math.sin(angle)))
     (along, across), (seed_along, seed_across) = axes.of(points), axes.of(votes.points[seed])
-    tolerance, reach, curve = max(0.4 * width, 1.6 * scale), max(2 * width, 4 * _CELL_PX * scale), [0.0, seed_across]
+    tolerance, reach, curve = (
+        max(0.4 * width, 1.6 * scale),
+        max(2 * width, 4 * _CELL_PX * scale),
+        [0.0, float(seed_across)],
+    )
     while True:
         is_member = (np.abs(along - seed_along) <= reach) & (np.abs(across - np.polyval(curve, along)) < tolerance)
         if is_member.sum() >= _LEAST_VOTES and np.ptp(along[is_member]) > 1.5 * _CELL_PX * scale:

@@ -98,3 +98,18 @@ def test_the_positions_tell_the_motion_where_the_pictures_cannot(tmp_path, step,
     video = write_run(tmp_path / "a.avi", frames, positions)
     _, stretches, _ = survey(tmp_path / "s", video, "--roi", "320,0,384,768", "--view-length", 1.536)
     assert {reason for reason, _, _ in gaps(stretches)} == ({"too fast"} if is_too_fast else set())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_crop_at_any_angle_gives_plain_numbers_and_tiles_inside_it(inspector, seed):
+    random, frame = np.random.RandomState(seed), outdoors([SOUND] * 2, (1000, 1000), [330, 640], seed).frame(0)
+    for _ in range(25):
+        size = tuple(int(random.randint(1, random.choice([4, 60, 400, 1500, 1500]))) for _ in range(2))
+        tiler, degrees = inspector.tiler(), random.choice([0, 90, random.uniform(0, 360)])
+        for _ in range(3):
+            degrees += random.choice([0, 3, 40])
+            picture = Picture(turned_by(np.roll(frame, random.randint(200), axis=1), degrees, size)[0])
+            found = tiler.view(picture)
+            assert bool(found.problem) != bool(found.rails) and all(picture.holds(tile.box) for tile in found.patches)
+            assert {type(value) for tile in found.patches for value in tile} <= {int, float}
+            assert json.dumps([to_named(tiler.state), [rail.to_json() for rail in found.found]], allow_nan=False)
