@@ -5,7 +5,7 @@ from typing import Callable, List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from edge.vision.acceptance import is_rail, one_track, overlap
+from edge.vision.acceptance import backed_by, is_rail, one_track, overlap
 from edge.vision.follow import follow
 from edge.vision.network_shapes import CLOSE_UP, FOLLOW, RUNS_ACROSS, RUNS_DOWN, SEARCH, NetworkShape
 from edge.vision.rail_line import RailLine
@@ -59,14 +59,19 @@ class RailFinder:
             scales = [next((each for each in scales if known[0].width >= _CLEAR_WIDTH_PX * each), scales[-1])]
         for scale in scales if thorough else scales[:1]:
             proposals = propose(self._search, picture, scale)
-            lines = [line for line in proposals if not any(overlap(each, line) for each in known)]
-            for _ in range(2):  # the first look corrects the scale at which the second is taken
-                lines = [line for line in follow(self._follow, picture, lines) if line]
-            confirmed = [line for line in lines if is_rail(line, picture.size, is_held=False)]
+            confirmed = self._confirmed(picture, [line for line in proposals if not any(overlap(each, line) for each in known)])
             rails = one_track(known, [*rails[len(known) :], *confirmed])
             if rails and rails[0].width >= _CLEAR_WIDTH_PX * scale:
                 break
         return rails[len(known) :]
+
+    def _confirmed(self, picture: Picture, proposals: Sequence[RailLine]) -> List[RailLine]:
+        pairs = list(zip(proposals, proposals))
+        for _ in range(2):  # the first look corrects the scale at which the second is taken
+            followed = follow(self._follow, picture, [line for _, line in pairs])
+            pairs = [(proposal, line) for (proposal, _), line in zip(pairs, followed) if line]
+        lines = (backed_by(proposal, line) for proposal, line in pairs)
+        return [line for line in lines if is_rail(line, picture.size, is_held=False)]
 
 
 def _softmax(logits: Sequence[float]) -> List[float]:

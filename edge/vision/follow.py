@@ -116,7 +116,7 @@ def _fitted(sightings: _Sightings, expected: RailLine, size: Size) -> Optional[R
     is_spanned = is_inside & (along >= stretches[0][0]) & (along <= stretches[-1][1])
     # A break or a stone says nothing against the rest, so the least sure third is left out.
     confidence = np.sort((probabilities * is_shown)[is_spanned])[is_spanned.sum() // 3 :].mean()
-    line = RailLine(axes, tuple(curve), width, taper, tuple(stretches), float(confidence))
+    line = RailLine(axes, tuple(curve), width, taper, tuple(stretches), float(confidence), expected.support)
     return _out_to_the_edges(line, size, spacing)
 
 

@@ -55,7 +55,8 @@ class RailLine(NamedTuple):
     width: float  # half way along
     taper: float  # the change in the width's logarithm for each pixel along
     stretches: Tuple[Stretch, ...]  # where the head is seen, in order
-    confidence: float = 0.0
+    confidence: float = 0.0  # the follow network's, in this picture
+    support: float = 0.0  # the search network's, when the line was found
 
     @property
     def start(self) -> float:

@@ -15,6 +15,7 @@ _ZOOM, _MOST_LEVELS = 3, 3
 _FINEST_SCALE = 3.4  # picture pixels for each of the network's, at which it still finds a head of 12 pixels
 _LONGEST_WINDOW = 3  # times the picture's short side
 _LEAST_LOGIT, _LEAST_VOTES, _MOST_PROPOSALS = -1.0, 3, 8
+_SUPPORT_STEP = 2  # in cells
 _CELL_PX = SEARCH.width / SEARCH.columns
 
 
@@ -97,4 +98,9 @@ def _line_through(
     along, spare = along[is_member], _CELL_PX * scale / 2
     width = float(np.exp(np.average(np.log(votes.widths[candidates[is_member]]), weights=weights[is_member])))
     stretch = float(along.min()) - spare, float(along.max()) + spare
-    return RailLine(axes, tuple(curve), width, 0.0, (stretch,), float(weights[is_member].mean())), candidates[is_member]
+    # Cells beside the centre line are less sure, so only the surest at each step along it speaks.
+    steps = ((along - along.min()) / (_SUPPORT_STEP * _CELL_PX * scale)).astype(int)
+    surest = np.zeros(steps.max() + 1)
+    np.maximum.at(surest, steps, weights[is_member])
+    support = float(np.sort(surest)[len(surest) // 4 :].mean())
+    return RailLine(axes, tuple(curve), width, 0.0, (stretch,), support=support), candidates[is_member]
