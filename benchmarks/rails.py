@@ -21,7 +21,7 @@ _NARROWEST_CROP_PX = 150
 Rail = dict[str, float]
 
 
-class _Change(NamedTuple):
+class _Variant(NamedTuple):
     name: str
     matrix: np.ndarray  # from the picture to the changed one
     size: tuple[int, int]
@@ -76,16 +76,16 @@ def _cameras(data: Path) -> dict[str, dict[Path, list[Rail]]]:
     return cameras
 
 
-def _changes(width: int, height: int, truth: list[Rail], random: np.random.Generator) -> Iterator[_Change]:
-    def crop(name: str, left: float, right: float, top: float = 0) -> _Change:
-        return _Change(
+def _changes(width: int, height: int, truth: list[Rail], random: np.random.Generator) -> Iterator[_Variant]:
+    def crop(name: str, left: float, right: float, top: float = 0) -> _Variant:
+        return _Variant(
             name, np.array([[1.0, 0, -int(left)], [0, 1, -int(top)]]), (int(right - left), int(height - top))
         )
 
-    def turned(name: str, centre: tuple[float, float], size: tuple[int, int], degrees: float) -> _Change:
+    def turned(name: str, centre: tuple[float, float], size: tuple[int, int], degrees: float) -> _Variant:
         matrix = np.array(cv2.getRotationMatrix2D(centre, degrees, 1))
         matrix[:, 2] += np.array(size) / 2 - centre
-        return _Change(name, matrix, size)
+        return _Variant(name, matrix, size)
 
     yield crop("as taken", 0, width)
     degrees = random.uniform(0, 360)
@@ -115,6 +115,6 @@ def _span(truth: list[Rail], widths: float) -> tuple[float, float]:
     return min(reaches), max(reaches)
 
 
-def _moved(rail: Rail, change: _Change) -> Rail:
+def _moved(rail: Rail, change: _Variant) -> Rail:
     (x0, x1), (y0, y1) = change.matrix @ [[rail["x0"], rail["x1"]], [rail["y0"], rail["y1"]], [1, 1]]
     return {**rail, "x0": x0, "y0": y0, "x1": x1, "y1": y1, "required": rail["required"] * (change.name != NO_RAIL)}

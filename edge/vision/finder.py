@@ -5,7 +5,7 @@ from typing import Callable, List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from edge.vision.acceptance import backed_by, is_rail, one_track, overlap
+from edge.vision.acceptance import backed_by, is_still_rail, one_track, overlap
 from edge.vision.follow import follow
 from edge.vision.network_shapes import CLOSE_UP, FOLLOW, RUNS_ACROSS, RUNS_DOWN, SEARCH, NetworkShape
 from edge.vision.rail_line import RailLine
@@ -15,6 +15,7 @@ from engines.patch import Patch
 from engines.picture import Picture
 
 _MOST_SQUEEZE, _MOST_SQUARES = 2, 16
+_WIDEST_SURE = 0.6
 _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail it may have missed another
 
 
@@ -45,11 +46,13 @@ class RailFinder:
         return max(CloseUp(sum(vote[each] for vote in votes) / len(votes), each == RUNS_ACROSS) for each in directions)
 
     def follow(self, picture: Picture, held: Sequence[RailLine], lost: Sequence[RailLine]) -> List[Optional[RailLine]]:
-        """Return where each earlier line lies now, or None. A `lost` one has to be as clear as a new rail."""
+        """Return where each earlier line lies now, or None. A `lost` one has to be clearer than a `held` one."""
         rails: List[Optional[RailLine]] = []
         for index, line in enumerate(follow(self._follow, picture, [*held, *lost], steady=len(held))):
             is_taken = line and any(each and overlap(each, line) for each in rails)
-            rails.append(line if line and not is_taken and is_rail(line, picture.size, index < len(held)) else None)
+            rails.append(
+                line if line and not is_taken and is_still_rail(line, picture.size, index >= len(held)) else None
+            )
         return rails
 
     def find(self, picture: Picture, known: Sequence[RailLine] = (), thorough: bool = True) -> List[RailLine]:
@@ -59,19 +62,21 @@ class RailFinder:
             scales = [next((each for each in scales if known[0].width >= _CLEAR_WIDTH_PX * each), scales[-1])]
         for scale in scales if thorough else scales[:1]:
             proposals = propose(self._search, picture, scale)
-            confirmed = self._confirmed(picture, [line for line in proposals if not any(overlap(each, line) for each in known)])
-            rails = one_track(known, [*rails[len(known) :], *confirmed])
-            if rails and rails[0].width >= _CLEAR_WIDTH_PX * scale:
+            lines = self._followed_twice(
+                picture, [line for line in proposals if not any(overlap(each, line) for each in known)]
+            )
+            rails = one_track(known, [*rails[len(known) :], *lines], picture.size)
+            # A band that fills most of the picture may be the track bed, with the rails on it.
+            if rails and _CLEAR_WIDTH_PX * scale <= rails[0].width < _WIDEST_SURE * min(picture.size):
                 break
         return rails[len(known) :]
 
-    def _confirmed(self, picture: Picture, proposals: Sequence[RailLine]) -> List[RailLine]:
+    def _followed_twice(self, picture: Picture, proposals: Sequence[RailLine]) -> List[RailLine]:
         pairs = list(zip(proposals, proposals))
         for _ in range(2):  # the first look corrects the scale at which the second is taken
             followed = follow(self._follow, picture, [line for _, line in pairs])
             pairs = [(proposal, line) for (proposal, _), line in zip(pairs, followed) if line]
-        lines = (backed_by(proposal, line) for proposal, line in pairs)
-        return [line for line in lines if is_rail(line, picture.size, is_held=False)]
+        return [backed_by(proposal, line) for proposal, line in pairs]
 
 
 def _softmax(logits: Sequence[float]) -> List[float]:

@@ -15,6 +15,7 @@ _USUAL_LENGTH = 11.0  # of a patch, in head widths
 _MOST_PATCHES = 48
 _FARTHEST = 1.0  # from where it was expected, in head widths; a check rail lies further off
 _SURE, _SHOWN = 0.5, 0.25  # the probability at which a place shapes the line, and at which it still counts as rail
+_FAINT = 0.7  # of the probability where the rail is clearest
 _LONGEST_BRIDGED = 2.5  # in head widths; a break or a missing piece is part of the rail
 _TAKEN_UP = 0.3  # of a change in shape or width, in each frame
 _PLAIN_BEND = 0.08  # in head widths, on average along the rail
@@ -107,12 +108,16 @@ def _fitted(sightings: _Sightings, expected: RailLine, size: Size) -> Optional[R
     curve, is_on_curve = fit_curve(along[is_sure], across[is_sure], weights, width)
     is_shown = is_inside & (probabilities >= _SHOWN)
     is_shown[np.flatnonzero(is_sure)[~is_on_curve]] = False
+    spacing = abs(float(along[-1] - along[0])) / (len(along) - 1)
+    # The network half believes in a rail under a cover, since it sees that rail before and after.
+    is_faint = probabilities < _FAINT * np.sort(weights)[3 * len(weights) // 4]
+    for start, end in _stretches(along[is_faint].tolist(), spacing, bridged=spacing / 2):
+        is_shown &= (end - start <= _LONGEST_BRIDGED * width) | (along < start) | (along > end)
     if is_shown.sum() < 2:
         return None
     from_middle = along[is_sure] - along[is_sure].mean()
     taper = float(from_middle.dot(logs) / (from_middle.dot(from_middle) + width**2))
-    spacing = abs(float(along[-1] - along[0])) / (len(along) - 1)
-    stretches = _stretches(along[is_shown].tolist(), spacing, width)
+    stretches = _stretches(along[is_shown].tolist(), spacing, bridged=_LONGEST_BRIDGED * width)
     is_spanned = is_inside & (along >= stretches[0][0]) & (along <= stretches[-1][1])
     # A break or a stone says nothing against the rest, so the least sure third is left out.
     confidence = np.sort((probabilities * is_shown)[is_spanned])[is_spanned.sum() // 3 :].mean()
@@ -120,11 +125,12 @@ def _fitted(sightings: _Sightings, expected: RailLine, size: Size) -> Optional[R
     return _out_to_the_edges(line, size, spacing)
 
 
-def _stretches(shown: Sequence[float], spacing: float, width: float) -> List[Stretch]:
+def _stretches(shown: Sequence[float], spacing: float, bridged: float) -> List[Stretch]:
+    """Join places into stretches, across gaps up to the length `bridged`."""
     half = spacing / 2
     stretches: List[Stretch] = []
     for place in sorted(shown):
-        if stretches and place - half - stretches[-1][1] <= _LONGEST_BRIDGED * width:
+        if stretches and place - half - stretches[-1][1] <= bridged:
             stretches[-1] = stretches[-1][0], place + half
         else:
             stretches.append((place - half, place + half))

@@ -9,7 +9,7 @@ from engines.patch import Point
 
 Size = Tuple[int, int]
 Stretch = Tuple[float, float]
-_STRAIGHT_UP_TO, _BOWED_UP_TO = 3.0, 25.0  # lengths in head widths; a longer rail may bend more than once
+_STRAIGHT_UP_TO, _BOWED_UP_TO = 3.0, 60.0  # lengths in head widths; a longer rail may bend more than once
 _OUTLIER = 0.3  # in head widths
 
 

@@ -20,7 +20,8 @@ _SAME_SCALE = 1.4
 _STEADY = 1.15
 _SMOOTHING, _ZOOMED = 0.05, 1.6
 # How probable a close-up is. Below _SURE the picture is searched too, and below _CLEAR it has to be familiar.
-_POSSIBLE, _LIKELY, _CLEAR, _SURE = 0.1, 0.5, 0.8, 0.9
+_POSSIBLE, _LIKELY, _SURE, _CLEAR = 0.1, 0.5, 0.9, 0.95
+_STRIP = 4
 _RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
 
 
@@ -75,12 +76,14 @@ class Tiler:
         before = self.state
         close_up = CloseUp(0.0, False) if before.tracks.in_view else self._finder.close_up(picture)
         # In a video of close-ups, a break or a deep spall must not lose the rail.
-        is_sure = close_up.probability > (_POSSIBLE if before.close_up_turned == close_up.turned else _SURE)
+        goes_on = before.close_up_turned == close_up.turned and close_up.probability > _POSSIBLE
+        is_sure = goes_on or close_up.probability > _SURE
         tracks = before.tracks if is_sure else before.tracks.after(picture, self._finder)
         tracked = tracks.in_view
         is_refuted = any(_speaks_against(close_up, each.line, picture) for each in tracked)
         if close_up.probability > _POSSIBLE and not is_refuted:
-            is_clear = is_sure or close_up.probability > _CLEAR
+            is_strip = max(picture.size) > _STRIP * min(picture.size)  # its many squares have all had a say
+            is_clear = goes_on or close_up.probability > (_LIKELY if is_strip else _CLEAR)
             turned = close_up.turned if is_clear else None
             self.state = TilerState(picture.size, RailTracks((), tracks.frames), close_up_turned=turned)
             return self._whole(picture, close_up, is_clear)

@@ -7,7 +7,7 @@ from edge.vision.finder import RailFinder
 from edge.vision.rail_line import RailLine
 from engines.picture import Picture
 
-_SEARCH_EVERY = 16  # frames, for a rail that has come into view
+_SEARCH_EVERY = 8  # frames, for a rail that has come into view
 _FRAMES_TO_JOIN = 3  # before a rail that appears beside known ones is believed
 _NEAR_ITS_OLD_PLACE = 6.0  # in head widths
 

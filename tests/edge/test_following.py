@@ -67,8 +67,10 @@ def test_a_missing_piece_does_not_lose_the_rail_and_lies_under_its_tiles(inspect
 
 def test_no_tile_lies_where_a_crossing_covers_the_rail(inspector):
     frame = outdoors(["." * 13], (1280, 2400), seed=5).frame(0)
-    frame[800:1700, 400:880] = frame[800:1700, :480]
-    rows = [tile.centre[1] for tile in inspector.tiler().view(Picture(frame)).patches]
+    tiler = inspector.tiler()
+    tiler.view(Picture(frame))
+    frame[800:1700, 300:900] = np.tile(frame[800:1700, :300], (1, 2, 1))
+    rows = [tile.centre[1] for tile in tiler.view(Picture(frame)).patches]
     assert min(rows) < 200 and max(rows) > 2200 and not any(950 < row < 1550 for row in rows)
 
 

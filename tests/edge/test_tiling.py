@@ -91,7 +91,12 @@ def test_what_gives_no_tile_says_why(tiled):
     assert tiled(np.random.RandomState(0).randint(80, 160, (720, 1280)).astype(np.uint8)).problem == "no rail"
     narrow = tiled(cv2.resize(outdoors(["......."]).frame(0), None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA))
     assert narrow.problem == "rail too narrow" and len(narrow.found) == 1
-    assert tiled(outdoors(["......."]).frame(0)[:, 600:]).problem in ("rail at the edge", "no rail")
+
+
+@pytest.mark.parametrize("seed", [3, 5])
+def test_a_head_that_the_edge_cuts_is_not_judged(inspector, seed):
+    verdict = inspector.inspect(outdoors(["......."], seed=seed).frame(0)[:, 600:])
+    assert verdict.reason in ("rail at the edge", "no rail") and not verdict.tiles
 
 
 def test_a_long_region_is_tiled_and_a_square_one_is_not(tiled):
