@@ -10,7 +10,7 @@ _TO_KEEP, _TO_REGAIN = 0.5, 0.75  # the confidence that keeps a rail which is be
 # The evidence that a new rail needs. A stub may be a sleeper or a plate, and a line beside a rail may be its shadow.
 # But the twin of a rail is most likely the other one, and missing that would leave track unseen.
 _TO_FIND, _FOR_A_STUB, _FOR_ANOTHER, _FOR_A_TWIN = 3.5, 7.0, 5.0, 2.3
-_STUB_WIDTHS, _STUB_SHARE = 3.3, 0.55  # a stub is shorter than both; the share is of the picture's long side
+_STUB_WIDTHS, _STUB_SHARE = 5.0, 0.55  # a stub is shorter than both; the share is of the picture's long side
 _ALIKE_WIDTH, _ALIKE_ANGLE = 1.6, math.radians(25)
 _TWIN_WIDTH, _TWIN_ANGLE, _TWIN_DISTANCE, _TWIN_LENGTH = 1.25, math.radians(5), 1.2, 0.9
 _MOST_SWAY = 1.5  # of the search's width over the follow network's
