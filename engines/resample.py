@@ -9,11 +9,14 @@ from engines.patch import Patch
 from engines.picture import Picture
 
 _NEUTRAL_CHROMA = 128
+_LONGEST_WARP = 32766  # pixels; OpenCV 4 warps from no longer picture
 
 
 def resampled(picture: Picture, patch: Patch, width: int, height: int, grey: bool) -> np.ndarray:
     """Return grey or BGR pixels, each the mean of a grid of bilinear taps. Colour is converted last, at this size."""
     x, y, columns, rows = patch.source_box(picture.size)
+    if max(columns, rows) > _LONGEST_WARP and (width if patch.breadth > patch.length else height) > 1:
+        return _in_halves(picture, patch, width, height, grey)
     patch, taps = patch._replace(x=patch.x - x, y=patch.y - y), patch.taps(width, height)
     pixels = _plane(picture.pixels[y : y + rows, x : x + columns], patch, (width, height), taps, 0)
     if picture.chroma is None:
@@ -35,6 +38,18 @@ def straightened(picture: Picture, patch: Patch) -> Picture:
     if rect and not patch.is_turned:
         return picture.copy_of(rect)
     return Picture(resampled(picture, patch, width, height, picture.is_grey))
+
+
+def _in_halves(picture: Picture, patch: Patch, width: int, height: int, grey: bool) -> np.ndarray:
+    is_broad = patch.breadth > patch.length
+    count, halves = width if is_broad else height, []
+    for first, last in ((0, count // 2), (count // 2, count)):
+        shares = first / count, last / count
+        if is_broad:
+            halves.append(resampled(picture, patch.part(shares, (0, 1)), last - first, height, grey))
+        else:
+            halves.append(resampled(picture, patch.part((0, 1), shares), width, last - first, grey))
+    return np.concatenate(halves, axis=int(is_broad))
 
 
 def _plane(plane: np.ndarray, patch: Patch, size: Tuple[int, int], taps: Tuple[int, int], outside: int) -> np.ndarray:

@@ -98,3 +98,11 @@ def test_what_lies_outside_the_picture_is_black():
     picture = Picture(np.full((40, 40), 235, np.uint8), np.full((20, 20, 2), 128, np.uint8))
     half_out, all_out = cut_tiles(picture, [Patch(-40, 0, 80, 0, 0, 40), Patch(500, 500, 40, 0, 0, 40)], RGB)
     assert (half_out[:, :8] == 0).all() and (half_out[:, 8:] == 255).all() and (all_out == 0).all()
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_picture_longer_than_opencv_can_warp_is_cut_all_the_same(turned):
+    ramp = np.linspace(0, 255, 40000).astype(np.uint8)[:, None].repeat(8, axis=1)
+    picture = Picture(np.ascontiguousarray(ramp.T if turned else ramp))
+    tile = cut_tiles(picture, [picture.whole], InputSpec(15, 15, "grey", (0.0,), (1.0,)))[0, :, :, 0]
+    assert np.abs((tile.T if turned else tile)[:, 7] - (np.arange(15) + 0.5) * 17).max() <= 1.5
