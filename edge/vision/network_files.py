@@ -1,5 +1,6 @@
 """The finder's networks as they are stored in the package."""
 
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class StoredNetwork(NamedTuple):
         try:
             with np.load(str(NETWORKS / f"{shape.name}.npz")) as reference:
                 return cls((NETWORKS / f"{shape.name}.onnx").read_bytes(), reference["tiles"], reference["outputs"])
-        except OSError as error:
+        except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
             raise EngineError(f"The rail finder cannot be read ({brief(error)}). Install railedge again.") from error
 
     def save(self, shape: NetworkShape, folder: Path) -> None:
