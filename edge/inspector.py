@@ -1,4 +1,4 @@
-"""The path that every command and the Python API take from a picture to its verdict."""
+"""This module takes a picture to its verdict, for every command and for the Python API."""
 
 import time
 from pathlib import Path
@@ -22,7 +22,7 @@ from engines.preprocess import cut_tiles, tile_picture
 
 
 class Judgement(NamedTuple):
-    """A picture's verdict, with the time that it took."""
+    """A judgement is a picture's verdict, with the time that it took."""
 
     verdict: Verdict
     view: View  # as it was given, unless the bundle has shown a doubtful rail to be none
@@ -31,7 +31,7 @@ class Judgement(NamedTuple):
 
 
 class Inspector:
-    """Judges pictures with one bundle, the starter by default.
+    """An inspector judges pictures with one bundle, the starter by default.
 
     Several threads may share it. It may hold a GPU, so close it after use, or use it in a `with` block.
     """
@@ -118,7 +118,7 @@ class Inspector:
 
 
 def _mean_level(picture: Picture) -> float:
-    """Returns the brightness from 0 to 255, also for a video whose black lies at 16."""
+    """Return the brightness from 0 to 255, also for a video whose black lies at 16."""
     gain, offset = (1.0, 0.0) if picture.chroma is None else picture.colour.to_grey()
     return gain * float(picture.pixels[::16, ::16].mean()) + offset
 

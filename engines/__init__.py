@@ -1,4 +1,4 @@
-"""Trunk engines: a picture and rectangles in, one row of features per rectangle out."""
+"""This package holds the engines, which take a picture and its regions, and give a row of features for each region."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The interface that every engine has."""
+"""This module defines the interface that every engine has."""
 
 import abc
 import os
@@ -19,7 +19,7 @@ def usable_cores() -> int:
 
 
 class Extraction(NamedTuple):
-    """The tiles that an engine cut, and their features. The arrays belong to the caller."""
+    """An extraction holds the tiles that an engine cut, and their features. The arrays belong to the caller."""
 
     features: np.ndarray  # float32 (tile, feature)
     tiles: np.ndarray  # uint8 (tile, row, column, channel), as the trunk saw them
@@ -28,7 +28,7 @@ class Extraction(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """A picture, and the regions of it that become tiles."""
+    """A cut names a picture, and the regions of it that become tiles."""
 
     picture: Picture
     regions: Sequence[Region]
@@ -42,7 +42,7 @@ def joined(parts: Sequence[Extraction]) -> Extraction:
 
 
 class Engine(abc.ABC):
-    """A network built for one device and precision: a bundle's trunk, or one of the rail finder's."""
+    """An engine is a network built for one device and precision: a bundle's trunk, or one of the rail finder's."""
 
     backend: str
     precision: str

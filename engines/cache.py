@@ -1,4 +1,4 @@
-"""Where things built on this machine are kept: engines, kernels and compiled forests."""
+"""This module keeps what is built on this machine: engines, kernels and compiled forests."""
 
 import hashlib
 import logging
@@ -24,7 +24,7 @@ def cache_folder() -> Path:
 
 
 class CacheEntry:
-    """One cached file, named after all that it depends on.
+    """An entry is one cached file, named after all that it depends on.
 
     The file ends in its own SHA-256, so that a damaged one is rebuilt and never executed.
     """

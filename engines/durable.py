@@ -1,4 +1,4 @@
-"""Writes that outlast a power cut."""
+"""This module writes files and folders so that they outlast a power cut."""
 
 import contextlib
 import itertools

@@ -1,8 +1,8 @@
-"""Failures that a user can put right. Anything else that is raised is a bug."""
+"""This module defines the failures that a user can put right. Anything else that is raised is a bug."""
 
 
 class RailedgeError(Exception):
-    """A failure that the user can put right. Its text is one line that gives the cause and then the remedy."""
+    """The user can put this failure right. Its text is one line that gives the cause and then the remedy."""
 
 
 class UsageError(RailedgeError):

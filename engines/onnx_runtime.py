@@ -1,4 +1,4 @@
-"""An engine that runs its network on ONNX Runtime."""
+"""This engine runs its network on ONNX Runtime."""
 
 import time
 from typing import Optional, Sequence
@@ -38,7 +38,7 @@ def open_session(graph: bytes, device: str = "cpu") -> onnxruntime.InferenceSess
 
 
 class OnnxRuntimeEngine(Engine):
-    """Preprocesses on the CPU and runs one session, which its worker threads share."""
+    """This engine preprocesses on the CPU and runs one session, which its worker threads share."""
 
     def __init__(self, graph: bytes, spec: InputSpec, precision: str, device: str = "cpu") -> None:
         self.backend = "onnxruntime-" + device

@@ -1,4 +1,4 @@
-"""A patch: the part of a picture, upright or slanted, that becomes one tile."""
+"""A patch is the part of a picture, upright or slanted, that becomes one tile."""
 
 import math
 from typing import List, NamedTuple, Optional, Tuple, Union
@@ -9,7 +9,7 @@ Point = Tuple[float, float]
 
 
 class Patch(NamedTuple):
-    """A parallelogram in a picture's pixels, where (0, 0) is the outer corner of the first pixel.
+    """A patch is a parallelogram in a picture's pixels, where (0, 0) is the outer corner of the first pixel.
 
     The tile's first row runs from (x, y) by the `across` vector, and its first column by the `along` vector. What lies
     outside the picture is black.
@@ -73,7 +73,7 @@ class Patch(NamedTuple):
 
     @property
     def box(self) -> Rect:
-        """The upright box around the patch, to the nearest pixel."""
+        """Return the upright box around the patch, to the nearest pixel."""
         x, y, across_x, across_y, along_x, along_y, _ = self
         left, top = round(x + min(across_x, 0) + min(along_x, 0)), round(y + min(across_y, 0) + min(along_y, 0))
         right, bottom = round(x + max(across_x, 0) + max(along_x, 0)), round(y + max(across_y, 0) + max(along_y, 0))

@@ -1,4 +1,4 @@
-"""Pixels as a source delivers them."""
+"""This module holds pixels in the form in which a source delivers them."""
 
 from typing import NamedTuple, Optional, Sequence, Tuple
 
@@ -10,7 +10,7 @@ _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90
 
 
 class Rect(NamedTuple):
-    """An upright rectangle of whole pixels, measured from the top left corner of a picture."""
+    """This is an upright rectangle of whole pixels, measured from the top left corner of a picture."""
 
     x: int
     y: int
@@ -24,7 +24,7 @@ class Rect(NamedTuple):
 
 
 class YuvColour(NamedTuple):
-    """Says which standard and which range a YUV picture's values follow."""
+    """This says which standard and which range a YUV picture's values follow."""
 
     matrix: str = "bt601"
     full_range: bool = False
@@ -46,7 +46,7 @@ class YuvColour(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """Upright 8-bit pixels: grey (H, W), BGR (H, W, 3), or NV12 when `chroma` is given.
+    """A picture holds upright 8-bit pixels: grey (H, W), BGR (H, W, 3), or NV12 when `chroma` is given.
 
     For NV12, `pixels` is the Y plane and `chroma` the (ceil(H/2), ceil(W/2), 2) plane of U, V pairs.
     Rows may be padded, so that a camera's buffer needs no copy.

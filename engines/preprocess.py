@@ -1,4 +1,4 @@
-"""The one definition of preprocessing, shared by training, calibration and the CPU engines."""
+"""This module is the one definition of preprocessing, which training, calibration and the CPU engines share."""
 
 import functools
 from typing import Callable, NamedTuple, Sequence, Tuple
@@ -15,7 +15,7 @@ _SUMMED_FROM, _MOST_SUMMED = 12, 2**31 // 256  # pixels for each new one; and as
 
 
 class InputSpec(NamedTuple):
-    """The input that a network takes: (pixel / 255 - mean) / std, as float32 in (tile, channel, row, column) order."""
+    """A network takes as its input (pixel / 255 - mean) / std, as float32 in (tile, channel, row, column) order."""
 
     width: int
     height: int

@@ -1,4 +1,4 @@
-"""Turning the pixels under a slanted patch into an upright picture."""
+"""This module turns the pixels under a slanted patch into an upright picture."""
 
 from typing import Tuple
 

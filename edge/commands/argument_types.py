@@ -1,4 +1,4 @@
-"""Types for argparse that several commands share."""
+"""This module defines the types for argparse that several commands share."""
 
 import argparse
 import math

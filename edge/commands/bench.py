@@ -1,4 +1,4 @@
-"""The command edge-bench."""
+"""This module parses the options of edge-bench, and runs it."""
 
 import argparse
 import os

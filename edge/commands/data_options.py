@@ -1,4 +1,4 @@
-"""The options that say how to read labelled pictures."""
+"""This module defines the options that say how to read labelled pictures."""
 
 import argparse
 from typing import Dict, Tuple

@@ -1,4 +1,4 @@
-"""The command edge-doctor."""
+"""This module parses the options of edge-doctor, and runs it."""
 
 import argparse
 import json

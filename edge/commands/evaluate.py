@@ -1,4 +1,4 @@
-"""The command edge-eval."""
+"""This module parses the options of edge-eval, and runs it."""
 
 import argparse
 from pathlib import Path

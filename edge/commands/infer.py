@@ -1,4 +1,4 @@
-"""The command edge-infer."""
+"""This module parses the options of edge-infer, and runs it."""
 
 import argparse
 import logging

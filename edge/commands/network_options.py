@@ -1,4 +1,4 @@
-"""The options for serving a page and for sending to a broker."""
+"""This module defines the options for serving a page and for sending to a broker."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""The options that the inspecting commands share."""
+"""This module defines the options that the inspecting commands share."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""The command edge-report."""
+"""This module parses the options of edge-report, and runs it."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What every command shares: exit codes, one-line errors, signals and output."""
+"""This module holds what every command shares: exit codes, one-line errors, signals and output."""
 
 import argparse
 import contextlib

@@ -1,4 +1,4 @@
-"""edge-infer's options for positions and surveys."""
+"""This module defines edge-infer's options for positions and surveys."""
 
 import argparse
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""The plain values that every other part shares: frames, results, class roles, text and files."""
+"""This package holds the plain values that all other parts share: frames, results, class roles, text and files."""

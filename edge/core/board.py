@@ -1,4 +1,4 @@
-"""What a Jetson says about itself. Elsewhere, every answer is empty."""
+"""This module reads what a Jetson says about itself. Elsewhere, every answer is empty."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""The forms in which railways write chainage. Inside railedge, chainage is always in metres."""
+"""This module knows the forms in which railways write chainage. Inside railedge, chainage is always in metres."""
 
 import re
 from typing import Dict, List, NamedTuple

@@ -1,4 +1,4 @@
-"""The classes that a model tells apart, and which of them are defects."""
+"""This module defines the classes that a model tells apart, and which of them are defects."""
 
 import logging
 from typing import Mapping, NamedTuple, Sequence, Tuple

@@ -1,4 +1,4 @@
-"""Pictures on their way to a file or a page."""
+"""This module prepares and encodes pictures for a file or a page."""
 
 import base64
 import math

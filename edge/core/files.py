@@ -1,4 +1,4 @@
-"""Writing a file that a user has asked for."""
+"""This module writes a file that a user has asked for."""
 
 import logging
 from pathlib import Path

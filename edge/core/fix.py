@@ -1,4 +1,4 @@
-"""Positions, and a track of them over time."""
+"""This module defines a position, and a track of positions over time."""
 
 import bisect
 import math

@@ -1,4 +1,4 @@
-"""What a source hands to the pipeline."""
+"""This module defines the frames that a source hands to the pipeline."""
 
 import time
 from typing import Callable, NamedTuple, Optional, Tuple, Union

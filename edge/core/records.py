@@ -1,4 +1,4 @@
-"""What a survey reports, as plain typed records. A list of them goes straight into a DataFrame."""
+"""This module defines what a survey reports, as plain typed records. A list of them goes straight into a DataFrame."""
 
 from typing import Any, Dict, NamedTuple, Optional, Tuple, Union
 

@@ -1,4 +1,4 @@
-"""A frame with all that the pipeline found out about it."""
+"""This module defines a result, which is a frame with all that the pipeline found out about it."""
 
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 

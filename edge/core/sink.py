@@ -1,4 +1,4 @@
-"""The interface of anything that takes an inspection's results as they come."""
+"""This module defines the interface of anything that takes an inspection's results as they come."""
 
 from typing import TYPE_CHECKING, Sequence
 

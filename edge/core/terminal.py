@@ -1,4 +1,4 @@
-"""Text for the terminal."""
+"""This module prepares text for the terminal."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Text files as people and spreadsheets save them."""
+"""This module reads text files as people and spreadsheets save them."""
 
 import csv
 import io

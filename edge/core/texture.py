@@ -1,4 +1,4 @@
-"""What is kept of a frame in order to measure the motion to the next."""
+"""This module defines what is kept of a frame in order to measure the motion to the next."""
 
 from typing import Dict, NamedTuple, Tuple
 

@@ -1,4 +1,4 @@
-"""How a model wants its pictures cut."""
+"""This module defines how a model wants its pictures cut."""
 
 from typing import NamedTuple
 

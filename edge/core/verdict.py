@@ -1,4 +1,4 @@
-"""What is said about a tile, and about its frame."""
+"""This module defines the verdicts on a tile and on its frame."""
 
 from typing import Any, Dict, NamedTuple, Optional, Tuple
 

@@ -1,4 +1,4 @@
-"""What a picture shows: its rails, and the tiles along them that are to be judged."""
+"""This module defines what a picture shows: its rails, and the tiles along them that are to be judged."""
 
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 

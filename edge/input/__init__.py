@@ -1,1 +1,1 @@
-"""Where frames and positions come from: photos, videos, cameras and receivers."""
+"""This package reads frames and positions from photos, videos, cameras and receivers."""

@@ -1,4 +1,4 @@
-"""Rendered track, for trying the chain with no pictures. It proves nothing about accuracy."""
+"""This module renders track for trying the chain with no pictures. It proves nothing about accuracy."""
 
 import time
 from typing import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Finds photos and videos in folders of any depth and size, and reads their frames."""
+"""This module finds photos and videos in folders of any depth and size, and reads their frames."""
 
 import functools
 import logging

@@ -1,4 +1,4 @@
-"""Names a file's real format from its first bytes, so that a refusal can say what the file is."""
+"""This module names a file's real format from its first bytes, so that a refusal can say what the file is."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Where an inspection's results are shown and sent."""
+"""These settings say where an inspection's results are shown and sent."""
 
 from pathlib import Path
 from typing import NamedTuple, Optional

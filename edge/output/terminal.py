@@ -1,4 +1,4 @@
-"""What an inspection writes to the terminal: JSON lines for programs, or news and totals for people."""
+"""This module writes an inspection to the terminal: JSON lines for programs, or news and totals for people."""
 
 import collections
 import contextlib

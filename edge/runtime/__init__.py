@@ -1,1 +1,1 @@
-"""The pipeline that judges frames, and the inspection that runs it."""
+"""This package holds the pipeline that judges frames, and the inspection that runs it."""

@@ -1,4 +1,4 @@
-"""The functions of `import railedge`, which turn plain Python values into an inspection's settings."""
+"""This module holds the functions of `import railedge`, which turn plain values into an inspection's settings."""
 
 import datetime
 import os

@@ -1,4 +1,4 @@
-"""Putting an inspection together from its settings, and running it."""
+"""This module puts an inspection together from its settings, and runs it."""
 
 import contextlib
 import logging

@@ -1,4 +1,4 @@
-"""The inspection: a stream's frames go through the tasks, and the results go to the sinks."""
+"""In an inspection, a stream's frames go through the tasks, and the results go to the sinks."""
 
 import contextlib
 import logging

@@ -1,4 +1,4 @@
-"""Frames in, results out, in order. Each worker takes a frame through all stages, so the stages overlap."""
+"""The pipeline turns frames into results, in order. Each worker takes a frame through all stages, so they overlap."""
 
 import contextlib
 import queue

@@ -1,4 +1,4 @@
-"""The typed settings of an inspection. This module is light, so that a command's --help may use it."""
+"""These are the typed settings of an inspection. This module is light, so that a command's --help may use it."""
 
 import math
 from pathlib import Path

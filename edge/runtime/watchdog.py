@@ -1,4 +1,4 @@
-"""Telling systemd that frames are being judged. Outside a service, this does nothing."""
+"""This module tells systemd that frames are being judged. Outside a service, it does nothing."""
 
 import contextlib
 import os

@@ -1,1 +1,1 @@
-"""From judged frames to a survey: one finding for each defect, its place, and the track not seen."""
+"""This package turns judged frames into a survey: one finding for each defect, its place, and the track not seen."""

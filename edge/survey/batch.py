@@ -1,4 +1,4 @@
-"""What one commit writes to a survey."""
+"""A batch is what one commit writes to a survey."""
 
 from typing import Any, Dict, Iterable, List, NamedTuple, Optional
 

@@ -1,4 +1,4 @@
-"""Distance and chainage during a survey, and how the pictures' motion relates to both."""
+"""This module keeps distance and chainage during a survey, and relates the pictures' motion to both."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""The point from which a survey that was cut short goes on. It is stored as JSON, with every field under its name."""
+"""A survey that was cut short goes on from its checkpoint, which is stored as JSON with every field under its name."""
 
 from typing import Any, Dict, FrozenSet, NamedTuple, Optional, Tuple
 

@@ -1,4 +1,4 @@
-"""The usual names of rail defects, so that a class is known however it is spelt."""
+"""This module lists the usual names of rail defects, so that a class is known however it is spelt."""
 
 import functools
 import re

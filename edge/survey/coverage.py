@@ -1,4 +1,4 @@
-"""The one account of what a survey inspected. Every output shows what `measure_coverage` returns.
+"""This module is the one account of what a survey inspected. Every output shows what `measure_coverage` returns.
 
 Track is inspected where a passage of the route carries a mark that a rail was judged. Every other metre of the route
 belongs to exactly one stretch of each rail, which gives the reason.

@@ -1,4 +1,4 @@
-"""Opening and locking survey.db."""
+"""This module opens and locks survey.db."""
 
 import sqlite3
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Distance along the track, counted from positions."""
+"""This module counts the distance along the track from positions."""
 
 import math
 from typing import List, NamedTuple, Optional, Sequence, Tuple

@@ -1,4 +1,4 @@
-"""Making a survey's folder."""
+"""This module makes a survey's folder."""
 
 import contextlib
 import itertools

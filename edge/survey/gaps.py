@@ -1,4 +1,4 @@
-"""Track that passed while there was nothing to judge. Each gap runs from the last good frame to the next."""
+"""A gap is track that passed while there was nothing to judge. It runs from the last good frame to the next."""
 
 from typing import List, Optional
 

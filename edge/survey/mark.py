@@ -1,4 +1,4 @@
-"""The marks that a survey records: stretches of rail that were judged, doubted or not seen, and findings."""
+"""This module defines a survey's marks: stretches of rail that were judged, doubted or not seen, and findings."""
 
 from typing import NamedTuple, Optional, Tuple
 

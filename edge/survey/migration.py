@@ -1,4 +1,4 @@
-"""Surveys of formats 1 and 2, brought to the present format."""
+"""This module brings surveys of formats 1 and 2 to the present format."""
 
 import sqlite3
 import uuid

@@ -1,4 +1,4 @@
-"""A survey's pictures. When the disk fills, they give way to the findings."""
+"""This module stores a survey's pictures. When the disk fills, they give way to the findings."""
 
 import contextlib
 import logging

@@ -1,4 +1,4 @@
-"""Finding the spans of a route that a mark covers."""
+"""This module finds the spans of a route that a mark covers."""
 
 import bisect
 import itertools

@@ -1,4 +1,4 @@
-"""The rails that a camera has in view, and which of them is the left one."""
+"""This module keeps track of the rails that a camera has in view, and of which is the left one."""
 
 from typing import Dict, NamedTuple, Tuple
 

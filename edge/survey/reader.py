@@ -1,4 +1,4 @@
-"""A whole survey in memory."""
+"""This module reads a whole survey into memory."""
 
 import collections
 import contextlib

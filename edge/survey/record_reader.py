@@ -1,4 +1,4 @@
-"""Reading a survey's marks as findings and stretches, with their reviews."""
+"""This module reads a survey's marks as findings and stretches, with their reviews."""
 
 import functools
 import json

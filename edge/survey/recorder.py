@@ -1,4 +1,4 @@
-"""Turning one stream's results into a survey's marks. It saves once a second, with a checkpoint."""
+"""This module turns one stream's results into a survey's marks. It saves once a second, with a checkpoint."""
 
 import time
 from typing import Any, Dict, Mapping, Optional

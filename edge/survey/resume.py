@@ -1,4 +1,4 @@
-"""Whether a survey that was cut short may go on with the input that it is given now."""
+"""This module decides whether a survey that was cut short may go on with the input that it is given now."""
 
 import os
 from typing import Any, Dict, Iterable, Iterator, Optional, Sequence

@@ -1,4 +1,4 @@
-"""A reviewer's verdicts. They are a log beside the marks, whose own verdicts never change."""
+"""This module keeps a reviewer's verdicts. They are a log beside the marks, whose own verdicts never change."""
 
 import contextlib
 import re

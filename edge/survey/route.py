@@ -1,4 +1,4 @@
-"""The camera's way through a survey's videos, in metres, and the parts of it that the pictures vouch for."""
+"""A route is the camera's way through a survey's videos, in metres, with the parts that the pictures vouch for."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""A varied sample of what raised no alarm, so that a reviewer can find misses or label new footage."""
+"""This module keeps a varied sample of what raised no alarm, for a reviewer to find misses or label new footage."""
 
 from typing import Iterator, List, Optional, Tuple
 

@@ -1,4 +1,4 @@
-"""The tables of survey.db, and marks as their rows. It keeps to what SQLite 3.22, the Nano's, has."""
+"""This module defines the tables of survey.db, and marks as their rows. It keeps to what the Nano's SQLite 3.22 has."""
 
 import json
 import sqlite3

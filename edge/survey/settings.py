@@ -1,4 +1,4 @@
-"""What the operator says of a survey."""
+"""These settings hold what the operator says of a survey."""
 
 from pathlib import Path
 from typing import NamedTuple, Optional

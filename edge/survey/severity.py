@@ -1,4 +1,4 @@
-"""How urgent each class is, its defect code, and the evidence that it takes to report it."""
+"""This module says how urgent each class is, what its defect code is, and what evidence it takes to report it."""
 
 import functools
 import logging

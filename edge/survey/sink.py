@@ -1,4 +1,4 @@
-"""The sink that keeps a survey: a new one, or one that was cut short and is taken up again."""
+"""This module holds the sink that keeps a survey: a new one, or one that was cut short and is taken up again."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""The files and cameras of a survey: their numbers, and whether a file is still the one that was inspected."""
+"""This module numbers a survey's files and cameras, and tells whether a file is still the one that was inspected."""
 
 import os
 import zlib

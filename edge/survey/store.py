@@ -1,4 +1,4 @@
-"""Writing a survey. What `commit` has returned is on the disk, and nothing is ever removed from it."""
+"""This module writes a survey. What `commit` has returned is on the disk, and nothing is ever removed from it."""
 
 import contextlib
 import errno

@@ -1,4 +1,4 @@
-"""Following one stream from frame to frame: its motion, its chainage, its rails and its counts."""
+"""This module follows one stream from frame to frame: its motion, its chainage, its rails and its counts."""
 
 from typing import Dict, Optional
 

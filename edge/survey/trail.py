@@ -1,4 +1,4 @@
-"""The trail: the few frames from which the camera's way can be told later."""
+"""The trail holds the few frames from which the camera's way can be told later."""
 
 from typing import Iterator, Optional, Tuple
 

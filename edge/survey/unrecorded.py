@@ -1,4 +1,4 @@
-"""The gaps that no mark records, because they show only when a survey is seen as a whole."""
+"""This module finds the gaps that no mark records, because they show only when a survey is seen as a whole."""
 
 import collections
 import itertools

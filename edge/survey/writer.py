@@ -1,4 +1,4 @@
-"""Commits in a thread of their own, so that a slow card costs no frames."""
+"""This module commits to a survey in a thread of its own, so that a slow card costs no frames."""
 
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor

@@ -1,1 +1,1 @@
-"""Finding the rails in a frame, cutting tiles along them, and following their motion."""
+"""This package finds the rails in a frame, cuts tiles along them, and follows their motion."""

@@ -1,4 +1,4 @@
-"""The rail finder: three small networks that tell a close-up, search a picture, and follow a rail."""
+"""The rail finder runs three small networks, which tell a close-up, search a picture, and follow a rail."""
 
 import math
 from typing import Callable, List, NamedTuple, Optional, Sequence
@@ -20,14 +20,14 @@ _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail 
 
 
 class CloseUp(NamedTuple):
-    """The finder's opinion on whether one head fills a picture."""
+    """This is the finder's opinion on whether one head fills a picture."""
 
     probability: float
     turned: bool  # the head runs across the picture
 
 
 class RailFinder:
-    """Finds rail heads in pictures. It keeps nothing from one picture to the next, so threads may share it."""
+    """The finder locates rail heads. It keeps nothing from one picture to the next, so threads may share it."""
 
     def __init__(self, open_network: Callable[[NetworkShape], Engine]) -> None:
         self._close_up, self._search, self._follow = map(open_network, (CLOSE_UP, SEARCH, FOLLOW))

@@ -1,4 +1,4 @@
-"""Looking closely along a line where a rail is expected, to confirm it and to place it exactly."""
+"""This module looks closely along a line where a rail is expected, to confirm it and to place it exactly."""
 
 import math
 from typing import List, NamedTuple, Optional, Sequence
@@ -24,7 +24,7 @@ _ROWS = (np.arange(FOLLOW.rows) + 0.5) / FOLLOW.rows
 
 
 class _Sightings(NamedTuple):
-    """What the network saw at evenly spaced places along a line."""
+    """Sightings are what the network saw at evenly spaced places along a line."""
 
     points: np.ndarray
     widths: np.ndarray

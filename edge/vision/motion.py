@@ -1,4 +1,4 @@
-"""How far the track moved between two frames, from the grain of the rail head and of the ground beside it."""
+"""This module measures how far the track moved between two frames, from the grain of the head and the ground."""
 
 from typing import Any, Dict, Iterator, NamedTuple, Optional, Tuple
 
@@ -33,7 +33,7 @@ _IS_MOVING = np.abs(_SHIFTS) > 1
 
 
 class Shift(NamedTuple):
-    """The head's motion as a share of the view's length, positive towards the end of the view."""
+    """A shift is the head's motion as a share of the view's length, positive towards the end of the view."""
 
     share: float
     parallax: Optional[float] = None  # if both the head and the ground were measured
@@ -107,7 +107,7 @@ def grain_of(spectrum: np.ndarray) -> np.ndarray:
 
 
 class _Match:
-    """How well two frames' strips agree at each shift."""
+    """A match tells how well two frames' strips agree at each shift."""
 
     def __init__(self, earlier: Dict[Any, np.ndarray], later: Dict[Any, np.ndarray]) -> None:
         self.exists = False

@@ -1,4 +1,4 @@
-"""The finder's networks as they are stored in the package."""
+"""This module reads and writes the finder's networks as they are stored in the package."""
 
 import zipfile
 from pathlib import Path
@@ -13,7 +13,7 @@ NETWORKS = Path(__file__).with_name("networks")
 
 
 class StoredNetwork(NamedTuple):
-    """An ONNX graph, with rendered tiles and the outputs that an engine must reproduce for them."""
+    """A stored network is an ONNX graph, with rendered tiles and the outputs that an engine must give for them."""
 
     graph: bytes
     reference_tiles: np.ndarray

@@ -1,4 +1,4 @@
-"""What the finder's three networks take and give. Training and inference share these numbers."""
+"""This module defines what the finder's three networks take and give. Training and inference share these numbers."""
 
 from typing import NamedTuple
 

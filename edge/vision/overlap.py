@@ -1,4 +1,4 @@
-"""A second look at two frames that did not match: do they share the track that the last speed predicts?"""
+"""This module tells whether two frames that did not match share the track that the last speed predicts."""
 
 import math
 
@@ -13,7 +13,7 @@ _LEAST_SIGNIFICANCE = 6.0  # unrelated real rail reaches about 4, and rendered r
 
 
 def shares_track(earlier: Texture, later: Texture, share: float) -> bool:
-    """Tells whether some rail head has moved by about `share` of the view.
+    """Tell whether some rail head has moved by about `share` of the view.
 
     The line along a rail sways from frame to frame, which bends its strip. So each short piece may lie aside by itself.
     """

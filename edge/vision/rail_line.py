@@ -1,4 +1,4 @@
-"""A rail head's centre line and width in one picture."""
+"""This module describes a rail head's centre line and width in one picture."""
 
 import math
 from typing import List, NamedTuple, Optional, Tuple
@@ -14,7 +14,7 @@ _OUTLIER = 0.3  # in head widths
 
 
 class Axes(NamedTuple):
-    """Coordinates along and across a rail, in pixels from the middle of the picture."""
+    """Axes give coordinates along and across a rail, in pixels from the middle of the picture."""
 
     middle_x: float
     middle_y: float
@@ -48,7 +48,7 @@ class Axes(NamedTuple):
 
 
 class RailLine(NamedTuple):
-    """A rail head as one picture shows it. All lengths are in that picture's pixels, along and across `axes`."""
+    """A rail line is a rail head as one picture shows it. Lengths are in its pixels, along and across `axes`."""
 
     axes: Axes
     curve: Tuple[float, ...]  # a polynomial from the distance along to the distance across, highest power first

@@ -1,4 +1,4 @@
-"""How much track a frame shows, and the speed that a frame rate allows."""
+"""This module works out how much track a frame shows, and the speed that a frame rate allows."""
 
 from typing import Optional
 

@@ -1,4 +1,4 @@
-"""Searching a whole picture for lines that may be rails."""
+"""This module searches a whole picture for lines that may be rails."""
 
 import math
 from typing import List, NamedTuple, Tuple

@@ -1,4 +1,7 @@
-"""Hard shadows across a rail. A tile that is partly in one passes as bright enough, yet shows nothing there."""
+"""This module finds hard shadows across a rail.
+
+A tile partly in one passes as bright enough, yet shows nothing there.
+"""
 
 from typing import List, Tuple
 
@@ -14,7 +17,7 @@ _MIDDLE = _BINS_PER_PART // 2
 
 
 def shadowed_parts(tiles: np.ndarray) -> Tuple[List[bool], ...]:
-    """Tells for each tile which of its parts a shadow lies on. Returns nothing if there is no shadow at all.
+    """Tell for each tile which of its parts a shadow lies on. Return nothing if there is no shadow at all.
 
     A shadow covers the head's whole width for at least one part's length, which sets it apart from a joint or a pit.
     """

@@ -1,4 +1,4 @@
-"""Choosing the tiles of each picture that are judged."""
+"""This module chooses the tiles of each picture that are judged."""
 
 import math
 import statistics
@@ -26,7 +26,7 @@ _RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower t
 
 
 class TilerState(NamedTuple):
-    """What a tiler carries from one frame to the next."""
+    """This is what a tiler carries from one frame to the next."""
 
     picture_size: Optional[Size] = None
     tracks: RailTracks = RailTracks()
@@ -37,7 +37,7 @@ class TilerState(NamedTuple):
 
     @property
     def tile_m(self) -> Optional[float]:
-        """A tile's length by the width of the heads that were found, or None if none was."""
+        """Return a tile's length by the width of the heads that were found, or None if none was."""
         return RAIL_HEAD_M * self.tile_px / self.head_px if self.head_px else None
 
     @classmethod
@@ -47,7 +47,10 @@ class TilerState(NamedTuple):
 
 
 class Tiler:
-    """Give one tiler a video's frames in order, from one thread at a time, and each photo a new one."""
+    """A tiler finds the rails in pictures, and lays tiles along them.
+
+    Give one tiler a video's frames in order, from one thread at a time, and each photo a new one.
+    """
 
     def __init__(
         self, tiling: Tiling, finder: Optional[RailFinder], rois: Sequence[Rect] = (), narrowest: int = 0

@@ -1,4 +1,4 @@
-"""Laying square tiles along a rail, so that together they make a straight strip of it."""
+"""This module lays square tiles along a rail, so that together they make a straight strip of it."""
 
 import math
 from typing import List, Optional, Sequence, Tuple
@@ -43,7 +43,7 @@ def tiled_rail(number: int, line: RailLine, side: int, view_px: float, size: Siz
 
 
 class _Scale:
-    """The side of a tile along a rail. In perspective it shrinks with the head, and covers the same track."""
+    """A scale gives a tile's side along a rail. In perspective it shrinks with the head, and covers the same track."""
 
     def __init__(self, side: int, taper: float, middle: float) -> None:
         self._side, self._taper = side * math.exp(-taper * middle), taper

@@ -1,4 +1,4 @@
-"""Keeping hold of a camera's rails, and their numbers, from one frame to the next."""
+"""This module keeps hold of a camera's rails, and their numbers, from one frame to the next."""
 
 from typing import Any, Dict, List, NamedTuple, Sequence, Tuple
 
@@ -13,7 +13,7 @@ _NEAR_ITS_OLD_PLACE = 6.0  # in head widths
 
 
 class TrackedRail(NamedTuple):
-    """A rail that a camera has shown, and may have lost again."""
+    """A tracked rail is one that a camera has shown, and may have lost again."""
 
     number: int
     line: RailLine  # where it was last seen
@@ -22,7 +22,7 @@ class TrackedRail(NamedTuple):
 
 
 class RailTracks(NamedTuple):
-    """All that is carried from frame to frame. The same state and picture always give the same next state."""
+    """This is all that is carried from frame to frame. The same state and picture always give the same next state."""
 
     rails: Tuple[TrackedRail, ...] = ()
     frames: int = 0

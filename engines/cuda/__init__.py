@@ -1,1 +1,1 @@
-"""CUDA preprocessing, and the few driver calls that it needs."""
+"""This package preprocesses with CUDA, and makes the few driver calls that this needs."""

@@ -1,4 +1,4 @@
-"""The driver calls that the GPU path makes. One thread makes them all."""
+"""This module defines the driver calls that the GPU path makes. One thread makes them all."""
 
 import abc
 from typing import NamedTuple, Sequence, Tuple
@@ -9,14 +9,14 @@ Dimensions = Tuple[int, int, int]
 
 
 class Buffer(NamedTuple):
-    """A block of memory that the GPU can use. It belongs to the driver that allocated it."""
+    """A buffer is a block of memory that the GPU can use. It belongs to the driver that allocated it."""
 
     address: int  # as the GPU sees it
     host: np.ndarray  # the same bytes as the CPU sees them; empty for a buffer that only the GPU has
 
 
 class Driver(abc.ABC):
-    """GPU 0, with its primary context current, one stream and one kernel."""
+    """A driver stands for GPU 0, with its primary context current, one stream and one kernel."""
 
     name: str
     capability: Tuple[int, int]

@@ -1,4 +1,4 @@
-"""An engine that preprocesses on the GPU, and hands the result to a trunk on the same stream."""
+"""This engine preprocesses on the GPU, and hands the result to a trunk on the same stream."""
 
 import abc
 import time
@@ -16,7 +16,7 @@ from engines.preprocess import InputSpec
 
 
 class GpuTrunk(abc.ABC):
-    """A network whose input is already in the GPU's memory. Only the CUDA thread calls it."""
+    """A GPU trunk is a network whose input is already in the GPU's memory. Only the CUDA thread calls it."""
 
     features: int
     map_shape: Tuple[int, ...] = ()  # of one tile's feature map, if it has one
@@ -30,7 +30,7 @@ class GpuTrunk(abc.ABC):
 
 
 class _Outputs:
-    """The shared memory that one slot's results are written to."""
+    """This is the shared memory that one slot's results are written to."""
 
     def __init__(self, driver: Driver, spec: InputSpec, trunk: GpuTrunk) -> None:
         features = trunk.features
@@ -42,7 +42,7 @@ class _Outputs:
 
 
 class CudaEngine(Engine):
-    """Several engines may share one `gpu`. Closing any of them closes it, and so all of them."""
+    """A CUDA engine cuts tiles and runs a network on a `gpu`, which it may share. Closing one closes all that do."""
 
     workers = SLOTS + 1  # one more decodes, or walks the forest
 

@@ -1,4 +1,4 @@
-"""The GPU as its engines share it: one thread, one stream, the preprocessing kernel and the frame buffers."""
+"""This module holds what a GPU's engines share: one thread, one stream, the preprocessing kernel and frame buffers."""
 
 import atexit
 import contextlib
@@ -23,7 +23,10 @@ Answer = TypeVar("Answer")
 
 
 class Gpu:
-    """Owns the CUDA context. Any thread may use it, but only jobs given to `prepare` or `run` may touch `driver`."""
+    """This object owns the CUDA context.
+
+    Any thread may use it, but only jobs given to `prepare` or `run` may touch `driver`.
+    """
 
     def __init__(self, open_driver: Callable[[], Driver]) -> None:
         self._free_slots: queue.Queue[int] = queue.Queue()

@@ -1,4 +1,4 @@
-"""Compiling preprocess.cu, and laying out a frame for it."""
+"""This module compiles preprocess.cu, and lays out a frame for it."""
 
 import os
 import shutil
@@ -50,7 +50,7 @@ def compile_cubin(capability: Tuple[int, int]) -> bytes:
 
 
 class Staging:
-    """The part of a picture that its tiles need, and how the kernel is to read it."""
+    """A staging names the part of a picture that its tiles need, and says how the kernel is to read it."""
 
     def __init__(self, picture: Picture, patches: Sequence[Patch], spec: InputSpec) -> None:
         rects = [patch.whole_pixels(picture.size, spec.width, spec.height) for patch in patches]

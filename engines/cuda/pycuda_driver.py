@@ -1,4 +1,4 @@
-"""The driver through PyCUDA."""
+"""This module makes the driver calls through PyCUDA."""
 
 from typing import Any, Dict, Sequence
 
@@ -9,7 +9,7 @@ from engines.cuda.driver import Buffer, Dimensions, Driver
 
 
 class PyCudaDriver(Driver):
-    """Makes the driver calls through PyCUDA. It has to be made, used and closed on one thread."""
+    """This driver makes its calls through PyCUDA. It has to be made, used and closed on one thread."""
 
     def __init__(self) -> None:
         cuda.init()

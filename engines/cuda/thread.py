@@ -1,4 +1,4 @@
-"""The one thread that owns the CUDA context, and does the work of all the others."""
+"""One thread owns the CUDA context, and does the GPU work of all the others."""
 
 import queue
 import threading
@@ -11,7 +11,7 @@ Answer = TypeVar("Answer")
 
 
 class CudaThread:
-    """Runs jobs one after another. Any thread may submit them, and a job's error comes back as an EngineError."""
+    """This thread runs jobs in turn. Any thread may submit them, and a job's error comes back as an EngineError."""
 
     def __init__(self) -> None:
         self._jobs: queue.Queue[Optional[Tuple[Callable[[], Any], Future[Any]]]] = queue.Queue()

@@ -1,1 +1,1 @@
-"""The trunk on TensorRT 8.2 to 10."""
+"""This package runs a network on TensorRT 8.2 to 10."""

@@ -1,4 +1,4 @@
-"""Builds, caches and runs a TensorRT engine. Only the thread that owns the CUDA context comes here."""
+"""This module builds, caches and runs a TensorRT engine. Only the thread that owns the CUDA context comes here."""
 
 import functools
 import logging
@@ -30,7 +30,7 @@ def _logger() -> Any:
 
 
 class TensorRtTrunk(GpuTrunk):
-    """A network that TensorRT runs. Making one loads its engine from the cache, or else builds it."""
+    """This is a network that TensorRT runs. Making one loads its engine from the cache, or else builds it."""
 
     def __init__(self, graph: bytes, spec: InputSpec, precision: str, driver: Driver) -> None:
         self._api, self._driver, self._precision = Api(trt), driver, precision

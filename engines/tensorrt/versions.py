@@ -1,4 +1,4 @@
-"""Hides all that differs between TensorRT 8.2, 8.5, 8.6 and 10."""
+"""This module hides all that differs between TensorRT 8.2, 8.5, 8.6 and 10."""
 
 import re
 from typing import Any, Dict, List, NamedTuple, Tuple
@@ -9,7 +9,7 @@ Shape = Tuple[int, ...]
 
 
 class Tensor(NamedTuple):
-    """An input or an output of a built engine."""
+    """A tensor is an input or an output of a built engine."""
 
     name: str
     shape: Shape  # -1 on the batch axis
@@ -25,7 +25,7 @@ def is_supported(version: str) -> bool:
 
 
 class Api:
-    """Offers the calls that differ between the versions of TensorRT in one form."""
+    """This class offers the calls that differ between the versions of TensorRT in one form."""
 
     def __init__(self, trt: Any) -> None:
         self._trt = trt
@@ -69,7 +69,7 @@ class Api:
         return context.set_input_shape(name, shape) if self._by_name else context.set_binding_shape(index, shape)
 
     def execute(self, context: Any, addresses: Dict[str, int], stream: int) -> bool:
-        """Queues the network on the stream. `addresses` is in the order of `tensors`."""
+        """Queue the network on the stream. `addresses` is in the order of `tensors`."""
         if not self._by_name:
             return context.execute_async_v2(list(addresses.values()), stream)
         bound = all(context.set_tensor_address(name, address) for name, address in addresses.items())

@@ -1,1 +1,1 @@
-"""Training the three small networks that find rails. Run it as `python -m training.finder`."""
+"""This package trains the three small networks that find rails. Run it as `python -m training.finder`."""

@@ -1,4 +1,4 @@
-"""python -m training.finder"""
+"""This module parses the options of `python -m training.finder`, and runs it."""
 
 import argparse
 import logging

@@ -1,4 +1,4 @@
-"""What is no rail, but may look like one or lie near one: other ground, road lines, pipes, wires, paths and shadows."""
+"""This module paints what may look like a rail or lie near one: other ground, road lines, pipes, paths and shadows."""
 
 import cv2
 import numpy as np
@@ -39,7 +39,7 @@ def _across(random: Random, shape: Shape, slanted: bool) -> np.ndarray:
 
 
 def road_line(random: Random, picture: np.ndarray, width_px: float) -> np.ndarray:
-    """Paint is flat, has no shadow, and lets the road's own grain through."""
+    """Paint a road line. It is flat, has no shadow, and lets the road's own grain through."""
     shape = picture.shape[:2]
     across = np.abs(_across(random, shape, False))
     across = np.abs(across - width_px) if random.rand() < 0.2 else across
@@ -52,7 +52,7 @@ def road_line(random: Random, picture: np.ndarray, width_px: float) -> np.ndarra
 
 
 def pipe(random: Random, picture: np.ndarray, width_px: float, slanted: bool = False) -> np.ndarray:
-    """A pipe or a cable is round, so its shade falls off from one highlight."""
+    """Paint a pipe or a cable. It is round, so its shade falls off from one highlight."""
     shape = picture.shape[:2]
     across = _across(random, shape, slanted) / np.float32(width_px / 2)
     across += random.choice([0, 0, 0, 1.5]) * wave(random, shape[0], 25 * width_px)[:, None]
@@ -67,7 +67,7 @@ def pipe(random: Random, picture: np.ndarray, width_px: float, slanted: bool = F
 
 
 def path(random: Random, picture: np.ndarray, width_px: float) -> np.ndarray:
-    """A footpath with ragged edges, or a kerb or cable trough of slabs."""
+    """Paint a footpath with ragged edges, or a kerb or cable trough of slabs."""
     shape = picture.shape[:2]
     inside = width_px / 2 - np.abs(_across(random, shape, False))
     surface = plain_ground(random, shape)
@@ -80,14 +80,14 @@ def path(random: Random, picture: np.ndarray, width_px: float) -> np.ndarray:
 
 
 def shadow(random: Random, picture: np.ndarray, width_px: float) -> np.ndarray:
-    """The shadow of a mast or a wagon, or a shaft of light. The ground shows through it."""
+    """Paint the shadow of a mast or a wagon, or a shaft of light. The ground shows through it."""
     inside = width_px / 2 - np.abs(_across(random, picture.shape[:2], random.rand() < 0.6))
     band = ramp(inside, 1 + width_px * log_uniform(random, 0.01, 0.4))
     return shaded(picture, 1 - random.uniform(0.3, 0.85) * (band if random.rand() < 0.8 else 1 - band))
 
 
 def planks(random: Random, picture: np.ndarray, width_px: float) -> np.ndarray:
-    """A fence, a roof or a deck: many bands of one width, side by side."""
+    """Paint a fence, a roof or a deck, which is many bands of one width, side by side."""
     phase = _across(random, picture.shape[:2], False) / np.float32(width_px)
     shades = random.lognormal(0, 0.2, 64).astype(np.float32)[np.floor(phase).astype(int) % 64]
     return shaded(picture, shades * (1 - random.uniform(0.3, 0.9) * ramp(random.uniform(0.05, 0.5) - phase % 1, 0.1)))
@@ -102,7 +102,7 @@ def plants(random: Random, picture: np.ndarray, head_px: float) -> np.ndarray:
 
 
 def machinery(random: Random, picture: np.ndarray, head_px: float) -> np.ndarray:
-    """Plates, flat bars and bolts, as at a switch, or litter. They have edges and shadows, but no running band."""
+    """Paint a switch's plates, flat bars and bolts, or litter. They have edges and shadows, but no running band."""
     shape = rows, columns = picture.shape[:2]
     level, turn = float(picture[::8, ::8].mean()), random.choice([0, 0, 0, 90, random.uniform(0, 180)])
     paint, cover, light = np.zeros_like(picture), np.zeros(shape, np.uint8), np.ones(shape, np.float32)

@@ -1,4 +1,4 @@
-"""Hard negative mining: the wrong lines that the search proposes become the follow network's lessons."""
+"""This module mines hard negatives: the wrong lines that the search proposes become the follow network's lessons."""
 
 import math
 

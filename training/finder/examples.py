@@ -1,4 +1,4 @@
-"""One training example for each network: a tile cut at random from a scene, and the answer for it.
+"""This module makes each network's training examples: a tile cut at random from a scene, and the answer for it.
 
 An answer's first plane is 1 on a rail, 0 off it, and IGNORED where either would do. Its last plane is how far the label
 may be out. The planes between them are the network's other outputs.

@@ -1,4 +1,4 @@
-"""Training the finder's networks one after another, and storing them."""
+"""This module trains the finder's networks one after another, and stores them."""
 
 import io
 import itertools
@@ -42,7 +42,7 @@ _MADE_SCENES, _REFERENCE_TILES, _LEAST_STEPS = 30_000, 2, 20
 
 
 def _grid_loss(outputs: Tensor, answers: Tensor) -> Tensor:
-    """Each example's rails count alike, however many cells they cover."""
+    """Return a loss in which each example's rails count alike, however many cells they cover."""
     is_rail, tolerance = answers[:, 0], answers[:, -1:]
     on = (is_rail == 1).float()
     shares = on / (on.sum((1, 2), keepdim=True) + 4)
@@ -65,7 +65,7 @@ def _class_loss(outputs: Tensor, answers: Tensor) -> Tensor:
 
 
 class Course(NamedTuple):
-    """How one network is trained."""
+    """A course says how one network is trained."""
 
     shape: NetworkShape
     network: Callable[[], nn.Module]

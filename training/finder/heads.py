@@ -1,4 +1,4 @@
-"""The rail heads of made scenes: rendered ones, and pieces of real ones."""
+"""This module makes the rail heads of made scenes, by rendering them or from pieces of real ones."""
 
 import cv2
 import numpy as np

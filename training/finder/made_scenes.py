@@ -1,4 +1,4 @@
-"""Rendered scenes, varied far more widely than any one camera's."""
+"""This module renders scenes that vary far more widely than any one camera's."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""The finder's networks. They use only operators that TensorRT 8.2 has."""
+"""This module defines the finder's networks. They use only operators that TensorRT 8.2 has."""
 
 import torch
 from torch import Tensor, nn
@@ -44,7 +44,7 @@ class CloseUpNetwork(nn.Module):
 
 
 class SearchNetwork(nn.Module):
-    """A U-net, whose deepest cells see the whole tile."""
+    """The search network is a U-net, whose deepest cells see the whole tile."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Scenes from the training frames of `trolley` and `rail-frames`, and pieces of them for made scenes."""
+"""This module takes scenes, and pieces for made scenes, from the training frames of `trolley` and `rail-frames`."""
 
 import csv
 from pathlib import Path
@@ -57,7 +57,7 @@ def _ground_scenes(folder: Path, row: dict[str, str]) -> list[Scene]:
 
 
 def _line_scan_scene(path: Path) -> Scene | None:
-    """These frames are black but for the head, so the brightest band labels them. None if part of one is lost."""
+    """Label a frame that is black but for the head by its brightest band. Return None if part of a head is lost."""
     pixels, head_px = _shrunk(path, _LINE_SCAN_SHRINK), _LINE_SCAN_HEAD_PX / _LINE_SCAN_SHRINK
     window = np.hanning(1.1 * head_px)
     brightness = [np.convolve(np.sqrt(part.mean(axis=0)), window, "same") for part in np.array_split(pixels, 8)]

@@ -1,4 +1,4 @@
-"""A picture whose rails are known."""
+"""A scene is a picture whose rails are known."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class RailLabel(NamedTuple):
 
 
 class Decoy(NamedTuple):
-    """A line that the search network proposes, rightly or not. The follow network has to learn to judge these."""
+    """A decoy is a line that the search proposes, rightly or not. The follow network has to learn to judge these."""
 
     centre: tuple[float, float]
     angle: float
@@ -20,7 +20,7 @@ class Decoy(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """A grey picture in which the rails, if it has any, run roughly downwards."""
+    """A scene is a grey picture in which the rails, if it has any, run roughly downwards."""
 
     pixels: np.ndarray
     rails: tuple[RailLabel, ...]

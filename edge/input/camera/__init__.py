@@ -1,1 +1,1 @@
-"""Live cameras: opening them, and noticing when they stop."""
+"""This package opens live cameras, and notices when they stop."""

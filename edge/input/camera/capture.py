@@ -1,4 +1,4 @@
-"""The interface of one open connection to a camera."""
+"""This module defines the interface of one open connection to a camera."""
 
 import abc
 import re

@@ -1,4 +1,4 @@
-"""Opens what `--camera` names as a live source."""
+"""This module opens what `--camera` names as a live source."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""Lists the cameras that Linux knows of, and the programs that are using one."""
+"""This module lists the cameras that Linux knows of, and the programs that are using one."""
 
 import os
 from pathlib import Path

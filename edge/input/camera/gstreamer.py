@@ -1,4 +1,4 @@
-"""Reads cameras through GStreamer."""
+"""This module reads cameras through GStreamer."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Hands out a camera's newest frame and counts those it drops. A lost camera is reported and reopened."""
+"""This module hands out a camera's newest frame and counts those it drops. A lost camera is reported and reopened."""
 
 import logging
 import threading

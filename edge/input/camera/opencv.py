@@ -1,4 +1,4 @@
-"""Reads cameras through OpenCV, and replays a video file as if it were one."""
+"""This module reads cameras through OpenCV, and replays a video file as if it were one."""
 
 import time
 from typing import Optional, Union

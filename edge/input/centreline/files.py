@@ -1,4 +1,4 @@
-"""Reads a centreline file of any kind, which is known by what it holds."""
+"""This module reads a centreline file of any kind, which is known by what it holds."""
 
 import io
 import logging

@@ -1,4 +1,4 @@
-"""What a centreline file holds, whatever its format, and distances on it."""
+"""This module defines what a centreline file holds, whatever its format, and measures distances on it."""
 
 from typing import List, NamedTuple, Sequence, Tuple
 

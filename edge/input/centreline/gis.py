@@ -1,4 +1,4 @@
-"""Reads lines and posts from GeoJSON, OpenStreetMap's exports, KML and GPX."""
+"""This module reads lines and posts from GeoJSON, OpenStreetMap's exports, KML and GPX."""
 
 import json
 import re

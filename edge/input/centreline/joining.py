@@ -1,4 +1,4 @@
-"""Joins lines that meet end to end, as OpenStreetMap's ways do, into one."""
+"""This module joins lines that meet end to end, as OpenStreetMap's ways do, into one."""
 
 from typing import List
 

@@ -1,4 +1,4 @@
-"""Gives the chainage of a position, from a line of known points."""
+"""This module gives the chainage of a position, from a line of known points."""
 
 import logging
 from typing import List, Optional, Tuple

@@ -1,4 +1,4 @@
-"""Works out what the posts' numbers mean, by checking them against the distances between the posts."""
+"""This module works out what the posts' numbers mean, by checking them against the distances between the posts."""
 
 import logging
 from typing import Dict, List, Sequence, Tuple

@@ -1,4 +1,4 @@
-"""Brings coordinates from a national grid to latitude and longitude."""
+"""This module brings coordinates from a national grid to latitude and longitude."""
 
 import importlib.util
 import re

@@ -1,4 +1,4 @@
-"""Reads lines and posts from a shapefile, through pyshp."""
+"""This module reads lines and posts from a shapefile, through pyshp."""
 
 import io
 import warnings

@@ -1,1 +1,1 @@
-"""NV12 frames from GStreamer through PyGObject, with the timeouts, strides and colour that OpenCV hides."""
+"""This package reads GStreamer's NV12 frames by PyGObject, with the timeouts, strides and colour that OpenCV hides."""

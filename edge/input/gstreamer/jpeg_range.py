@@ -1,4 +1,4 @@
-"""Measures on the device whether NVIDIA's JPEG decoder keeps full range. Its documents do not say."""
+"""This module measures on the device whether NVIDIA's JPEG decoder keeps full range. Its documents do not say."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""Turns GStreamer's buffers into pictures, with the right strides and colour."""
+"""This module turns GStreamer's buffers into pictures, with the right strides and colour."""
 
 from typing import Any, Optional
 

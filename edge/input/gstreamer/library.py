@@ -1,4 +1,4 @@
-"""Loads GStreamer, which a plain install does not have."""
+"""This module loads GStreamer, which a plain install does not have."""
 
 import functools
 from typing import Any, NamedTuple, Optional

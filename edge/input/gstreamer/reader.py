@@ -1,4 +1,4 @@
-"""Runs one GStreamer pipeline and hands out its pictures."""
+"""This module runs one GStreamer pipeline and hands out its pictures."""
 
 import time
 from typing import Any, Mapping, NamedTuple, Optional

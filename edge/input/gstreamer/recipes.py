@@ -1,4 +1,4 @@
-"""The pipelines for each kind of source. Where there are several, the first that gives a picture is used."""
+"""This module gives the pipelines for each kind of source. Of several, the first that gives a picture is used."""
 
 import re
 from typing import Any, Iterator, List, Mapping, NamedTuple, Optional, Tuple

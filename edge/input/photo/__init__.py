@@ -1,1 +1,1 @@
-"""Reading a photo and its tags."""
+"""This package reads a photo and its tags."""

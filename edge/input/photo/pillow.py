@@ -1,4 +1,4 @@
-"""Decodes every format but JPEG with Pillow, and reads any picture's orientation and tags."""
+"""This module decodes every format but JPEG with Pillow, and reads any picture's orientation and tags."""
 
 import importlib.util
 import io

@@ -1,4 +1,4 @@
-"""Loads photos for training and inference alike. They come upright, in 8 bits, and whole or not at all."""
+"""This module loads photos for training and inference alike. They come upright, in 8 bits, and whole or not at all."""
 
 import os
 import re

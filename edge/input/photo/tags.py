@@ -1,4 +1,4 @@
-"""Reads where and when a photo says that it was taken."""
+"""This module reads where and when a photo says that it was taken."""
 
 import contextlib
 import datetime

@@ -1,1 +1,1 @@
-"""Where the camera was when a frame was taken."""
+"""This package tells where the camera was when a frame was taken."""

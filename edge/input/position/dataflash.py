@@ -1,4 +1,4 @@
-"""Reads ArduPilot's own logs, binary or text, through pymavlink.
+"""This module reads ArduPilot's own logs, binary or text, through pymavlink.
 
 On a damaged log, pymavlink can print without end, loop for ever or end the process. So it runs in one of its own.
 """

@@ -1,4 +1,4 @@
-"""Finds the positions that come with a video: in subtitles beside it, or in a track inside it."""
+"""This module finds the positions that come with a video: in subtitles beside it, or in a track inside it."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""Reads a position file of any kind, which is known by what it holds."""
+"""This module reads a position file of any kind, which is known by what it holds."""
 
 import json
 import re

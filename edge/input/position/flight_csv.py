@@ -1,4 +1,4 @@
-"""Reads logs that are tables: the exports of Airdata, Litchi, PhantomHelp, DatCon, and phones' GPS loggers."""
+"""This module reads logs that are tables, from Airdata, Litchi, PhantomHelp, DatCon, and phones' GPS loggers."""
 
 import datetime
 import functools

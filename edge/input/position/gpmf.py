@@ -1,4 +1,4 @@
-"""Reads the positions in a GoPro video's GPMF track."""
+"""This module reads the positions in a GoPro video's GPMF track."""
 
 import contextlib
 import datetime

@@ -1,4 +1,4 @@
-"""Reads gpsd's JSON from a file or the daemon."""
+"""This module reads gpsd's JSON from a file or the daemon."""
 
 import json
 from typing import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Reads GPX tracks."""
+"""This module reads GPX tracks."""
 
 import datetime
 from typing import Any, Iterator

@@ -1,4 +1,4 @@
-"""Listens to a receiver that is reporting now: gpsd, NMEA on a serial port, or an autopilot."""
+"""This module listens to a receiver that is reporting now: gpsd, NMEA on a serial port, or an autopilot."""
 
 import collections
 import logging

@@ -1,4 +1,4 @@
-"""Gives each frame the position of the moment at which it was captured."""
+"""This module gives each frame the position of the moment at which it was captured."""
 
 import datetime
 import logging

@@ -1,4 +1,4 @@
-"""Reads MAVLink from a telemetry log or an autopilot."""
+"""This module reads MAVLink from a telemetry log or an autopilot."""
 
 import struct
 from typing import Any, Iterable, Iterator, Optional, Tuple

@@ -1,4 +1,4 @@
-"""Reads NMEA 0183 from a file or a serial port."""
+"""This module reads NMEA 0183 from a file or a serial port."""
 
 import calendar
 import datetime

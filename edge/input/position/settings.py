@@ -1,4 +1,4 @@
-"""What the operator says of positions, clocks and chainage."""
+"""These settings hold what the operator says of positions, clocks and chainage."""
 
 import datetime
 from typing import NamedTuple, Optional, Union

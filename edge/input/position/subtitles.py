@@ -1,4 +1,4 @@
-"""Reads the positions in the subtitles of DJI's and Autel's drones, as SRT or ASS."""
+"""This module reads the positions in the subtitles of DJI's and Autel's drones, as SRT or ASS."""
 
 import re
 from typing import Iterable, Iterator, Optional

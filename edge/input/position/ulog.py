@@ -1,4 +1,4 @@
-"""Reads PX4's logs through pyulog."""
+"""This module reads PX4's logs through pyulog."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""Decides when each video started, and how fast its clock runs. Nothing else reads a video's stamps."""
+"""This module decides when each video started, and how fast its clock runs. Nothing else reads a video's stamps."""
 
 import contextlib
 import math

@@ -1,4 +1,4 @@
-"""Marks on a rendered rail head."""
+"""This module paints defects onto a rendered rail head."""
 
 from typing import Callable, Dict
 

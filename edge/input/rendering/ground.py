@@ -1,4 +1,4 @@
-"""What lies under the rails: ballast, sleepers and fastenings."""
+"""This module renders what lies under the rails: ballast, sleepers and fastenings."""
 
 from typing import Sequence
 

@@ -1,4 +1,4 @@
-"""A rail from above: its head, its foot and its shadow."""
+"""This module renders a rail from above, with its head, its foot and its shadow."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ _REACH = 3.0  # of a rail's shadow, from its middle
 
 
 class RailLayer(NamedTuple):
-    """A straight rail that runs down the middle of these arrays, ready to be laid on the ground."""
+    """A rail layer is a straight rail that runs down the middle of these arrays, ready to be laid on the ground."""
 
     pixels: np.ndarray
     opacity: np.ndarray

@@ -1,4 +1,4 @@
-"""A length of track, filmed by a camera that moves along it."""
+"""This module renders a length of track as a camera that moves along it would film it."""
 
 from typing import Sequence, Tuple
 
@@ -10,7 +10,7 @@ from edge.input.rendering.texture import Random, to_bytes
 
 
 class RenderedRun:
-    """Each rail has a head's surface as long as the run, and a column of the picture."""
+    """A rendered run is a length of track. Each rail has a surface as long as the run, and a column of the picture."""
 
     def __init__(
         self,

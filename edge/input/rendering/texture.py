@@ -1,4 +1,4 @@
-"""The random textures and colours that every rendered surface is made of."""
+"""This module makes the random textures and colours that every rendered surface is made of."""
 
 import math
 from typing import Sequence, Tuple

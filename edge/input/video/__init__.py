@@ -1,1 +1,1 @@
-"""Reading a video file, and noticing what is damaged or missing in it."""
+"""This package reads a video file, and notices what is damaged or missing in it."""

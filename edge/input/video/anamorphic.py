@@ -1,4 +1,4 @@
-"""Gives anamorphic video, whose pixels are not square, its true shape."""
+"""This module gives anamorphic video, whose pixels are not square, its true shape."""
 
 import cv2
 import numpy as np

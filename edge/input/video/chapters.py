@@ -1,4 +1,4 @@
-"""Knows the names under which cameras split one recording into several files."""
+"""This module knows the names under which cameras split one recording into several files."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The interface that each video decoder has."""
+"""This module defines the interface that each video decoder has."""
 
 import abc
 from typing import Iterator, NamedTuple, Optional

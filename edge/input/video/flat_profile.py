@@ -1,4 +1,7 @@
-"""Restores the contrast of video that was shot in a flat profile, such as D-Log. Few files say that they were."""
+"""This module restores the contrast of video that was shot in a flat profile, such as D-Log.
+
+Few files say that they were.
+"""
 
 import logging
 from typing import Optional, Tuple

@@ -1,4 +1,4 @@
-"""Decodes a video file with the Jetson's hardware, through GStreamer."""
+"""This module decodes a video file with the Jetson's hardware, through GStreamer."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Reads what an MP4 or MOV file states about itself. PyAV could, but a Jetson does not have it."""
+"""This module reads what an MP4 or MOV file states about itself. PyAV could, but a Jetson does not have it."""
 
 import contextlib
 import itertools

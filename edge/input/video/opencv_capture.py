@@ -1,4 +1,4 @@
-"""Opens OpenCV's video reader without the chatter that it and FFmpeg write past our messages."""
+"""This module opens OpenCV's video reader without the chatter that it and FFmpeg write past our messages."""
 
 import os
 from typing import Union

@@ -1,4 +1,4 @@
-"""Decodes a video file with OpenCV, where PyAV is not installed: on a Jetson, and before Python 3.10."""
+"""This module decodes a video file with OpenCV, where PyAV is not installed: on a Jetson, and before Python 3.10."""
 
 import math
 import time

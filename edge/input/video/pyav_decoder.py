@@ -1,4 +1,4 @@
-"""Decodes a video file with PyAV, which tells of damage that FFmpeg hides, and hands over its planes uncopied."""
+"""This module decodes video with PyAV, which tells of damage that FFmpeg hides, and hands over its planes uncopied."""
 
 import itertools
 import logging

@@ -1,4 +1,4 @@
-"""Turns one of PyAV's frames into a picture."""
+"""This module turns one of PyAV's frames into a picture."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Opens a file's first video track with PyAV, and tells what the file states about it."""
+"""This module opens a file's first video track with PyAV, and tells what the file states about it."""
 
 import os
 import re

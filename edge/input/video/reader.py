@@ -1,4 +1,4 @@
-"""Reads a video file's frames. What the file promises but does not deliver is reported as not seen."""
+"""This module reads a video file's frames. What the file promises but does not deliver is reported as not seen."""
 
 import contextlib
 import importlib.util

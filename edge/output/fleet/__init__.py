@@ -1,1 +1,1 @@
-"""Findings and health for a fleet's own systems, over MQTT."""
+"""This package sends findings and health to a fleet's own systems, over MQTT."""

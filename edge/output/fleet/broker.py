@@ -1,4 +1,4 @@
-"""One connection to an MQTT broker."""
+"""This module keeps one connection to an MQTT broker."""
 
 import json
 import re

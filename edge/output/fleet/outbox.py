@@ -1,4 +1,4 @@
-"""What a survey has yet to tell a broker. The survey is the queue, so an outage or a power cut loses nothing."""
+"""This module finds what a broker has yet to be told. The survey is the queue, so no outage or power cut loses any."""
 
 import contextlib
 import json

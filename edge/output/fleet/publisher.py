@@ -1,4 +1,4 @@
-"""Sending surveys and health to a broker, from a thread that never holds up the inspection."""
+"""This module sends surveys and health to a broker, from a thread that never holds up the inspection."""
 
 import logging
 import sqlite3

@@ -1,4 +1,4 @@
-"""The live page's server. It works only when asked, and no more often for many viewers than for one."""
+"""This module serves the live page. It works only when asked, and no more often for many viewers than for one."""
 
 import json
 import threading

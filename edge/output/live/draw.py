@@ -1,4 +1,4 @@
-"""A frame with its tiles and verdicts drawn on it."""
+"""This module draws a frame's tiles and verdicts on it."""
 
 from typing import List, Sequence, Tuple, Union
 

@@ -1,4 +1,4 @@
-"""An inspection's counters, as Prometheus reads them."""
+"""This module gives an inspection's counters in the form that Prometheus reads."""
 
 from typing import Iterator
 

@@ -1,4 +1,4 @@
-"""The sink that shows an inspection as it runs."""
+"""This module holds the sink that shows an inspection as it runs."""
 
 import contextlib
 import threading

@@ -1,4 +1,4 @@
-"""How an inspection is going. The main thread only counts; whoever watches does the rest."""
+"""This module tells how an inspection is going. The main thread only counts; whoever watches does the rest."""
 
 import collections
 import shutil

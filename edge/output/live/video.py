@@ -1,4 +1,4 @@
-"""--save-video: the captioned frames, encoded in a thread of their own."""
+"""This module encodes the captioned frames for --save-video, in a thread of its own."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""OpenCV's window. Only the main thread may draw it."""
+"""This module shows frames in OpenCV's window. Only the main thread may draw it."""
 
 import time
 from typing import Optional

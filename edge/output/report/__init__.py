@@ -1,1 +1,1 @@
-"""A survey as tables and maps."""
+"""This package presents a survey as tables and maps."""

@@ -1,4 +1,4 @@
-"""The axis of the report's strip chart, and the words for a place on it."""
+"""This module chooses the axis of the report's strip chart, and the words for a place on it."""
 
 import bisect
 import itertools

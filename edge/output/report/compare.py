@@ -1,4 +1,4 @@
-"""Two surveys of one track: what is new, what is still there, and what was not seen again."""
+"""This module compares two surveys of one track: what is new, what is still there, and what was not seen again."""
 
 import collections
 from pathlib import Path

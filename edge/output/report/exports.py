@@ -1,4 +1,4 @@
-"""CSV, GeoJSON and KML. An unknown position stays empty, and users' text stays text."""
+"""This module writes CSV, GeoJSON and KML. An unknown position stays empty, and users' text stays text."""
 
 import csv
 import io

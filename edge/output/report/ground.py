@@ -1,4 +1,7 @@
-"""A survey's way on a flat map, which tells whether it saw a given spot. Points are complex: east + north * 1j."""
+"""This module lays a survey's way on a flat map, to tell whether it saw a spot.
+
+Points are complex: east + north * 1j.
+"""
 
 import bisect
 import collections

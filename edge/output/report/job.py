@@ -1,4 +1,4 @@
-"""What edge-report does with a survey: export it, compare it, send it and serve it for review."""
+"""This module does edge-report's work: it exports a survey, compares it, sends it and serves it for review."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""Whether two findings' pictures show the same piece of rail."""
+"""This module tells whether two findings' pictures show the same piece of rail."""
 
 import functools
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A survey as one HTML file."""
+"""This module renders a survey as one HTML file."""
 
 import bisect
 import collections

@@ -1,4 +1,4 @@
-"""Which finding of a new survey is which of an old one."""
+"""This module pairs the findings of a new survey with those of an old one."""
 
 from pathlib import Path
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence

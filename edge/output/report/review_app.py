@@ -1,4 +1,4 @@
-"""The review page's server."""
+"""This module serves the review page."""
 
 from pathlib import Path
 from typing import Any, Dict, Tuple

@@ -1,4 +1,4 @@
-"""A survey in a few lines."""
+"""This module sums up a survey in a few lines."""
 
 import logging
 from pathlib import Path

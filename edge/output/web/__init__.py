@@ -1,1 +1,1 @@
-"""What the pages share: templates, scripts and a guarded server."""
+"""This package holds what the pages share: templates, scripts and a guarded server."""

@@ -1,4 +1,4 @@
-"""Showing a page to the person at this machine."""
+"""This module shows a page to the person at this machine."""
 
 import os
 import sys

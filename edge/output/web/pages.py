@@ -1,4 +1,4 @@
-"""Filling the templates. Each page holds its own styles and scripts, so it needs no network."""
+"""This module fills the templates. Each page holds its own styles and scripts, so it needs no network."""
 
 import functools
 import importlib.util

@@ -1,4 +1,4 @@
-"""Serving an app so that only its owner can use it: on loopback, or behind a token, and never from another site."""
+"""This module serves an app to its owner alone: on loopback, or behind a token, and never from another site."""
 
 import hmac
 import ipaddress

@@ -1,4 +1,4 @@
-"""What edge-bench does: it loops the input through the pipeline, and reports what it measured."""
+"""This module does edge-bench's work: it loops the input through the pipeline, and reports what it measured."""
 
 import contextlib
 import importlib.util

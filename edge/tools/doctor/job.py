@@ -1,4 +1,4 @@
-"""What edge-doctor does: it runs the checks, and says how to fix what fails."""
+"""This module does edge-doctor's work: it runs the checks, and says how to fix what fails."""
 
 import json
 import logging

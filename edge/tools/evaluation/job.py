@@ -1,4 +1,4 @@
-"""What edge-eval does: it scores a bundle on labelled pictures, through the deployed pipeline."""
+"""This module does edge-eval's work: it scores a bundle on labelled pictures, through the deployed pipeline."""
 
 import json
 import logging

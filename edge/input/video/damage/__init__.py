@@ -1,4 +1,4 @@
-"""Finds the damage in a video file, so that a lost or painted-over frame is never taken for sound track.
+"""This package finds the damage in a video file, so that a lost or painted-over frame is never taken for sound track.
 
 `checked_frames` is the one way in. PyAV's decoder adds what FFmpeg reveals, through `ledger.DamageLedger`.
 """

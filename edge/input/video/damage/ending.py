@@ -1,4 +1,4 @@
-"""Tells whether a video file has lost its end."""
+"""This module tells whether a video file has lost its end."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Listens to FFmpeg's log, which is not shown, but is the one sure sign that it has met damage and gone on."""
+"""This module listens to FFmpeg's log, which is hidden, but is the one sure sign that it has met damage and gone on."""
 
 import threading
 import weakref

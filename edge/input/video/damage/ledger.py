@@ -1,4 +1,4 @@
-"""Follows each packet through FFmpeg's decoder, to tell which frames come out damaged and how many never do."""
+"""This module follows each packet through the decoder, to tell which frames come out damaged and how many never do."""
 
 import time
 from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple

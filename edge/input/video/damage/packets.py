@@ -1,4 +1,4 @@
-"""Reads a video's packets, and tells which of them are visibly damaged before they are decoded."""
+"""This module reads a video's packets, and tells which of them are visibly damaged before they are decoded."""
 
 import contextlib
 from typing import Any, Iterator, Tuple

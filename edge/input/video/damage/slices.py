@@ -1,4 +1,7 @@
-"""Finds the zeroed stretches that a bad card or copy leaves in H.264 and H.265. Decoders often miss them."""
+"""This module finds the zeroed stretches that a bad card or copy leaves in H.264 and H.265.
+
+Decoders often miss them.
+"""
 
 from typing import Iterator
 

@@ -1,4 +1,4 @@
-"""Numbers a video's frames, keeps their times rising, and reports those that are missing between them."""
+"""This module numbers a video's frames, keeps their times rising, and reports those that are missing between them."""
 
 import os
 import time
