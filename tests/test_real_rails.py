@@ -39,7 +39,7 @@ def test_a_road_line_or_a_pipe_is_no_rail(name):
 @pytest.mark.parametrize("number, pixels_a_frame", [(66, 197), (78, 81), (84, 209)])
 def test_a_trolleys_clip_is_followed_as_one_rail_for_its_length(tmp_path, number, pixels_a_frame):
     """The shifts are model-labelled, from marks on the head in neighbouring frames. The head is 168 pixels wide."""
-    frames = shared("data/trolley/train") / "*" / f"run{number}_*.jpg"
+    frames = shared("data/trolley") / "*" / "*" / f"run{number}_*.jpg"
     ffmpeg("-framerate", 30, "-pattern_type", "glob", "-i", frames, "-pix_fmt", "yuv420p", tmp_path / "a.mp4")
     findings, stretches, summary = survey(tmp_path / "s", tmp_path / "a.mp4", "--rail", "left")
     assert gaps(stretches) == [] and {row["rail"] for row in findings + stretches} == {"left"}

@@ -19,7 +19,10 @@ class Rail(NamedTuple):
     across: float = 0.0  # its place across the picture, in pixels, which orders the rails from side to side
 
     def to_json(self) -> Dict[str, Any]:
-        return {"points": [[round(x, 1), round(y, 1)] for x, y in self.points], "width": round(self.width, 1)}
+        return {
+            "points": [[round(x, 1) or 0.0, round(y, 1) or 0.0] for x, y in self.points],
+            "width": round(self.width, 1),
+        }
 
 
 class View(NamedTuple):

@@ -49,7 +49,11 @@ class Judge:
         for picture, regions in cuts:
             blurred = [index for index in range(len(patches), len(patches) + len(regions)) if flaws[index] == BLUR]
             patches += [as_patch(region) for region in regions]
-            if blurred and self._is_of_rail and is_sharp_beside(picture, patches[blurred[len(blurred) // 2]]):
+            if (
+                blurred
+                and self._is_of_rail
+                and is_sharp_beside(picture, patches[blurred[len(blurred) // 2]], patches[-len(regions) :])
+            ):
                 for index in blurred:  # it is smoother than any rail that the model knows
                     flaws[index], novelty[index] = None, novelty[index] + self._thresholds.novelty + 1
         return list(map(self._tile, patches, flaws, probabilities, novelty))

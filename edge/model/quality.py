@@ -1,7 +1,7 @@
 """This module tells whether a tile shows enough to be judged."""
 
 import functools
-from typing import List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Sequence
 
 import cv2
 import numpy as np
@@ -45,10 +45,13 @@ def measure(tiles: np.ndarray) -> np.ndarray:
     return measures.T
 
 
-def is_sharp_beside(picture: Picture, tile: Patch) -> bool:
+def is_sharp_beside(picture: Picture, tile: Patch, all_tiles: Sequence[Patch]) -> bool:
     """Tell whether the ground beside a tile of rail is sharp. If so, a head without detail is polished, not blurred."""
     beside = [tile.part(across, (0, 1))._replace(most_taps=2) for across in ((-1.4, -0.4), (1.4, 2.4))]
     inside = [patch for patch in beside if picture.holds(patch.part((0.05, 0.95), (0.05, 0.95)).box)]
+    # A neighbouring rail is no ground, and may be sharp while this one is not.
+    centres = np.array([each.centre for each in all_tiles])
+    inside = [patch for patch in inside if np.hypot(*(centres - patch.centre).T).min() > tile.breadth]
     return bool(inside) and any(
         level > _GROUND_LEVEL and contrast > _GROUND_CONTRAST and sharpness > _GROUND_SHARPNESS * contrast
         for level, sharpness, contrast in measure(cut_tiles(picture, inside, _GROUND)).tolist()

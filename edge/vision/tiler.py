@@ -15,7 +15,8 @@ from engines.patch import Patch
 from engines.picture import Picture, Rect
 
 # A head's apparent width varies this much with light and wear. Within it, the scale of training is kept.
-_SAME_SCALE = 1.4
+# The limit is tighter for a wider head, whose edges lie outside its tiles.
+_NARROWER, _WIDER, _WIDER_WHEN_KEPT = 1.4, 1.23, 1.28
 # The track is counted in tiles, so their size and the view's change only when they are out by this much.
 _STEADY = 1.15
 _SMOOTHING, _ZOOMED = 0.05, 1.6
@@ -121,8 +122,12 @@ class Tiler:
         if _within(head_px, state.head_px, _ZOOMED):
             head_px = state.head_px * math.pow(head_px / state.head_px, _SMOOTHING)
         side, tile_px = head_px / self._tiling.rail_share, state.tile_px
-        if not _within(side, tile_px, _SAME_SCALE * _STEADY if tile_px == trained else _STEADY):
-            tile_px = trained if _within(side, trained, _SAME_SCALE) else round(side)
+        if tile_px == trained:
+            is_kept = 1 / (_NARROWER * _STEADY) <= side / trained <= _WIDER_WHEN_KEPT
+        else:
+            is_kept = _within(side, tile_px, _STEADY)
+        if not is_kept:
+            tile_px = trained if 1 / _NARROWER <= side / trained <= _WIDER else round(side)
         view_px = state.view_px if _within(view_px, state.view_px, _STEADY) else view_px
         return state._replace(head_px=head_px, tile_px=max(1, min(tile_px, *size)), view_px=view_px)
 
