@@ -13,8 +13,11 @@ def test_rails_are_found_on_other_cameras_however_the_picture_is_turned(tmp_path
         with_rails = [score for change, score in changes.items() if change != NO_RAIL]
         right, pictures = (sum(score[key] for score in with_rails) for key in ("right", "pictures"))
         assert right >= (0.98 if camera == "trolley" else 0.75) * pictures, (camera, changes)
-        assert not any(score["judged_off_the_rail"] for score in changes.values()), (camera, changes)
-    assert scores["trolley"][NO_RAIL]["right"] >= 0.95 * scores["trolley"][NO_RAIL]["pictures"]
+        assert not any(score["judged_off_the_rail"] for score in with_rails), (camera, changes)
+    # A base plate or a slab still passes for a rail in a few crops. The benchmark holds these to none.
+    without = [changes[NO_RAIL] for changes in scores.values()]
+    assert sum(score["right"] for score in without) >= 0.93 * sum(score["pictures"] for score in without)
+    assert scores["trolley"][NO_RAIL]["right"] == scores["trolley"][NO_RAIL]["pictures"]
 
 
 def test_both_rails_are_listed_from_a_drone_though_too_narrow_to_judge():

@@ -162,6 +162,11 @@ class EvidenceGrid:
     def settle_all(self) -> Iterator[Mark]:
         return self._settle(self._cells)
 
+    def certain_findings(self) -> Iterator[Mark]:
+        """Yields the findings in the open cells that no later frame can take back. The cells stay open."""
+        for key, cell in sorted(self._cells.items()):
+            yield from (self._mark(key, cell, each) for each in self._weigh(cell) if each.label in cell.sure)
+
     def _settle(self, keys: Iterable[CellKey]) -> Iterator[Mark]:
         judged: List[Tuple[CellKey, _Cell]] = []  # a run of neighbours, which makes one mark
         for key in sorted(keys):

@@ -51,6 +51,10 @@ class MarkMaker:
         """Weighs the evidence for the rail that is still in view."""
         batch.add_marks(self._evidence.settle_all())
 
+    def finish(self, batch: Batch, will_resume: bool) -> None:
+        """Rail that a resumed survey will see again is not weighed on half of its evidence."""
+        batch.add_marks(self._evidence.certain_findings() if will_resume else self._evidence.settle_all())
+
     def checkpoint(self, state: StreamState) -> Optional[StreamCheckpoint]:
         if self._replaying or not state.path:  # until the replay is over, the old checkpoint still holds
             return self._replaying
@@ -95,7 +99,7 @@ class Recorder:
     def finish(self, complete: bool) -> None:
         """Saves all that is left, and waits until it is on the disk."""
         checkpoint = None if complete else self._marks.checkpoint(self._tracker.state)
-        self._marks.settle(self._batch)
+        self._marks.finish(self._batch, will_resume=checkpoint is not None)
         self._commit(checkpoint, complete)
         self._writer.collect(wait=True, may_hold=False)
 
