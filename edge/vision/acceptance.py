@@ -13,19 +13,27 @@ _TO_FIND, _FOR_A_STUB, _FOR_ANOTHER, _FOR_A_TWIN = 3.5, 7.0, 5.0, 2.3
 _STUB_WIDTHS, _STUB_SHARE = 5.0, 0.55  # a stub is shorter than both; the share is of the picture's long side
 _ALIKE_WIDTH, _ALIKE_ANGLE = 1.6, math.radians(25)
 _TWIN_WIDTH, _TWIN_ANGLE, _TWIN_DISTANCE, _TWIN_LENGTH = 1.25, math.radians(5), 1.2, 0.9
-_MOST_SWAY = 1.5  # of the search's width over the follow network's
+_MOST_SWAY = 1.6  # of the search's width over the follow network's
+_SAY_IF_WIDER, _SAY_IF_NARROWER = 0.8, 0.5
 _ENOUGH_PROPOSED = 0.7  # of a rail's length
 _TRACK_BED = 5  # a band this many times as wide as a clear rail inside it is the track, and no head
 
 
 def backed_by(proposal: RailLine, line: RailLine) -> RailLine:
-    """Return the line with the proposal's support, less if the search saw only a piece of it.
-
-    The search sees more around the head, and so helps to tell the whole head from its polished band.
-    """
+    """Return the line with the proposal's support, less if the search saw only a piece of it."""
     support = proposal.support * min(1.0, proposal.seen_length / line.seen_length / _ENOUGH_PROPOSED)
-    ratio = min(max(proposal.width / line.width, 1 / _MOST_SWAY), _MOST_SWAY)
-    return line._replace(support=support, width=line.width * math.sqrt(ratio))
+    return widened_by(proposal, line)._replace(support=support)
+
+
+def widened_by(proposal: RailLine, line: RailLine) -> RailLine:
+    """Return the line with a width between its own and the proposal's.
+
+    The search sees more around the head, and so is less often content with its polished band.
+    """
+    own = line.width / line.widening
+    ratio = min(max(proposal.width / own, 1 / _MOST_SWAY), _MOST_SWAY)
+    widening = ratio ** (_SAY_IF_WIDER if ratio > 1 else _SAY_IF_NARROWER)
+    return line._replace(width=own * widening, widening=widening)
 
 
 def evidence(line: RailLine) -> float:

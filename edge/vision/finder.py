@@ -5,7 +5,7 @@ from typing import Callable, List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from edge.vision.acceptance import backed_by, is_still_rail, one_track, overlap
+from edge.vision.acceptance import backed_by, is_still_rail, one_track, overlap, widened_by
 from edge.vision.follow import follow
 from edge.vision.network_shapes import CLOSE_UP, FOLLOW, RUNS_ACROSS, RUNS_DOWN, SEARCH, NetworkShape
 from edge.vision.rail_line import RailLine
@@ -56,12 +56,16 @@ class RailFinder:
         return rails
 
     def find(self, picture: Picture, known: Sequence[RailLine] = (), thorough: bool = True) -> List[RailLine]:
-        """Return the rails other than the `known` ones. Unless it is `thorough`, it looks only for wide rails."""
+        """Return the `known` rails with their widths checked, and then any others.
+
+        Unless it is `thorough`, it looks only for wide rails.
+        """
         scales, rails = search_scales(picture.size), list(known)
         if known:  # other rails are as wide as these
             scales = [next((each for each in scales if known[0].width >= _CLEAR_WIDTH_PX * each), scales[-1])]
         for scale in scales if thorough else scales[:1]:
             proposals = propose(self._search, picture, scale)
+            known = [_checked(line, proposals) for line in known]
             lines = self._followed_twice(
                 picture, [line for line in proposals if not any(overlap(each, line) for each in known)]
             )
@@ -69,7 +73,7 @@ class RailFinder:
             # A band that fills most of the picture may be the track bed, with the rails on it.
             if rails and _CLEAR_WIDTH_PX * scale <= rails[0].width < _WIDEST_SURE * min(picture.size):
                 break
-        return rails[len(known) :]
+        return rails
 
     def _followed_twice(self, picture: Picture, proposals: Sequence[RailLine]) -> List[RailLine]:
         pairs = list(zip(proposals, proposals))
@@ -77,6 +81,11 @@ class RailFinder:
             followed = follow(self._follow, picture, [line for _, line in pairs])
             pairs = [(proposal, line) for (proposal, _), line in zip(pairs, followed) if line]
         return [backed_by(proposal, line) for proposal, line in pairs]
+
+
+def _checked(line: RailLine, proposals: Sequence[RailLine]) -> RailLine:
+    same = [each for each in proposals if overlap(each, line) and each.seen_length > line.seen_length / 2]
+    return widened_by(max(same, key=lambda each: each.support), line) if same else line
 
 
 def _softmax(logits: Sequence[float]) -> List[float]:

@@ -47,6 +47,7 @@ def follow(engine: Engine, picture: Picture, lines: Sequence[RailLine], steady: 
     for line, each in zip(lines, patches):
         own = slice(first, first + len(each) * FOLLOW.rows)
         seen = _Sightings(*(part[own] for part in sightings))
+        seen = seen._replace(widths=seen.widths * line.widening)
         seen = _steadied(seen, line) if each and len(followed) < steady else seen
         followed.append(_fitted(seen, line, picture.size) if each else None)
         first = own.stop
@@ -121,7 +122,9 @@ def _fitted(sightings: _Sightings, expected: RailLine, size: Size) -> Optional[R
     is_spanned = is_inside & (along >= stretches[0][0]) & (along <= stretches[-1][1])
     # A break or a stone says nothing against the rest, so the least sure third is left out.
     confidence = np.sort((probabilities * is_shown)[is_spanned])[is_spanned.sum() // 3 :].mean()
-    line = RailLine(axes, tuple(curve), width, taper, tuple(stretches), float(confidence), expected.support)
+    line = RailLine(
+        axes, tuple(curve), width, taper, tuple(stretches), float(confidence), expected.support, expected.widening
+    )
     return _out_to_the_edges(line, size, spacing)
 
 

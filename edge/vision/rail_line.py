@@ -57,6 +57,7 @@ class RailLine(NamedTuple):
     stretches: Tuple[Stretch, ...]  # where the head is seen, in order
     confidence: float = 0.0  # the follow network's, in this picture
     support: float = 0.0  # the search network's, when the line was found
+    widening: float = 1.0  # by which the follow network's widths are corrected, after the search's
 
     @property
     def start(self) -> float:

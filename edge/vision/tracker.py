@@ -39,7 +39,9 @@ class RailTracks(NamedTuple):
         is_just_lost = any(rail.frames_lost == 1 for rail in followed)
         if len(held) < MOST_RAILS and (is_due or is_just_lost or not held):
             found = finder.find(picture, [rail.line for rail in held], thorough=is_due or is_just_lost)
-            followed = _with_found(followed, found)
+            lost = [rail for rail in followed if rail.frames_lost]
+            held = [rail._replace(line=line) for rail, line in zip(held, found)]
+            followed = _with_found(held + lost, found[len(held) :])
         return RailTracks(tuple(sorted(followed)), self.frames + 1)
 
     def _followed(self, picture: Picture, finder: RailFinder) -> List[TrackedRail]:
