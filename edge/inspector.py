@@ -15,6 +15,7 @@ from edge.model.bundle import Bundle
 from edge.model.finder_engines import open_finder
 from edge.model.heat import HeatMaps, overlaid
 from edge.model.judge import Judge
+from edge.vision.finder import CloseUp
 from edge.vision.tiler import Tiler
 from engines.base import Cut
 from engines.picture import Picture, Rect
@@ -59,6 +60,10 @@ class Inspector:
         """Return a new tiler, for one photo or for the frames of one video."""
         manifest = self.bundle.manifest
         return Tiler(manifest.tiling, self._finder, rois, narrowest=manifest.input.width)
+
+    def close_ups(self, pictures: Sequence[Picture]) -> List[CloseUp]:
+        """Return what a tiler would ask the finder of each photo, in one batch. It is empty for whole pictures."""
+        return self._finder.close_ups(pictures) if self._finder and pictures else []
 
     def judge(self, picture: Picture, view: View) -> Judgement:
         return self.judge_all([(picture, view)])[0]

@@ -11,6 +11,7 @@ from edge.core.result import Result, StageTimes
 from edge.core.view import View
 from edge.inspector import Inspector
 from edge.runtime.task import Task
+from edge.vision.finder import CloseUp
 from edge.vision.motion import texture_of
 from edge.vision.shadows import shadowed_parts
 from edge.vision.tiler import Tiler
@@ -124,7 +125,7 @@ class Pipeline:
                     self._in_order.put(job)
                     taken = self._take()
                 job.taken, start = True, time.perf_counter()
-                job.results = self._inspect([self._decoded(t) if isinstance(t, PhotoFile) else t for t in taken])
+                job.results = self._inspect(self._with_photos_tiled(taken))
                 self._latest_s = time.perf_counter() - start
                 self._slowest_s = max(self._slowest_s, self._latest_s)
             except BaseException as error:  # raised again where the results are read
@@ -151,14 +152,22 @@ class Pipeline:
         self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)
         return taken
 
-    def _decoded(self, photo: PhotoFile) -> _Tiled:
-        frame = photo.read()
-        return self._tile(frame, self._inspector.tiler(frame.regions or self._rois))
+    def _with_photos_tiled(self, taken: List[Union[PhotoFile, _Tiled]]) -> List[_Tiled]:
+        items = [each.read() if isinstance(each, PhotoFile) else each for each in taken]
+        pictures = [each.picture for each in items if isinstance(each, Frame) and each.picture and not self._rois]
+        close_ups = iter(self._inspector.close_ups(pictures))
+        tiled = []
+        for each in items:
+            if isinstance(each, Frame):
+                close_up = next(close_ups, None) if each.picture else None
+                each = self._tile(each, self._inspector.tiler(each.regions or self._rois), close_up)
+            tiled.append(each)
+        return tiled
 
-    def _tile(self, frame: Frame, tiler: Tiler) -> _Tiled:
+    def _tile(self, frame: Frame, tiler: Tiler, close_up: Optional[CloseUp] = None) -> _Tiled:
         start = time.perf_counter()
         try:
-            view = View(problem=frame.reason) if frame.picture is None else tiler.view(frame.picture)
+            view = View(problem=frame.reason) if frame.picture is None else tiler.view(frame.picture, close_up)
         except RegionError as error:
             frame, view = frame._replace(error=f"{error}. Move the --roi."), View(problem="region outside the picture")
         return _Tiled(frame, view, time.perf_counter() - start)

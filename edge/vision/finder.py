@@ -1,5 +1,6 @@
 """The rail finder runs three small networks, which tell a close-up, search a picture, and follow a rail."""
 
+import functools
 import math
 from typing import Callable, List, NamedTuple, Optional, Sequence
 
@@ -10,7 +11,7 @@ from edge.vision.follow import follow
 from edge.vision.network_shapes import CLOSE_UP, FOLLOW, RUNS_ACROSS, RUNS_DOWN, SEARCH, NetworkShape
 from edge.vision.rail_line import RailLine
 from edge.vision.search import propose, search_scales
-from engines.base import Engine
+from engines.base import Cut, Engine
 from engines.patch import Patch
 from engines.picture import Picture
 
@@ -34,16 +35,19 @@ class RailFinder:
 
     def close_up(self, picture: Picture) -> CloseUp:
         """Tell how likely it is that one head fills the picture from side to side."""
-        (width, height), (short, long) = picture.size, sorted(picture.size)
-        if long <= _MOST_SQUEEZE * short:
-            directions, patches = [RUNS_DOWN, RUNS_ACROSS], [Patch(0, 0, width, 0, 0, height, CLOSE_UP.most_taps)]
-        else:
-            directions = [RUNS_DOWN if height == long else RUNS_ACROSS]
-            starts = np.linspace(0, long - short, min(-(-long // short), _MOST_SQUARES)).round().tolist()
-            corners = [(0, start) if height == long else (start, 0) for start in starts]
-            patches = [Patch(x, y, short, 0, 0, short, CLOSE_UP.most_taps) for x, y in corners]
-        votes = [_softmax(logits) for logits in self._close_up.extract(picture, patches).features.tolist()]
-        return max(CloseUp(sum(vote[each] for vote in votes) / len(votes), each == RUNS_ACROSS) for each in directions)
+        return self.close_ups([picture])[0]
+
+    def close_ups(self, pictures: Sequence[Picture]) -> List[CloseUp]:
+        """Tell the same of several pictures, which is quicker in one batch."""
+        cuts = [Cut(picture, _close_up_patches(*picture.size)) for picture in pictures]
+        rows, answers = iter(self._close_up.extract_all(cuts).features.tolist()), []
+        for picture, patches in cuts:
+            votes = [_softmax(next(rows)) for _ in patches]
+            down, across = (sum(vote[each] for vote in votes) / len(votes) for each in (RUNS_DOWN, RUNS_ACROSS))
+            # A row of squares can only be a rail that runs the picture's length.
+            turned = across > down if len(patches) == 1 else picture.size[0] > picture.size[1]
+            answers.append(CloseUp(across if turned else down, turned))
+        return answers
 
     def follow(self, picture: Picture, held: Sequence[RailLine], lost: Sequence[RailLine]) -> List[Optional[RailLine]]:
         """Return where each earlier line lies now, or None. A `lost` one has to be clearer than a `held` one."""
@@ -81,6 +85,16 @@ class RailFinder:
             followed = follow(self._follow, picture, [line for _, line in pairs])
             pairs = [(proposal, line) for (proposal, _), line in zip(pairs, followed) if line]
         return [backed_by(proposal, line) for proposal, line in pairs]
+
+
+@functools.lru_cache(maxsize=16)
+def _close_up_patches(width: int, height: int) -> Sequence[Patch]:
+    short, long = sorted((width, height))
+    if long <= _MOST_SQUEEZE * short:
+        return (Patch(0, 0, width, 0, 0, height, CLOSE_UP.most_taps),)
+    starts = np.linspace(0, long - short, min(-(-long // short), _MOST_SQUARES)).round().tolist()
+    corners = [(0, start) if height == long else (start, 0) for start in starts]
+    return tuple(Patch(x, y, short, 0, 0, short, CLOSE_UP.most_taps) for x, y in corners)
 
 
 def _checked(line: RailLine, proposals: Sequence[RailLine]) -> RailLine:

@@ -1,5 +1,6 @@
 """This module chooses the tiles of each picture that are judged."""
 
+import functools
 import math
 import statistics
 from typing import Any, Dict, NamedTuple, Optional, Sequence
@@ -61,7 +62,8 @@ class Tiler:
         self._narrowest = min(narrowest, tiling.tile_pixels / _STEADY)
         self.state = TilerState()
 
-    def view(self, picture: Picture) -> View:
+    def view(self, picture: Picture, close_up: Optional[CloseUp] = None) -> View:
+        """Return the picture's rails and tiles. `close_up` is the finder's answer for it, if that is known already."""
         for roi in self._rois:
             if not picture.holds(roi):
                 raise RegionError("the region {},{},{},{} is not inside the {}x{} picture".format(*roi, *picture.size))
@@ -71,14 +73,14 @@ class Tiler:
         if self._rois:
             return self._if_wide_enough(view_of_regions(self._rois, self._tiling.rail_share))
         before = self.state
-        return self._found_view(picture)._replace(tiler_state=before)
+        return self._found_view(picture, close_up)._replace(tiler_state=before)
 
-    def _found_view(self, picture: Picture) -> View:
+    def _found_view(self, picture: Picture, close_up: Optional[CloseUp]) -> View:
         assert self._finder
         if self.state.picture_size != picture.size:  # another camera
             self.state = TilerState(picture.size)
         before = self.state
-        close_up = CloseUp(0.0, False) if before.tracks.in_view else self._finder.close_up(picture)
+        close_up = CloseUp(0.0, False) if before.tracks.in_view else close_up or self._finder.close_up(picture)
         # In a video of close-ups, a break or a deep spall must not lose the rail.
         goes_on = before.close_up_turned == close_up.turned and close_up.probability > _POSSIBLE
         is_sure = goes_on or close_up.probability > _SURE
@@ -95,10 +97,10 @@ class Tiler:
         return self._along(tracked, picture) if tracked else View(problem=NO_RAIL)
 
     def _whole(self, picture: Picture, close_up: CloseUp, is_clear: bool) -> View:
-        view = self._if_wide_enough(view_of_regions([picture.whole], self._tiling.rail_share, close_up.turned))
+        view = self._if_wide_enough(_view_of_close_up(picture.whole, self._tiling.rail_share, close_up.turned))
         if view.problem and not is_clear and close_up.probability < _LIKELY:  # the bundle cannot be asked
             return View(problem=NO_RAIL)
-        return view._replace(is_doubtful=not is_clear)
+        return view if is_clear else view._replace(is_doubtful=True)
 
     def _along(self, tracked: Sequence[TrackedRail], picture: Picture) -> View:
         axes = tracked[0].line.axes
@@ -130,6 +132,11 @@ class Tiler:
             tile_px = trained if 1 / _NARROWER <= side / trained <= _WIDER else round(side)
         view_px = state.view_px if _within(view_px, state.view_px, _STEADY) else view_px
         return state._replace(head_px=head_px, tile_px=max(1, min(tile_px, *size)), view_px=view_px)
+
+
+@functools.lru_cache(maxsize=16)
+def _view_of_close_up(whole: Rect, rail_share: float, turned: bool) -> View:
+    return view_of_regions([whole], rail_share, turned)
 
 
 def _speaks_against(close_up: CloseUp, rail: RailLine, picture: Picture) -> bool:
