@@ -17,7 +17,7 @@ from engines.picture import Picture, Rect
 
 # A head's apparent width varies this much with light and wear. Within it, the scale of training is kept.
 # The limit is tighter for a wider head, whose edges lie outside its tiles.
-_NARROWER, _WIDER, _WIDER_WHEN_KEPT = 1.4, 1.23, 1.28
+_NARROWER, _WIDER, _WIDER_WHEN_KEPT = 1.4, 1.27, 1.3
 # The track is counted in tiles, so their size and the view's change only when they are out by this much.
 _STEADY = 1.15
 _SMOOTHING, _ZOOMED = 0.05, 1.6
