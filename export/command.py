@@ -12,7 +12,6 @@ from edge.core.tiling import MODES, WHOLE
 from edge.model.votes import VOTES
 from export.settings import AlarmBudget, ExportSettings, OwnModel, Requirement
 from training import options
-from training.settings import DataSettings
 
 _OWN_OPTIONS = ("onnx", "forest", "data", "classes", "size", "mean", "std", "bgr", "framing")
 
@@ -126,18 +125,10 @@ def _settings(arguments: argparse.Namespace) -> ExportSettings:
 
 
 def _own_model(arguments: argparse.Namespace) -> OwnModel:
-    data = DataSettings(
-        paths=[arguments.data],
-        new_names=data_options.new_names(arguments),
-        every=arguments.every,
-        rois=arguments.roi,
-        unboxed_is_healthy=arguments.unboxed == "healthy",
-        framing=arguments.framing or WHOLE,
-    )
     return OwnModel(
         onnx=arguments.onnx,
         forest=arguments.forest,
-        data=data,
+        data=options.data_settings(arguments, [arguments.data], arguments.framing or WHOLE),
         classes=arguments.classes,
         size=arguments.size,
         mean=arguments.mean,

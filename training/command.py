@@ -14,7 +14,7 @@ from training import options
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.heads import HEADS
 from training.recipes import DEFAULT_PRESET, PRESETS
-from training.settings import DataSettings, TrainingSettings
+from training.settings import TrainingSettings
 
 log = logging.getLogger(__name__)
 
@@ -94,16 +94,8 @@ def _train(arguments: argparse.Namespace) -> int:
 
 
 def _settings(arguments: argparse.Namespace) -> TrainingSettings:
-    data = DataSettings(
-        paths=arguments.data,
-        new_names=data_options.new_names(arguments),
-        every=arguments.every,
-        rois=arguments.roi,
-        unboxed_is_healthy=arguments.unboxed == "healthy",
-        framing=arguments.framing,
-    )
     return TrainingSettings(
-        data=data,
+        data=options.data_settings(arguments, arguments.data, arguments.framing),
         out=arguments.out,
         overwrite=arguments.overwrite,
         refit=arguments.refit,

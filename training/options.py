@@ -2,11 +2,14 @@
 
 import argparse
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 
 from edge.commands.argument_types import size_in_pixels
+from edge.commands.data_options import new_names
 from edge.core.classes import ROLES
 from edge.model.limits import MAX_INPUT_SIDE
+from training.settings import DataSettings
 
 
 def add_output_options(parser: argparse.ArgumentParser, kind: str) -> None:
@@ -32,6 +35,18 @@ def _role(text: str) -> tuple[str, str]:
     if not name or role.lower() not in ROLES:
         raise argparse.ArgumentTypeError(f"{text!r} is not CLASS=ROLE with a role from {', '.join(ROLES)}")
     return name, role.lower()
+
+
+def data_settings(arguments: argparse.Namespace, paths: Sequence[str], framing: str) -> DataSettings:
+    """Return how the labelled sets at `paths` are to be read, by the data options that both commands take."""
+    return DataSettings(
+        paths=paths,
+        new_names=new_names(arguments),
+        every=arguments.every,
+        rois=arguments.roi,
+        unboxed_is_healthy=arguments.unboxed == "healthy",
+        framing=framing,
+    )
 
 
 def input_size(text: str) -> tuple[int, int]:
