@@ -53,9 +53,10 @@ class RailTracks(NamedTuple):
             [rail.line for rail in sought if not rail.frames_lost],
             [rail.line for rail in sought if rail.frames_lost],
         )
+        line_of = {rail.number: line for rail, line in zip(sought, lines)}
         followed = []
         for rail in rails:
-            line = lines[sought.index(rail)] if rail in sought else None
+            line = line_of.get(rail.number)
             if line:
                 followed.append(TrackedRail(rail.number, line, 0, max(0, rail.frames_to_join - 1)))
             elif not rail.frames_to_join:
