@@ -58,6 +58,8 @@ class Result(NamedTuple):
             "dropped": frame.dropped,
             "rails": [rail.to_json() for rail in self.view.found],
             "tiles": [tile.to_json() for tile in verdict.tiles],
+            "defects": [defect.to_json() for defect in verdict.defects or ()],
+            "not_looked_for": list(verdict.not_looked_for),
         }
         for other in self.other_tasks:
             line[other.task] = [tile.to_json() for tile in other.verdict.tiles]
