@@ -42,6 +42,10 @@ class Finding(NamedTuple):
     note: str
     heat_map: Optional[str]
     uid: str
+    length_mm: Optional[float] = None  # along the rail; the sizes are known only if the model outlines marks
+    width_mm: Optional[float] = None
+    offset_mm: Optional[float] = None  # from the head's centre line to the mark's middle; right in `picture` is plus
+    outline: str = ""  # corners as `x,y x,y`, in shares of the width and the height of `picture`
 
     @property
     def final_label(self) -> str:

@@ -63,9 +63,10 @@ class Mark(NamedTuple):
     confidence: float = 0.0
     frames: int = 1
     picture: Optional[Picture] = None
-    outline: Tuple[Tuple[float, float], ...] = ()  # a defect's corners as x and y, in the pixels of `picture`
+    outline: Tuple[Tuple[float, float], ...] = ()  # corners as x and y, in shares of `picture`'s width and height
     length_mm: Optional[float] = None
     width_mm: Optional[float] = None
+    offset_mm: Optional[float] = None  # from the head's centre line to the mark's middle
 
     @property
     def reach(self) -> float:

@@ -181,6 +181,10 @@ class RecordReader:
             reviewed_class=review.label,
             note=review.note,
             heat_map=self._existing(stored.picture and schema.heat_map_of(stored.picture)),
+            length_mm=_rounded(mark.length_mm, 1),
+            width_mm=_rounded(mark.width_mm, 1),
+            offset_mm=_rounded(mark.offset_mm, 1),
+            outline=" ".join(f"{x:.3f},{y:.3f}" for x, y in mark.outline),
             **_place_columns(mark.best, self.chainage_form),
             **self._common(mark, stored.picture),
         )

@@ -11,7 +11,8 @@ DATABASE, PICTURES, LOCK = "survey.db", "pictures", ".lock"
 APPLICATION_ID = 0x52454447  # REDG
 COVERAGE = "coverage"  # stands in `changes` for the survey's coverage as a whole
 SIGHTINGS = ("first", "last", "best")
-_PLAIN_FIELDS = ("kind", "label", "reason", "task", "rail", "confidence", "frames", "length_mm", "width_mm")
+_SIZES = ("length_mm", "width_mm", "offset_mm")
+_PLAIN_FIELDS = ("kind", "label", "reason", "task", "rail", "confidence", "frames", *_SIZES)
 MARK_COLUMNS = [
     *(*_PLAIN_FIELDS, "leg", "start", "finish", "outline"),
     *(f"{sighting}_{field}" for sighting in SIGHTINGS for field in FramePosition._fields),
