@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, Iterable, List, NamedTuple, Optional
 
+from edge.survey.fastenings import CountedFastening
 from edge.survey.mark import SAMPLE, FramePosition, Mark
 
 _RECENT_MARKS = 16
@@ -25,6 +26,7 @@ class Batch:
         self.marks = list(marks)
         self.sources: List[Source] = []
         self.trail: List[FramePosition] = []
+        self.fastenings: List[CountedFastening] = []
         self.leg_rails: Dict[int, RailNames] = {}
         self.source_rails: Dict[int, RailNames] = {}  # for the marks that lie on no leg
         self.meta: Dict[str, Any] = {}
@@ -42,6 +44,7 @@ class Batch:
     def take_over(self, unsaved: "Batch") -> None:
         """Adds an earlier batch that could not be saved."""
         self.marks[:0], self.sources[:0], self.trail[:0] = unsaved.marks, unsaved.sources, unsaved.trail
+        self.fastenings[:0] = unsaved.fastenings
         self.leg_rails = {**unsaved.leg_rails, **self.leg_rails}
         self.source_rails = {**unsaved.source_rails, **self.source_rails}
 

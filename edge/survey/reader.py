@@ -10,6 +10,7 @@ from edge.core.frame import UNREAD_REASONS
 from edge.core.records import Coverage, Finding, Stretch
 from edge.survey.coverage import measure_coverage
 from edge.survey.database import SurveyError, connect, take_lock
+from edge.survey.fastenings import count_fastenings, read_fastenings
 from edge.survey.mark import FINDING, GAP, Mark
 from edge.survey.record_reader import RecordReader, StoredMark
 from edge.survey.reviews import REJECTED
@@ -23,7 +24,7 @@ class Survey:
 
     `findings` lists every finding, with those that a reviewer rejected; `stretches` lists the rail that is uncertain or
     was not inspected; and `coverage` has the totals in metres. `state` is `complete`, `partly unread`, `cut short` or
-    `still recording`.
+    `still recording`. `fastenings` lists the place and the state of each fastening that was counted.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -37,6 +38,7 @@ class Survey:
                 self.name, self.meta, self.identity = reader.name, reader.meta, reader.identity
                 self.tile_m, self.scale_origin, self.trail = reader.tile_m, reader.scale_origin, reader.trail()
                 self.chainage_form = reader.chainage_form
+                self.fastenings = read_fastenings(database)
                 stored = reader.all_marks()
                 self.state = state_of(reader, stored, folder)
                 self.account = measure_coverage(reader, stored, self.state == CUT_SHORT)
@@ -109,6 +111,7 @@ class Survey:
             "frames_without_position": self.frames_without_position,
             "length_m": self.coverage.track_m,
             "coverage": self.coverage.to_json(),
+            "fasteners": count_fastenings(self.fastenings),
             "fps": counts["video_frames"] / counts["video_s"] if counts.get("video_s") else None,
             "view_m": tiles and self.tile_m and tiles * self.tile_m,
             "scale": self.scale_origin,

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from typing import Any, Dict, List
 
+from edge.survey.fastenings import CountedFastening
 from edge.survey.mark import Extent, FramePosition, Mark
 
 FORMAT = 3
@@ -24,6 +25,7 @@ TABLES = {
     "PRIMARY KEY (kind, id)",
     "legs": "leg INTEGER PRIMARY KEY, rail_names TEXT NOT NULL",
     "trail": f"{', '.join(FramePosition._fields)}, PRIMARY KEY (source, frame)",
+    "fastenings": ", ".join(CountedFastening._fields),
     "meta": "key TEXT PRIMARY KEY, value TEXT NOT NULL",
     "reviews": "number INTEGER PRIMARY KEY, kind, id, verdict, class TEXT, note TEXT, utc REAL, undone DEFAULT 0",
     # `changes` numbers each mark's latest change, and `deliveries` tells how far each broker has got.

@@ -13,6 +13,7 @@ from edge.core.records import Finding
 from edge.survey import schema
 from edge.survey.batch import Batch, Source
 from edge.survey.database import SurveyError, connect, locked, prepare_for_writing
+from edge.survey.fastenings import CountedFastening
 from edge.survey.mark import FINDING, GAP, JUDGED, FramePosition, Mark
 from edge.survey.pictures import LAST_BYTES, HeatMapper, PictureFolder
 from edge.survey.record_reader import RecordReader
@@ -84,6 +85,8 @@ class Store:
             new = [number for number in map(self._save, batch.marks) if number]
             trail = f"INSERT OR REPLACE INTO trail VALUES ({blanks(len(FramePosition._fields))})"
             database.executemany(trail, batch.trail)
+            fastenings = f"INSERT INTO fastenings VALUES ({blanks(len(CountedFastening._fields))})"
+            database.executemany(fastenings, batch.fastenings)
             for query, names in (
                 ("INSERT OR REPLACE INTO legs (rail_names, leg) VALUES (?, ?)", batch.leg_rails),
                 ("UPDATE sources SET rail_names = ? WHERE id = ?", batch.source_rails),
