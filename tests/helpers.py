@@ -77,7 +77,7 @@ def wait_until(condition, seconds=30):
 
 
 @contextlib.contextmanager
-def serving(name, *arguments, **options):
+def serving(name, *arguments, code=0, **options):
     """A command that runs until Ctrl-C. Gives the address that it prints."""
     process = start(name, *arguments, **options)
     try:
@@ -90,7 +90,7 @@ def serving(name, *arguments, **options):
         yield said.split()[-1]
     finally:
         process.send_signal(signal.SIGINT)
-        finish(process, timeout=30)
+        finish(process, code, timeout=30)
 
 
 def fetch(url, content=None, **headers):

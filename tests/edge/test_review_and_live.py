@@ -85,10 +85,10 @@ def test_any_other_address_needs_a_token(survey):
 
 def test_the_live_page_and_the_metrics(video):
     with serving("edge-infer", "--camera", video, "--listen", 0) as url:
-        wait_until(lambda: json.loads(fetch(url + "state")[1].decode())["last_findings"])
+        wait_until(lambda: b'"damage"' in fetch(url + "findings")[1])
         state = json.loads(fetch(url + "state")[1].decode())
         assert state["fps"] > 0 and state["aim"]["focus"] > 1 and state["picture"].startswith("data:image/jpeg")
-        assert state["last_findings"][0]["class"] == "damage" and b"Live view" in fetch(url)[1]
+        assert state["answer"]["headline"] == "Nothing is being saved" and b"Live view" in fetch(url)[1]
         metrics = dict(line.rsplit(" ", 1) for line in fetch(url + "metrics")[1].decode().splitlines())
         assert float(metrics['railedge_frames_total{outcome="healthy"}']) > 0 == float(metrics["railedge_position_fix"])
 

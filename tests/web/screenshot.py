@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.edge.track import tops, view, write_run
 from tests.helpers import run
-from tests.web.test_pages import QUIET
+from tests.web.browsing import QUIET
 
 RAIL = "...D......S.....J......D...........S..D.......J.....S....."
 DARK = range(56, 66)

@@ -1,5 +1,3 @@
-"""In headless Chromium. Any request that is not for a file or for the test's own server fails the test."""
-
 import contextlib
 import json
 import shutil
@@ -7,41 +5,15 @@ import sqlite3
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from edge.model.bundle import STARTER
 from edge.survey.reader import Survey
 from tests.edge.track import tops, view, write_run
-from tests.helpers import program, run, serving, write_tile
+from tests.helpers import run, serving, write_tile
+from tests.web.browsing import MARKUP, fits_a_phone
 
 RAIL = "..D...D...D...D.."
-MARKUP = "<img src=x onerror=alert(1)></script>"
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    faults = []
-
-    def only_ours(route):
-        if route.request.url.startswith(("file:", "http://127.0.0.1:")):
-            route.continue_()
-        else:
-            faults.append(route.request.url)
-            route.abort()
-
-    with contextlib.closing(browser.new_page()) as opened:
-        opened.route("**/*", only_ours)
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        yield opened
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -72,12 +44,6 @@ def recorded(tmp_path_factory):
 def open_report(page, survey, path):
     run("edge-report", survey, "--html", path)
     page.goto(path.as_uri())
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.wait_for_timeout(400)
-    return page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_the_report_tells_what_was_found_and_what_was_not_seen(page, recorded, tmp_path):
@@ -120,7 +86,7 @@ def test_a_long_list_is_shown_a_page_at_a_time(page, recorded, tmp_path):
 def test_reviewing_by_keyboard(page, recorded, tmp_path):
     shutil.copytree(recorded, tmp_path / "s")
     with serving("edge-report", tmp_path / "s", "--listen", 0, "--token", "a-secret") as url:
-        page.goto(url.replace("YOUR-TOKEN", "a-secret"))
+        page.goto(f"{url}?token=a-secret")
         page.keyboard.type(f"n{MARKUP}\ncr2ulnew class\nc")
         expect(page.locator("#queues")).to_contain_text("Sample 1/")
         page.reload()
@@ -132,16 +98,6 @@ def test_reviewing_by_keyboard(page, recorded, tmp_path):
         )
     items = [(item["review"], item["reviewed_class"], item["note"]) for item in Survey(tmp_path / "s").items]
     assert items[:3] == [("confirmed", MARKUP, MARKUP), ("rejected", "healthy", ""), ("relabelled", "new class", "")]
-
-
-def test_the_live_page_follows_the_camera_and_says_when_it_is_gone(page, video):
-    with serving("edge-infer", "--camera", video, "--listen", 0) as url:
-        page.goto(url)
-        expect(page.locator("#last")).to_contain_text("damage", timeout=20_000)
-        expect(page.locator("#picture")).to_be_visible()
-        expect(page.locator("#fix")).to_have_text("No fix")
-        assert fits_a_phone(page)
-    expect(page.locator("#verdict")).to_contain_text("No connection")
 
 
 def test_the_evaluation_page(page, rendered_classes, trained_run, tmp_path):

@@ -8,10 +8,14 @@ from typing import Any, Dict
 import flask
 
 from edge.core.encode import data_url, jpeg
-from edge.output.live.draw import with_tiles
+from edge.output.live.aim import measure_aim
+from edge.output.live.answer import answer
+from edge.output.live.draw import with_verdicts
+from edge.output.live.findings import MOST_LISTED
 from edge.output.live.metrics import CONTENT_TYPE, metrics_text
 from edge.output.live.status import STALE_S, Status
 from edge.output.web.pages import render
+from edge.survey.severity import NO_ALARM
 from engines.picture import Picture
 
 REFRESH_S = 0.2
@@ -24,7 +28,7 @@ def live_app(status: Status) -> flask.Flask:
 
     @app.route("/")
     def page() -> str:
-        return render("live.html", model=status.manifest.name, data={"refresh_s": REFRESH_S, "stale_s": STALE_S})
+        return render("live.html", data={"refresh_s": REFRESH_S, "stale_s": STALE_S})
 
     @app.route("/state")
     def state() -> flask.Response:
@@ -34,6 +38,10 @@ def live_app(status: Status) -> flask.Flask:
                 drawn_at, drawn = time.monotonic(), json.dumps(_state(status))
         return flask.Response(drawn, mimetype="application/json")
 
+    @app.route("/findings")
+    def findings() -> Dict[str, Any]:
+        return _findings(status)
+
     @app.route("/metrics")
     def metrics() -> flask.Response:
         return flask.Response(metrics_text(status), content_type=CONTENT_TYPE)
@@ -42,10 +50,23 @@ def live_app(status: Status) -> flask.Flask:
 
 
 def _state(status: Status) -> Dict[str, Any]:
-    state = {**status.health(), "last_findings": status.last_findings}
-    if status.latest:
-        result = status.latest
-        verdict = {key: getattr(result.verdict, key) for key in ("outcome", "label", "confidence", "reason")}
-        picture = data_url(jpeg(Picture(with_tiles(result, _LONGEST)), _LONGEST, _QUALITY))
-        state.update(verdict, picture=picture, aim=status.aim(result))
-    return state
+    result = status.latest
+    aim = measure_aim(result, status.manifest) if result else None
+    return {
+        **status.health(),
+        "answer": answer(status, aim)._asdict(),
+        "aim": aim and aim._asdict(),
+        "survey": status.survey and status.survey.folder.name,
+        "picture": result and data_url(jpeg(Picture(with_verdicts(result, _LONGEST)), _LONGEST, _QUALITY)),
+    }
+
+
+def _findings(status: Status) -> Dict[str, Any]:
+    """Harmless marks have a list of their own, so that they never push a defect out."""
+    rows = status.rows()
+    defects, harmless = ([row for row in rows if (row.severity == NO_ALARM) == wanted] for wanted in (False, True))
+    totals = len(defects) if status.survey else sum(status.findings.values()), len(harmless)
+    return {
+        name: {"total": total, "rows": [row._asdict() for row in listed[:MOST_LISTED]]}
+        for name, total, listed in zip(("defects", "harmless"), totals, (defects, harmless))
+    }

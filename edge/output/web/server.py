@@ -13,6 +13,7 @@ import flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from edge.output.settings import DEFAULT_PORT, Address
+from edge.output.web.pages import render
 from engines.errors import RailedgeError, brief
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class Server:
 
     def __init__(self, app: flask.Flask, address: Address, title: str) -> None:
         self._token = address.token or (None if is_loopback(address.host) else secrets.token_urlsafe(16))
+        self._is_own_token = bool(address.token)
         with _listening(address) as listener:
             port = listener.getsockname()[1]
             self._server = make_server(address.host, port, app, True, 1, _QuietHandler, fd=listener.fileno())
@@ -56,8 +58,10 @@ class Server:
         host = f"{socket.gethostname()}.local" if address.host in ("0.0.0.0", "::") else address.host
         self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         self.private_url = self.url + (f"?token={quote(self._token, safe='')}" if self._token else "")
-        # The owner's own token is not written to a log.
-        log.info("%s: %s", title, f"{self.url}?token=YOUR-TOKEN" if address.token else self.private_url)
+        if address.token:  # the owner's own token is not written to a log
+            log.info("%s, which asks for your token: %s", title, self.url)
+        else:
+            log.info("%s: %s", title, self.private_url)
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def _guard(self) -> Any:
@@ -80,7 +84,9 @@ class Server:
         if fits(request.cookies.get(self._cookie)) or fits(request.headers.get("Authorization", "")[len("Bearer ") :]):
             return None
         if not fits(request.args.get("token")):
-            return "This page needs its token. Open the address that the command printed.\n", 401
+            if request.path == "/":
+                return render("token.html", is_own=self._is_own_token, data={}), 401
+            return "This page needs its token. Load it again, or send `Authorization: Bearer TOKEN`.\n", 401
         flask.after_this_request(self._remember)
         return None
 
