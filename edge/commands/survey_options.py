@@ -7,10 +7,20 @@ from typing import Optional
 from edge.commands.argument_types import at_least, decimal, with_usage_errors
 from edge.core.fix import MAX_GAP_S
 from edge.input.position.settings import PositionSettings, read_chainage, read_start_time
-from edge.survey.settings import DIRECTIONS, SIDES, SurveySettings
+from edge.survey.settings import DIRECTIONS, SIDES, STRIP_MM, SurveySettings
 from engines.errors import UsageError
 
-_ONLY_IN_A_SURVEY = ("line", "track", "rail", "centreline", "start_chainage", "direction", "severity", "view_length")
+_ONLY_IN_A_SURVEY = (
+    "line",
+    "track",
+    "rail",
+    "centreline",
+    "start_chainage",
+    "direction",
+    "severity",
+    "view_length",
+    "strip",
+)
 _LONGEST_OFFSET_S = 5e9
 
 
@@ -60,6 +70,12 @@ def add_survey_options(parser: argparse.ArgumentParser) -> None:
         "--direction", type=str.lower, choices=DIRECTIONS, help="how chainage runs from the start (default: rising)"
     )
     group.add_argument("--severity", metavar="FILE", help="a CSV table of each class's severity, code and threshold")
+    group.add_argument(
+        "--strip",
+        type=_strip_mm,
+        metavar="MM|off",
+        help=f"keep a picture of the whole rail with this many millimetres in a pixel, or none (default: {STRIP_MM:g})",
+    )
     add_view_length(group)
 
 
@@ -67,6 +83,10 @@ def add_view_length(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "--view-length", type=at_least(0.01), metavar="METRES", help="the length of track that is judged in a frame"
     )
+
+
+def _strip_mm(text: str) -> float:
+    return 0.0 if text.lower() == "off" else decimal(text)
 
 
 def _clock_offset(text: str) -> float:
@@ -97,4 +117,5 @@ def survey_settings(arguments: argparse.Namespace) -> Optional[SurveySettings]:
         direction=arguments.direction,
         severity=arguments.severity,
         view_length_m=arguments.view_length,
+        strip_mm=STRIP_MM if arguments.strip is None else arguments.strip,
     )

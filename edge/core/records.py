@@ -46,6 +46,7 @@ class Finding(NamedTuple):
     width_mm: Optional[float] = None
     offset_mm: Optional[float] = None  # from the head's centre line to the mark's middle; right in `picture` is plus
     outline: str = ""  # corners as `x,y x,y`, in shares of the width and the height of `picture`
+    whole_frame: Optional[str] = None  # the frame that `picture` was cut from, unless they are the same
 
     @property
     def final_label(self) -> str:

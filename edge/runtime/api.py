@@ -14,7 +14,7 @@ from edge.input.position.settings import PositionSettings, read_chainage, read_s
 from edge.runtime.assembly import run_inspection
 from edge.runtime.settings import CameraSettings, InspectionSettings, ModelSettings, Region, SourceSettings
 from edge.survey.reader import Survey
-from edge.survey.settings import SurveySettings
+from edge.survey.settings import STRIP_MM, SurveySettings
 from engines.errors import UsageError
 
 PathName = Union[str, "os.PathLike[str]"]
@@ -58,14 +58,16 @@ def survey(
     direction: Optional[str] = None,
     severity: Optional[PathName] = None,
     view_length: Optional[float] = None,
+    strip: float = STRIP_MM,
     sinks: Sequence[Sink] = (),
     stop: Optional[threading.Event] = None,
 ) -> Survey:
     """Inspects photos, videos or folders, saves a survey in the folder `out`, and returns it.
 
     The keywords are the options of `edge-infer`, in seconds and metres. `start_chainage` is a text like `12+345`, or
-    metres. A survey in `out` that was cut short is resumed. `sinks` get each result as it comes, and are closed at the
-    end. Setting `stop` from another thread ends it early, and is how a `camera` is ended.
+    metres. `strip` is in millimetres, and 0 keeps none. A survey in `out` that was cut short is resumed. `sinks` get
+    each result as it comes, and are closed at the end. Setting `stop` from another thread ends it early, and is
+    how a `camera` is ended.
 
     A file that cannot be read is logged and listed in the survey, whose `state` is then `partly unread`. Anything that
     stops the whole inspection raises RailedgeError.
@@ -98,6 +100,7 @@ def survey(
             direction=direction,
             severity=_text(severity),
             view_length_m=view_length,
+            strip_mm=strip,
         ),
     )
     threads = cv2.getNumThreads()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Optional, Sequence, Tuple
 
 from edge.input.position.settings import WITH_THE_LOG, PositionSettings
 from edge.output.settings import BrokerSettings, ViewSettings
-from edge.survey.settings import DIRECTIONS, SIDES, SurveySettings
+from edge.survey.settings import COARSEST_STRIP_MM, DIRECTIONS, FINEST_STRIP_MM, SIDES, SurveySettings
 from engines.errors import UsageError
 
 if TYPE_CHECKING:
@@ -96,6 +96,10 @@ def _check_survey(survey: SurveySettings) -> None:
     _check_choice("rail", survey.rail, SIDES)
     _check_choice("direction", survey.direction, DIRECTIONS)
     _check_positive("view-length", survey.view_length_m)
+    if survey.strip_mm and not FINEST_STRIP_MM <= survey.strip_mm <= COARSEST_STRIP_MM:
+        raise UsageError(
+            f"--strip is {survey.strip_mm}, and must be from {FINEST_STRIP_MM:g} to {COARSEST_STRIP_MM:g} mm, or off"
+        )
     if survey.is_parent and survey.start_chainage is not None and not survey.centreline:
         raise UsageError("each restart would count from --start-chainage again. Add a --centreline")
 

@@ -4,6 +4,7 @@ from typing import Any, Dict, Iterable, List, NamedTuple, Optional
 
 from edge.survey.fastenings import CountedFastening
 from edge.survey.mark import SAMPLE, FramePosition, Mark
+from edge.survey.strip import Chunk
 
 _RECENT_MARKS = 16
 RailNames = Dict[int, str]  # by a rail's number
@@ -29,6 +30,7 @@ class Batch:
         self.fastenings: List[CountedFastening] = []
         self.leg_rails: Dict[int, RailNames] = {}
         self.source_rails: Dict[int, RailNames] = {}  # for the marks that lie on no leg
+        self.chunks: List[Chunk] = []  # of the strip
         self.meta: Dict[str, Any] = {}
 
     def add_marks(self, marks: Iterable[Mark]) -> None:
@@ -49,4 +51,5 @@ class Batch:
         self.source_rails = {**unsaved.source_rails, **self.source_rails}
 
     def drop_pictures(self) -> None:
+        self.chunks = []
         self.marks = [mark._replace(picture=None) for mark in self.marks if mark.kind != SAMPLE]

@@ -10,9 +10,9 @@ from edge.core.view import TILE_PARTS
 from edge.survey.mark import FINDING, GAP, JUDGED, UNCERTAIN, Extent, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
 from edge.survey.severity import NO_ALARM, SERIOUS, USUAL_THRESHOLD, Rule
+from edge.survey.whole_frame import Cutout
 from engines.patch import Patch
 from engines.picture import Picture
-from engines.resample import straightened
 
 CELLS_PER_TILE = TILE_PARTS
 _DARK = "dark"
@@ -43,7 +43,7 @@ class _Crop:
         self._copy: Optional[Picture] = None
 
     def __call__(self) -> Picture:
-        self._copy = self._copy or straightened(self._picture, self._patch)
+        self._copy = self._copy or Cutout.of(self._picture, self._patch)
         return self._copy
 
 

@@ -6,13 +6,15 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Callable, Optional
+from typing import Callable, Optional, Tuple
 
 import simplejpeg
 
 from edge.core.encode import jpeg, preview
 from edge.survey.mark import FINDING, UNCERTAIN, Mark
 from edge.survey.schema import PICTURES, heat_map_of
+from edge.survey.strip_file import StripWriter
+from edge.survey.whole_frame import Cutout, frame_jpeg, shrunk_frame, whole_frame_of, with_place
 from engines.durable import replacing, sync_folder
 from engines.errors import EngineError, brief
 from engines.picture import Picture
@@ -23,7 +25,7 @@ MAX_UNCERTAIN_PICTURES = 200
 WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
 _BLOCK = 4096
 LONGEST_SIDE, _QUALITY, _HEAT_QUALITY = 1920, 90, 70
-_NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat)?\.jpg")
+_NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat|-frame)?\.jpg")
 HeatMapper = Callable[[Picture, str], Optional[Picture]]
 
 
@@ -49,12 +51,20 @@ def stored_preview(path: Path, longest: int, quality: int) -> Optional[bytes]:
     return preview(Picture(pixels[:, :, 0] if grey else pixels), longest, quality)
 
 
+def _picture_to_keep(mark: Mark, picture: Picture) -> Picture:
+    """A photo with no finding is labelled as a whole, and a tile of it may show only ballast."""
+    is_photo = mark.first.time_s is None
+    return shrunk_frame(picture.frame) if is_photo and mark.kind != FINDING and isinstance(picture, Cutout) else picture
+
+
 class PictureFolder:
     """Saves the pictures of a survey's marks. One thread at a time may use it."""
 
     def __init__(self, survey: Path, heat_map: HeatMapper) -> None:
         self._survey, self._folder, self._heat_map = survey, survey / PICTURES, heat_map
         self._warned = self._stopped = self._unsynced = False
+        self._encoded: Tuple[Optional[Picture], bytes] = (None, b"")  # one frame often shows several findings
+        self.strip = StripWriter(survey)
 
     def free(self) -> int:
         return shutil.disk_usage(str(self._survey)).free
@@ -68,7 +78,10 @@ class PictureFolder:
             log.warning("Only %d MB is free. Below %d MB, findings are saved without pictures.", *limits)
         if free >= LAST_BYTES:
             return
-        for pattern in ("sample-*", "*-heat.jpg", "uncertain-*", "finding-*"):
+        self.strip.delete()
+        for pattern in ("sample-*", "*-heat.jpg", "*-frame.jpg", "uncertain-*", "finding-*"):
+            if self.free() >= LAST_BYTES:
+                return
             for path in sorted(self._folder.glob(pattern), reverse=True):
                 before, size = self.free(), path.stat().st_size
                 path.unlink()
@@ -84,18 +97,29 @@ class PictureFolder:
         try:
             if self.free() < RESERVE_BYTES:
                 raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
-            self._write(name, mark.picture)
+            self._write(name, _picture_to_keep(mark, mark.picture))
         except OSError as error:
             if not self._stopped:
                 log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
             self._stopped = True
             return None
-        # The finding stands without its heat map, so that is not synced.
+        # The finding stands without its whole frame and its heat map, so they are not synced.
+        if mark.kind == FINDING:
+            with contextlib.suppress(OSError):
+                self._write_whole_frame(self._survey / whole_frame_of(name), mark.picture)
         with contextlib.suppress(OSError, ValueError, EngineError):
             heat = self._heat_map(mark.picture, mark.label) if mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, LONGEST_SIDE, _HEAT_QUALITY))
         return name
+
+    def _write_whole_frame(self, path: Path, picture: Picture) -> None:
+        if path.exists():  # it is that of an earlier picture
+            path.unlink()
+        if isinstance(picture, Cutout) and picture.patch.box != picture.frame.whole:
+            if self._encoded[0] is not picture.frame:
+                self._encoded = picture.frame, frame_jpeg(picture.frame)
+            path.write_bytes(with_place(self._encoded[1], picture))
 
     def _write(self, name: str, picture: Picture) -> None:
         if not self._folder.is_dir():

@@ -16,6 +16,7 @@ from edge.survey.mark import FINDING, GAP, UNCERTAIN, FramePosition, Mark
 from edge.survey.pictures import is_stored
 from edge.survey.reviews import REJECTED, Review, review_of
 from edge.survey.severity import NO_ALARM, Rule, rule_for_review
+from edge.survey.whole_frame import whole_frame_of
 from edge.vision.scale import ESTIMATED, GIVEN, MEASURED
 
 ADDED = "added"
@@ -181,6 +182,7 @@ class RecordReader:
             reviewed_class=review.label,
             note=review.note,
             heat_map=self._existing(stored.picture and schema.heat_map_of(stored.picture)),
+            whole_frame=self._existing(stored.picture and whole_frame_of(stored.picture)),
             length_mm=_rounded(mark.length_mm, 1),
             width_mm=_rounded(mark.width_mm, 1),
             offset_mm=_rounded(mark.offset_mm, 1),

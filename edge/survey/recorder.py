@@ -14,12 +14,14 @@ from edge.survey.sampler import Sampler
 from edge.survey.severity import Rule
 from edge.survey.sources import SourceNumbers
 from edge.survey.store import Store
+from edge.survey.strip import StripCutter
 from edge.survey.tracker import StreamTracker
 from edge.survey.trail import TrailThinner
 from edge.survey.writer import BackgroundWriter
+from engines.picture import Picture
 
 _COMMIT_S = 1.0
-_MOST_PENDING = 64  # each may hold a picture
+_MOST_PENDING, _MOST_PENDING_BYTES = 64, 200_000_000  # each may hold a picture, and the frame that it was cut from
 
 
 class MarkMaker:
@@ -67,9 +69,16 @@ class Recorder:
     """Records one stream in a survey. One thread gives it the results, in order."""
 
     def __init__(
-        self, stream: str, store: Store, writer: BackgroundWriter, tracker: StreamTracker, marks: MarkMaker
+        self,
+        stream: str,
+        store: Store,
+        writer: BackgroundWriter,
+        tracker: StreamTracker,
+        marks: MarkMaker,
+        strip: StripCutter,
     ) -> None:
         self._stream, self._writer, self._tracker, self._marks = stream, writer, tracker, marks
+        self._strip = strip
         self._sources, self._trail = SourceNumbers(stream, store.sources()), TrailThinner()
         self._batch, self._committed_at = Batch(), time.monotonic()
         self._latest_of_leg: Dict[int, StreamState] = {}  # the rails are named from these at each commit
@@ -87,11 +96,14 @@ class Recorder:
         self._latest_of_source[state.position.source] = state
         if state.reading:
             self._latest_of_leg[state.reading.leg] = state
+            self._strip.add(result, state.reading, state.position)
+        else:
+            self._strip.cut_the_rest()
         self._batch.trail.extend(self._trail.add(state))
         self._marks.add(result, state, self._batch)
         is_interrupted = bool(frame.error) and frame.time_s is not None
         is_idle = self._writer.collect(wait=False)
-        is_urgent = (is_interrupted or len(self._batch.marks) >= _MOST_PENDING) and not self._writer.is_holding
+        is_urgent = (is_interrupted or _is_full(self._batch, frame.picture)) and not self._writer.is_holding
         if is_urgent or (is_idle and time.monotonic() - self._committed_at >= _COMMIT_S):
             self._commit(self._marks.checkpoint(state), complete=False)
             self._writer.collect(wait=is_interrupted)
@@ -100,12 +112,13 @@ class Recorder:
         """Saves all that is left, and waits until it is on the disk."""
         checkpoint = None if complete else self._marks.checkpoint(self._tracker.state)
         self._marks.finish(self._batch, will_resume=checkpoint is not None)
+        self._strip.cut_the_rest()
         self._commit(checkpoint, complete)
         self._writer.collect(wait=True, may_hold=False)
 
     def _commit(self, checkpoint: Optional[StreamCheckpoint], complete: bool) -> None:
         batch, state, names = self._batch, self._tracker.state, self._tracker.rail_names
-        batch.sources = self._sources.take_new()
+        batch.sources, batch.chunks = self._sources.take_new(), self._strip.take_chunks()
         batch.leg_rails = {leg: names(latest) for leg, latest in self._latest_of_leg.items()}
         batch.source_rails = {source: names(latest) for source, latest in self._latest_of_source.items()}
         batch.meta = {
@@ -116,6 +129,11 @@ class Recorder:
         self._writer.start(batch)
         self._batch, self._committed_at = Batch(), time.monotonic()
         self._latest_of_leg, self._latest_of_source = {}, {}
+
+
+def _is_full(batch: Batch, picture: Optional[Picture]) -> bool:
+    pending = len(batch.marks)
+    return pending >= _MOST_PENDING or (picture is not None and pending * picture.pixels.nbytes >= _MOST_PENDING_BYTES)
 
 
 def _progress(state: StreamState) -> Dict[str, Any]:

@@ -45,7 +45,16 @@ class Sampler:
         picture = result.frame.picture
         rails = [rail.number for rail in result.view.rails for _ in rail.tiles]
         quiet = [pair for pair in zip(rails, result.verdict.tiles) if pair[1].outcome in _QUIET]
-        if picture and quiet:
+        if picture and quiet and position.time_s is None:
+            if result.verdict.outcome != verdict.HEALTHY:  # the photo is to be reviewed already
+                return
+            rail, patch, label, confidence = (
+                ALL_RAILS,
+                Patch.of(picture.whole),
+                result.verdict.label or "",
+                result.verdict.confidence,
+            )
+        elif picture and quiet:
             rail, tile = quiet[self._waited % len(quiet)]
             patch, label, confidence = tile.patch, tile.label or "", tile.confidence
         elif picture and result.verdict.reason in (NO_RAIL, TOO_NARROW):  # footage for a model that does not exist yet
@@ -55,7 +64,7 @@ class Sampler:
         thumbnail = _thumbnail(picture, patch)
         novelty = float(np.abs(np.array(self._thumbnails) - thumbnail).mean(axis=1).min()) if self._thumbnails else 1.0
         if novelty > (self._best[0] if self._best else _SAME):
-            crop = straightened(picture, patch)
+            crop = picture if patch == Patch.of(picture.whole) else straightened(picture, patch)
             crop = Picture(fitted(shown_pixels(crop), _LONGEST)) if max(crop.size) > 2 * _LONGEST else crop
             mark = Mark(
                 kind=SAMPLE,

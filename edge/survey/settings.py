@@ -7,6 +7,7 @@ from edge.core.chainage import Chainage
 
 RISING, FALLING = DIRECTIONS = ("rising", "falling")
 SIDES = ("left", "right")
+FINEST_STRIP_MM, STRIP_MM, COARSEST_STRIP_MM = 0.1, 1.0, 10.0
 
 
 class SurveySettings(NamedTuple):
@@ -22,3 +23,4 @@ class SurveySettings(NamedTuple):
     direction: Optional[str] = None  # one of DIRECTIONS; rising unless it is given
     severity: Optional[str] = None  # a file
     view_length_m: Optional[float] = None
+    strip_mm: float = STRIP_MM  # of rail in a pixel of the strip; 0 keeps no strip

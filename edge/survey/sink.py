@@ -31,6 +31,7 @@ from edge.survey.settings import FALLING, SurveySettings
 from edge.survey.severity import Rule, rules_for
 from edge.survey.sources import fingerprint
 from edge.survey.store import Store
+from edge.survey.strip import StripCutter
 from edge.survey.tracker import StreamTracker
 from edge.survey.writer import BackgroundWriter
 from edge.vision.scale import tile_from_rail_m
@@ -156,7 +157,7 @@ class SurveySink(Sink):
         writer = self._opened.enter_context(contextlib.closing(BackgroundWriter(store, self._on_saved)))
         tracker = StreamTracker(self._reference, settings, checkpoint.state if checkpoint else None)
         marks = MarkMaker(self._rules, store.count(SAMPLE), checkpoint)
-        self._recorder = Recorder(self._input.stream, store, writer, tracker, marks)
+        self._recorder = Recorder(self._input.stream, store, writer, tracker, marks, StripCutter(settings.strip_mm))
         return self._recorder
 
     def _meta(self) -> Dict[str, Any]:

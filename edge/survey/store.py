@@ -62,6 +62,7 @@ class Store:
         if not (self.folder / DATABASE).exists():
             raise SurveyError(f"The survey {self.folder} has vanished. Check its disk, then start again.")
         self._pictures.make_room()
+        self._pictures.strip.save(batch.chunks)  # before the checkpoint that says this rail is done
         was_full = self._is_disk_full()
         try:
             return self._write(batch)
@@ -150,6 +151,7 @@ class Store:
         return self._pictures.free() < LAST_BYTES
 
     def close(self) -> None:
+        self._pictures.strip.close()
         self._database.rollback()
         if self._writing:
             with contextlib.suppress(sqlite3.Error):  # back to one file, which opens from read-only media too
