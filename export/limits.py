@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from calibration.confidence import alarm_threshold
-from edge.core.classes import DEFECT, HEALTHY
+from edge.core.classes import DEFECT, HEALTHY, roles_on_track
 from edge.core.tiling import RAIL
 from edge.model.novelty import Novelty
 from edge.vision.scale import tiles_per_km
@@ -49,7 +49,7 @@ def fit_novelty(retained: RetainedData, held_out: np.ndarray) -> tuple[Novelty, 
 
 def threshold_for_budget(budget: AlarmBudget, model: ExportModel, probabilities: np.ndarray) -> float:
     """Return the alarm threshold that keeps the budget on the held-out tiles' `probabilities`."""
-    roles = np.array([each.role for each in model.classes])
+    roles = np.array([each.role for each in roles_on_track(model.classes)])
     truth = roles[model.retained.held_out_labels]
     if DEFECT not in roles or HEALTHY not in truth:
         raise RailedgeError("An alarm budget needs a defect class, and healthy photos among those held out.")

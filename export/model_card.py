@@ -2,6 +2,7 @@
 
 import re
 
+from edge.core.classes import roles_on_track
 from edge.model.manifest import Manifest
 from training.framing import describe_tiling
 from training.heads.base import TrainedHead
@@ -39,7 +40,7 @@ def model_card(manifest: Manifest, head: TrainedHead, notes: str) -> str:
         f"| Class ({precision}) | Role | Precision | Recall | F1 | Photos |",
         "|---|---|---|---|---|---|",
     ]
-    for name, role in manifest.classes:
+    for name, role in roles_on_track(manifest.classes):
         scores = "{precision:.3f} | {recall:.3f} | {f1:.3f} | {support}".format(**per_class[name])
         lines.append(f"| {_text(name)} | {role} | {scores} |")
     return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.commands.argument_types import size_in_pixels
 from edge.commands.data_options import new_names
-from edge.core.classes import ROLES
+from edge.core.classes import ROLES, chosen_role
 from edge.model.limits import MAX_INPUT_SIDE
 from training.settings import DataSettings
 
@@ -34,7 +34,7 @@ def _role(text: str) -> tuple[str, str]:
     name, _, role = text.rpartition("=")
     if not name or role.lower() not in ROLES:
         raise argparse.ArgumentTypeError(f"{text!r} is not CLASS=ROLE with a role from {', '.join(ROLES)}")
-    return name, role.lower()
+    return name, chosen_role(name, role.lower())
 
 
 def data_settings(arguments: argparse.Namespace, paths: Sequence[str], framing: str) -> DataSettings:

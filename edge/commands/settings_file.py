@@ -11,6 +11,7 @@ from engines.errors import RailedgeError, brief
 
 _SECTION = "railedge"
 _MAX_BYTES = 100_000
+_SWITCH = {**configparser.ConfigParser.BOOLEAN_STATES, "": False}
 _QUOTED = re.compile(r"""(["'])(.*?)\1(\s+#.*)?""")
 _COMMENT = re.compile(r"(^|\s)#.*")
 _COMMENT_AFTER_TEXT = re.compile(r"(^|\s)#(\s(?!\s*\d+\w?$).*|$)")  # not `Line #2` or `Line # 2`
@@ -22,6 +23,7 @@ class Setting(NamedTuple):
     is_free_text: bool = False  # a name or a path, in which # may stand
     replaced_by: Tuple[str, ...] = ()  # other arguments on the command line that take its place
     split: Callable[[str], List[str]] = lambda value: [value]  # into the values of a repeated option
+    is_switch: bool = False  # its option takes no value, and the file says yes or no
 
 
 class SettingsUse(NamedTuple):
@@ -36,6 +38,7 @@ SETTINGS = {
     "camera": Setting(replaced_by=("paths", "demo")),
     **dict.fromkeys(("camera-size", "camera-fps", "camera-colour", "backend", "precision"), _PLAIN),
     "roi": Setting(split=lambda value: re.sub(r"\s*,\s*", ",", value).split()),
+    "jointed": Setting(is_switch=True),
     "surveys": Setting(is_free_text=True, replaced_by=("out",)),
     **dict.fromkeys(("model", "positions", "line", "track", "centreline", "severity"), _TEXT),
     **dict.fromkeys(("clock-offset", "max-gap", "rail", "start-chainage", "direction", "view-length"), _PLAIN),
@@ -65,7 +68,13 @@ def parse_with_settings(
         key, setting = name.replace("-", "_"), SETTINGS[name]
         applies = key in given and name not in use.ignored and given.get(use.only_with.get(name, ""), True)
         if applies and given[key] == parser.get_default(key) and not any(map(given.get, setting.replaced_by)):
-            extra += [f"--{name}={each}" for each in setting.split(_value(text, setting)) if each]
+            value = _value(text, setting)
+            if not setting.is_switch:
+                extra += [f"--{name}={each}" for each in setting.split(value) if each]
+            elif value.lower() not in _SWITCH:
+                parser.error(f"{arguments.settings} sets `{name}` to `{value}`. Write yes or no")
+            elif _SWITCH[value.lower()]:
+                extra.append(f"--{name}")
     return parser.parse_args([*extra, *argv])
 
 

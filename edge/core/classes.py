@@ -8,6 +8,8 @@ from engines.errors import RailedgeError
 log = logging.getLogger(__name__)
 
 DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
+ALWAYS_HARMLESS = "always harmless"  # a joint that the user trained with --role; it is `harmless` in an open bundle
+STORED_ROLES = (DEFECT, HARMLESS, ALWAYS_HARMLESS, HEALTHY)  # ever less serious
 _HEALTHY = ("healthy", "normal", "good", "ok", "intact", "sound", "nondefective", "nondefect", "nodefect", "defectfree")
 _HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
 
@@ -15,7 +17,7 @@ _HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
 class TrackClass(NamedTuple):
     """This is one of a model's classes, with its role.
 
-    Its role is one of ROLES, and decides whether it raises an alarm.
+    Its role is one of STORED_ROLES, and decides whether it raises an alarm.
     """
 
     name: str
@@ -45,6 +47,26 @@ def with_roles(names: Sequence[str], chosen: Mapping[str, str]) -> Tuple[TrackCl
             "Add a folder `healthy` of sound track, or give --role NAME=healthy."
         )
     return classes
+
+
+def is_joint(name: str) -> bool:
+    return class_key(name).rstrip("0123456789").rstrip("s") in ("joint", "railjoint", "knownjoint")
+
+
+def chosen_role(name: str, role: str) -> str:
+    """Returns the role to store for the one that the user gave a class."""
+    return ALWAYS_HARMLESS if role == HARMLESS and is_joint(name) else role
+
+
+def roles_on_track(classes: Sequence[TrackClass], jointed: bool = False) -> Tuple[TrackClass, ...]:
+    """From above, a clean break looks like a joint. So a joint is harmless only on the user's word."""
+
+    def role_of(name: str, role: str) -> str:
+        if role == HEALTHY or not is_joint(name):
+            return role
+        return HARMLESS if jointed or role == ALWAYS_HARMLESS else DEFECT
+
+    return tuple(TrackClass(name, role_of(name, role)) for name, role in classes)
 
 
 def usual_role(name: str) -> str:

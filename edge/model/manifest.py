@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from edge.core.classes import ROLES, TrackClass
+from edge.core.classes import STORED_ROLES, TrackClass
 from edge.core.tiling import RAIL, WHOLE, Tiling
 from edge.model.heads import FOREST, HEAD_KINDS
 from edge.model.limits import MAX_INPUT_SIDE
@@ -85,7 +85,9 @@ class Manifest(NamedTuple):
         quality = QualityLimits(*(_number(limits["quality"][name]) for name in QualityLimits._fields))
         manifest = cls(
             name=str(data["name"]),
-            classes=tuple(TrackClass(str(c["name"]), _one_of(c["role"], ROLES, "role")) for c in data["classes"]),
+            classes=tuple(
+                TrackClass(str(c["name"]), _one_of(c["role"], STORED_ROLES, "role")) for c in data["classes"]
+            ),
             input=input_from_json(data["input"]),
             tiling=tiling_from_json(data["tiling"]),
             features=int(data["head"]["features"]),

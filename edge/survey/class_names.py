@@ -17,6 +17,7 @@ _OTHER_NAMES = {
     "spalling": ("spall", "spalled"),
     "flaking": ("flake", "flaked"),
     "burned rail": ("burnt rail", "rail burn", "wheel burn", "engine burn", "burn"),
+    "joint": ("rail joint", "known joint"),
     "damage": ("damaged",),
     "scratch": ("scratched",),
     "depression": ("dent", "indentation"),

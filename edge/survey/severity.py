@@ -4,17 +4,18 @@ import functools
 import logging
 import re
 from pathlib import Path
-from typing import Dict, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from edge.core.classes import DEFECT, HEALTHY, TrackClass, class_key, usual_role
+from edge.core.classes import DEFECT, HEALTHY, TrackClass, class_key, is_joint, usual_role
 from edge.core.text import Row, read_table, read_text
 from edge.survey.class_names import usual_name, usual_names_within
+from edge.survey.mark import Mark
 
 log = logging.getLogger(__name__)
 
 PRESETS = Path(__file__).with_name("severity.csv")
 NO_ALARM, *_ = SEVERITIES = ("none", "low", "medium", "high", "critical")
-SERIOUS = ("high", "critical")
+_, CRITICAL = SERIOUS = ("high", "critical")
 USUAL_THRESHOLD = 0.5
 _UNKNOWN_DEFECT = "medium"
 _COLUMNS = {
@@ -22,7 +23,20 @@ _COLUMNS = {
     "severity": ("severity",),
     "code": ("code", "defectcode"),
     "threshold": ("threshold", "alertthreshold"),
+    "min_length_mm": ("minlengthmm", "minlength", "minimumlength", "minimumlengthmm"),
+    "min_width_mm": ("minwidthmm", "minwidth", "minimumwidth", "minimumwidthmm"),
+    "note": ("note", "notes"),
 }
+_SIZES = ("min_length_mm", "min_width_mm")
+
+
+class SizeRule(NamedTuple):
+    """This severity holds for a mark that is at least so long and so wide."""
+
+    min_length_mm: float
+    min_width_mm: float
+    severity: str
+    code: str = ""
 
 
 class Rule(NamedTuple):
@@ -31,12 +45,33 @@ class Rule(NamedTuple):
     severity: str
     code: str = ""
     threshold: float = USUAL_THRESHOLD
+    by_size: Tuple[SizeRule, ...] = ()
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "Rule":
+        return cls(**{**data, "by_size": tuple(SizeRule(**each) for each in data.get("by_size", ()))})
+
+    @property
+    def can_alarm(self) -> bool:
+        return any(severity != NO_ALARM for severity in (self.severity, *(each.severity for each in self.by_size)))
+
+    def at_size(self, mark: Mark) -> "Rule":
+        """Returns the rule for this mark: the most severe of those whose sizes it reaches, or else the class's own."""
+        length, width = mark.length_mm, mark.width_mm
+        if length is None or width is None:
+            return self
+        reached = [each for each in self.by_size if length >= each.min_length_mm and width >= each.min_width_mm]
+        worst = max(reached, key=lambda each: (SEVERITIES.index(each.severity), each), default=None)
+        return Rule(worst.severity, worst.code or self.code, self.threshold) if worst else self
 
 
-def rules_for(classes: Sequence[TrackClass], path: Optional[str], alarm: Optional[float] = None) -> Dict[str, Rule]:
+def rules_for(
+    classes: Sequence[TrackClass], path: Optional[str], alarm: Optional[float] = None, jointed: bool = False
+) -> Dict[str, Rule]:
     """Returns a rule for every class that is not healthy: the row of the table at `path`, or else its default.
 
     `alarm` is the threshold from a bundle's alarm budget, which replaces the presets' thresholds for defects.
+    On `jointed` track a joint raises no alarm, whatever the table says.
     """
     defaults = {name: _default_rule(name, role, alarm) for name, role in classes if role != HEALTHY}
     chosen = _read(path, {**_presets(), **{class_key(n): rule for n, rule in defaults.items()}}) if path else {}
@@ -47,11 +82,20 @@ def rules_for(classes: Sequence[TrackClass], path: Optional[str], alarm: Optiona
     unknown = [n for n, role in classes if role == DEFECT and not (_look_up(chosen, n) or _preset_for_defect(n))]
     if unknown:
         log.warning("No severity is known for %s, so it is medium. Set it with --severity.", ", ".join(unknown))
-    return {name: _look_up(chosen, name) or rule for name, rule in defaults.items()}
+    rules = {name: _look_up(chosen, name) or rule for name, rule in defaults.items()}
+    for name in filter(is_joint, defaults):
+        if jointed:
+            rules[name] = Rule(NO_ALARM, rules[name].code, rules[name].threshold)
+        elif defaults[name].can_alarm and not rules[name].can_alarm:
+            remedy = "Delete that row, or give --jointed if the track has joints"
+            log.warning("%s gives %s no alarm, so a clean break may raise none. %s.", path, name, remedy)
+    return rules
 
 
 def rule_for_review(label: str, rules: Mapping[str, Rule], models_rule: Rule) -> Rule:
     """Returns the rule for the class that a reviewer gave. An unknown class keeps at least the model's severity."""
+    if is_joint(label):  # it is known now
+        return Rule(NO_ALARM)
     known = _look_up({class_key(name): rule for name, rule in rules.items()}, label) or _look_up(_presets(), label)
     if known or usual_role(label) != DEFECT:
         return known or Rule(NO_ALARM)
@@ -73,7 +117,7 @@ def _preset_for_defect(name: str) -> Optional[Rule]:
     if preset:
         return None if preset.severity == NO_ALARM else preset
     parts = (_look_up(_presets(), part) for part in usual_names_within(name))
-    serious = [rule._replace(code="") for rule in parts if rule and rule.severity in SERIOUS]
+    serious = [rule._replace(code="", by_size=()) for rule in parts if rule and rule.severity in SERIOUS]
     return max(serious, key=lambda rule: SEVERITIES.index(rule.severity), default=None)
 
 
@@ -90,15 +134,33 @@ def _presets() -> Dict[str, Rule]:
 
 def _read(path: str, presets: Mapping[str, Rule]) -> Dict[str, Rule]:
     rules: Dict[str, Rule] = {}
+    by_size: Dict[str, List[SizeRule]] = {}
     for row in read_table(path, read_text(path), _COLUMNS, ("class", "severity")):
         name, severity = row.cells["class"], row.cells["severity"].lower()
         if severity not in SEVERITIES:
             raise row.error(f"the severity `{severity}` is not one of {', '.join(SEVERITIES)}")
         code = re.sub(r"^(\d+)\.0$", r"\1", row.cells.get("code", ""))  # as a spreadsheet may write 227
+        if any(map(row.cells.get, _SIZES)):
+            if row.cells.get("threshold"):
+                raise row.error("it has both a size and a threshold. Give the threshold in a row with no size")
+            length, width = (_least_size(row, column) for column in _SIZES)
+            by_size.setdefault(class_key(name), []).append(SizeRule(length, width, severity, code))
+            continue
         rule = Rule(severity, code, _threshold(row) or (_look_up(presets, name) or Rule(severity)).threshold)
         if rules.setdefault(class_key(name), rule) != rule:
             raise row.error(f"the class `{name}` is listed again, differently. Keep one row")
+    for key, sized in by_size.items():
+        own = _look_up(rules, key) or _look_up(presets, key) or Rule(_UNKNOWN_DEFECT)
+        rules[key] = own._replace(by_size=tuple(sized))
     return rules
+
+
+def _least_size(row: Row, column: str) -> float:
+    text = re.sub(r"\s*mm$", "", row.cells.get(column, ""))
+    size = row._replace(cells={column: text or "0"}).number(column)
+    if size < 0 or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        raise row.error(f"the {column} `{text}` is negative or unclear. Write it like 1000 or 12.5")
+    return size
 
 
 def _threshold(row: Row) -> Optional[float]:

@@ -273,4 +273,4 @@ def test_findings_that_turn_out_to_be_one_are_merged_but_not_removed(plain_run, 
 
 def test_an_empty_threshold_keeps_the_presets(tmp_path):
     (tmp_path / "a.csv").write_text("class,severity,code\nDamage,low,227.0\n")
-    assert rules_for([TrackClass("damage", "defect")], str(tmp_path / "a.csv")) == {"damage": ("low", "227", 0.4)}
+    assert rules_for([TrackClass("damage", "defect")], str(tmp_path / "a.csv")) == {"damage": ("low", "227", 0.4, ())}

@@ -37,7 +37,7 @@ def bundle(trained_run, tmp_path_factory):
 def test_the_bundle_scores_as_its_run_did(bundle, rendered_classes):
     report = json.loads(run("edge-eval", rendered_classes, "--model", bundle, "--json").stdout)
     assert report["precision"] == "int8" and report["macro_f1"] > 0.95
-    assert "| joint | harmless |" in (bundle / "MODEL_CARD.md").read_text()
+    assert "| joint | defect |" in (bundle / "MODEL_CARD.md").read_text()
 
 
 def test_eval_gives_the_model_cards_scores_on_the_photos_that_were_held_out(tmp_path):

@@ -4,7 +4,7 @@ import logging
 import math
 from typing import List, Optional, Sequence, Tuple
 
-from edge.core.classes import HEALTHY, ROLES, TrackClass, class_key, sound_class
+from edge.core.classes import HEALTHY, STORED_ROLES, TrackClass, class_key, sound_class
 from edge.tools.dataset.sample import IGNORED, Box, LabelledFile
 from engines.patch import Patch
 from engines.picture import Picture, Rect
@@ -71,7 +71,7 @@ def _share(start: float, end: float) -> float:
 
 def whole_and_boxes(boxes: Sequence[Box], picture: Picture, classes: Sequence[TrackClass]) -> List[LabelledRect]:
     """Return the picture, with the class of its most serious and then largest box, and a close-up of each box."""
-    role_of = {class_key(name): ROLES.index(role) for name, role in classes}
+    role_of = {class_key(name): STORED_ROLES.index(role) for name, role in classes}
     known = [box for box in boxes if box.label != IGNORED]
     if not known:
         return [] if boxes else [(picture.whole, sound_class(classes))]
