@@ -4,12 +4,13 @@ import contextlib
 import queue
 import threading
 import time
-from typing import Generator, Iterable, List, NamedTuple, Optional, Sequence, Union
+from typing import Generator, Iterable, List, Optional, Sequence, Union
 
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result, StageTimes
 from edge.core.view import View
 from edge.inspector import Inspector
+from edge.runtime.share import TiledFrame, WorkShare
 from edge.runtime.task import Task
 from edge.vision.finder import CloseUp
 from edge.vision.motion import texture_of
@@ -27,12 +28,6 @@ _JOB_ITEMS, _JOB_BYTES, _COMPRESSION, _HEAVY_S = 16, 3_500_000, 8, 0.5
 
 class WorkerError(RailedgeError):
     """A worker thread has failed or hangs."""
-
-
-class _Tiled(NamedTuple):
-    frame: Frame
-    view: View
-    seconds: float
 
 
 class _Job:
@@ -61,15 +56,18 @@ class Pipeline:
         follow_motion: bool = False,
         live: bool = False,
         tasks: Sequence[Task] = (),
+        share: Optional[WorkShare] = None,
     ) -> None:
         """A `live` source may keep us waiting for as long as it likes."""
         self._inspector, self._tasks = inspector, tasks
+        self._share = share or WorkShare()
+        self._threads = min(inspector.engine.workers, self._share.threads or inspector.engine.workers)
         self._items = iter(items)
         self._stop, self._live = stop, live
         self._rois, self._follow_motion = rois, follow_motion
         self.tiler = inspector.tiler(rois)  # follows the rails from one frame of a video to the next
         self._taking = threading.Lock()
-        self._room = threading.Semaphore(_WAITING_PER_WORKER * inspector.engine.workers)
+        self._room = threading.Semaphore(_WAITING_PER_WORKER * self._threads)
         self._in_order: queue.Queue[_Job] = queue.Queue()
         self._most_items, self._latest_s, self._slowest_s = 1, 0.0, 0.0
         self._ended = False
@@ -82,7 +80,7 @@ class Pipeline:
 
     def batches(self) -> Generator[List[Result], None, None]:
         """Yields the results that became ready together."""
-        workers = [threading.Thread(target=self._work, daemon=True) for _ in range(self._inspector.engine.workers)]
+        workers = [threading.Thread(target=self._work, daemon=True) for _ in range(self._threads)]
         for worker in workers:
             worker.start()
         try:
@@ -125,7 +123,7 @@ class Pipeline:
                     self._in_order.put(job)
                     taken = self._take()
                 job.taken, start = True, time.perf_counter()
-                job.results = self._inspect(self._with_photos_tiled(taken))
+                job.results = self._share.results(self._with_photos_tiled(taken), self._inspect)
                 self._latest_s = time.perf_counter() - start
                 self._slowest_s = max(self._slowest_s, self._latest_s)
             except BaseException as error:  # raised again where the results are read
@@ -134,9 +132,9 @@ class Pipeline:
             if not job.results:
                 return
 
-    def _take(self) -> List[Union[PhotoFile, _Tiled]]:
+    def _take(self) -> List[Union[PhotoFile, TiledFrame]]:
         """A video's frames have to be tiled in their turn. Photos are decoded later, side by side."""
-        taken: List[Union[PhotoFile, _Tiled]] = []
+        taken: List[Union[PhotoFile, TiledFrame]] = []
         size = 0
         while len(taken) < self._most_items and size < _JOB_BYTES and not (self._ended or self._stop.is_set()):
             item = next(self._items, None)
@@ -152,7 +150,7 @@ class Pipeline:
         self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)
         return taken
 
-    def _with_photos_tiled(self, taken: List[Union[PhotoFile, _Tiled]]) -> List[_Tiled]:
+    def _with_photos_tiled(self, taken: List[Union[PhotoFile, TiledFrame]]) -> List[TiledFrame]:
         items = [each.read() if isinstance(each, PhotoFile) else each for each in taken]
         pictures = [each.picture for each in items if isinstance(each, Frame) and each.picture and not self._rois]
         close_ups = iter(self._inspector.close_ups(pictures))
@@ -164,15 +162,16 @@ class Pipeline:
             tiled.append(each)
         return tiled
 
-    def _tile(self, frame: Frame, tiler: Tiler, close_up: Optional[CloseUp] = None) -> _Tiled:
+    def _tile(self, frame: Frame, tiler: Tiler, close_up: Optional[CloseUp] = None) -> TiledFrame:
         start = time.perf_counter()
         try:
             view = View(problem=frame.reason) if frame.picture is None else tiler.view(frame.picture, close_up)
         except RegionError as error:
             frame, view = frame._replace(error=f"{error}. Move the --roi."), View(problem="region outside the picture")
-        return _Tiled(frame, view, time.perf_counter() - start)
+        return TiledFrame(frame, view, time.perf_counter() - start)
 
-    def _inspect(self, tiled: List[_Tiled]) -> List[Result]:
+    def _inspect(self, tiled: List[TiledFrame]) -> List[Result]:
+        """Another process may do this for any frame, so it keeps no state, and its results must pickle."""
         judgements = self._inspector.judge_all([(frame.picture, view) for frame, view, _ in tiled])
         results = []
         for (frame, _, tiling_s), (verdict, view, stages, tiles) in zip(tiled, judgements):
