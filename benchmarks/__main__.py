@@ -11,6 +11,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 from benchmarks import accuracy, endurance, gpu_path, photos, rails, tools, video
 from benchmarks.bench import Bench
 from edge.core.terminal import table
+from training import require_python
 
 _USUAL = (
     *(photos.start, photos.tiles, photos.cores, photos.api, photos.python36, photos.large_photos, gpu_path.gpu_path),
@@ -21,6 +22,7 @@ _LONG = (endurance.scale, endurance.soak)
 
 
 def main() -> int:
+    require_python()
     parts = {part.__name__: part for part in (*_USUAL, *_LONG)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="This folder holds data/ and tools/.")

@@ -22,7 +22,7 @@ class OwnInput(NamedTuple):
     channels_last: bool
 
     @classmethod
-    def of(cls, value: onnx.ValueInfoProto, size: tuple[int, int] | None) -> "OwnInput":
+    def of(cls, value: onnx.ValueInfoProto, size: tuple[int, int] | None) -> OwnInput:
         batch, *axes = shape_of(value)
         channels_last = axes[0] not in (1, 3)
         depth, height, width = np.roll(axes, 1).tolist() if channels_last else axes

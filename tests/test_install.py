@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -25,8 +26,27 @@ def repository(tmp_path_factory):
     return copy
 
 
-def test_the_readmes_first_command_works_in_a_fresh_checkout(repository):
-    assert "finding: damage" in call(repository / "scripts/demo", cwd=repository).stdout
+def test_the_readmes_first_command_works_and_replaces_another_pythons_environment(repository):
+    stale = repository / ".venv/bin"
+    stale.mkdir(parents=True)
+    for name in ("python", "pip"):
+        (stale / name).write_text("#!/bin/sh\necho 3.11\n")
+        (stale / name).chmod(0o755)
+    done = call(repository / "scripts/demo", cwd=repository)
+    assert "Making .venv again" in done.stderr and "finding: damage" in done.stdout
+    assert f"Python {(ROOT / '.python-version').read_text().strip()}." in call(stale / "python", "-V", cwd=ROOT).stdout
+
+
+@pytest.mark.parametrize("given", ["", sys.executable])
+def test_a_missing_python_is_named_and_the_environment_is_kept(tmp_path, given):
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    (tmp_path / ".python-version").write_text("3.99\n")
+    (tmp_path / ".venv/kept").mkdir(parents=True)
+    done = subprocess.run(
+        tmp_path / "scripts/demo", env={**os.environ, "PYTHON": given}, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "needs Python 3.99" in done.stderr and given in done.stderr
+    assert (tmp_path / ".venv/kept").is_dir()
 
 
 def test_a_wheel_and_a_git_url_run_elsewhere_without_pytorch(repository, tmp_path):

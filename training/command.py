@@ -10,7 +10,7 @@ from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command
 from edge.core.tiling import AUTO, MODES
 from edge.model.votes import VOTES
-from training import options
+from training import options, require_python
 from training.architectures import ARCHITECTURES, FOR_RAIL_TILES, FOR_WHOLE_PICTURES
 from training.heads import HEADS
 from training.recipes import DEFAULT_PRESET, PRESETS
@@ -22,6 +22,7 @@ _NOT_FOR_A_REFIT = ("arch", "size", "epochs", "rate", "head", "frozen", "from_sc
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    require_python()
     parser = argparse.ArgumentParser("edge-train", description="Fine-tune a trunk and fit a forest on its features.")
     parser.add_argument("data", nargs="+", metavar="DATA", help=data_options.DATA_HELP)
     options.add_output_options(parser, "run")

@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from training.disk_cache import DiskCache
 
 BATCH = 32
-_Items = TypeVar("_Items", range, list, np.ndarray)
 
 
-def batched(items: _Items) -> list[_Items]:
+def batched[Items: (range, list, np.ndarray)](items: Items) -> list[Items]:
     return [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
 
 

@@ -50,7 +50,8 @@ class Novelty(NamedTuple):
 def _principal_axes(centred: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
     """Return the variances in rising order, and their axes as columns."""
     if centred.shape[1] <= _WIDEST_COVARIANCE:
-        return np.linalg.eigh(centred.T.dot(centred) / len(centred))
+        variances, axes = np.linalg.eigh(centred.T.dot(centred) / len(centred))
+        return variances, axes
     # A flattened feature map is so wide that its covariance would take gigabytes.
     _, singular, axes = np.linalg.svd(centred, full_matrices=False)
     return singular[::-1] ** 2 / len(centred), axes[::-1].T

@@ -31,12 +31,12 @@ def ballast(random: Random, shape: Shape, head_px: float) -> np.ndarray:
     seeds = np.ones(shape, np.uint8)
     seeds[random.randint(shape[0], size=count), random.randint(shape[1], size=count)] = 0
     stones = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    shade = random.lognormal(0, random.uniform(0.15, 0.5), stones.max() + 1).astype(np.float32)[stones]
+    shade = random.lognormal(0, random.uniform(0.15, 0.5), int(stones.max()) + 1).astype(np.float32)[stones]
     if stone_px > 4:
         inside = cv2.morphologyEx(stones.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((2, 2))) == 0
         height = cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, 3)
         slope = cv2.Sobel(height, cv2.CV_32F, 1, 0) * random.uniform(-0.05, 0.05)
-        slope += cv2.Sobel(height, cv2.CV_32F, 0, 1) * random.uniform(-0.05, 0.05)
+        slope = slope + cv2.Sobel(height, cv2.CV_32F, 0, 1) * random.uniform(-0.05, 0.05)
         crevice = stone_px * random.uniform(0.02, 0.12) * (1 + noise(random, shape, stone_px, stone_px))
         floor = random.uniform(0.05, 0.6)
         shade *= (floor + (1 - floor) * ramp(height - crevice, 0.12 * stone_px + 1)) * (1 + slope)

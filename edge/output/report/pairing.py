@@ -66,7 +66,7 @@ class Pairing:
     def _narrow(self, candidates: List[Pair]) -> None:
         """The error drifts along a line, so each candidate is held against the pairs that were found nearest to it."""
         indexes = np.array(sorted(self.pairs))
-        offsets = np.array([self.pairs[index].offset for index in indexes])
+        offsets = np.array([self.pairs[index].offset for index in sorted(self.pairs)], complex)
 
         def against_neighbours(pair: Pair) -> Pair:
             start = int(np.searchsorted(indexes, pair.later)) - _NEIGHBOURS // 2

@@ -136,7 +136,7 @@ def _pixel_values(path: str, by_colour: bool) -> np.ndarray:
     colours = _COLOUR | pixels[:, :, 0] << 16 | pixels[:, :, 1] << 8 | pixels[:, :, 2]
     values = levels if is_grey else np.where(levels > 0, colours, _COLOUR)
     if is_lossy or _has_soft_edges(values):
-        return np.where(levels > max(levels.max() // 2, _MOST_VALUES), _WHITE, 0)
+        return np.where(levels > max(int(levels.max()) // 2, _MOST_VALUES), _WHITE, 0)
     return values
 
 
