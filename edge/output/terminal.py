@@ -122,6 +122,8 @@ class TextSink(_StdoutSink):
 def _finding_line(finding: Finding) -> str:
     severity = "no alarm" if finding.severity == "none" else f"{finding.severity} severity"
     parts = [f"{finding.label} {finding.confidence:.0%}", severity]
+    if finding.length_mm is not None:
+        parts.append(f"{finding.length_mm:.0f} mm long and {finding.width_mm:.0f} mm wide")
     if finding.chainage is not None:
         parts.append(finding.chainage)
     if finding.latitude is not None:

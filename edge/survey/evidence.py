@@ -1,15 +1,22 @@
-"""Sightings are added up in short cells along each rail. When a cell has left the view, its evidence is weighed."""
+"""Sightings are added up in short cells along each rail. When a cell has left the view, its evidence is weighed.
 
+If the bundle outlines marks, those make the findings. The cells then say which rail was judged, and make a finding only
+of a tile that alarms with no mark in it.
+"""
+
+import collections
 import math
-from typing import AbstractSet, Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
+from typing import AbstractSet, Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from edge.core import verdict
 from edge.core.result import Result
 from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR
 from edge.core.view import TILE_PARTS
-from edge.survey.mark import FINDING, GAP, JUDGED, UNCERTAIN, Extent, FramePosition, Mark
+from edge.survey.following import DefectFollower, NamedPlace
+from edge.survey.mark import FINDING, GAP, JUDGED, PARTLY_JUDGED, UNCERTAIN, Extent, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
-from edge.survey.severity import NO_ALARM, SERIOUS, USUAL_THRESHOLD, Rule
+from edge.survey.severity import CRITICAL, SERIOUS, Rule
+from edge.survey.weighing import has_waited, is_any_stale, likely_classes
 from edge.survey.whole_frame import Cutout
 from engines.patch import Patch
 from engines.picture import Picture
@@ -18,7 +25,6 @@ CELLS_PER_TILE = TILE_PARTS
 _DARK = "dark"
 _NO_SHADOW = [False] * CELLS_PER_TILE
 SURE_ALONE = 0.8  # a serious class at this confidence stands in the middle of its tile, whatever other tiles say
-_PATIENCE_S = 2.0  # at a standstill, no cell ever leaves the view
 CellKey = Tuple[int, int]  # rail, cell
 
 
@@ -52,23 +58,34 @@ class _Cell:
         self.first = self.last = position
         self.origin = origin
         self.frames = 1
-        self.weight = self.unfamiliar = self.flawed = self.alarmed = 0.0
+        self.weight = self.unfamiliar = self.flawed = self.alarmed = self.outlined = 0.0
         self.sums: Dict[str, float] = {}
         self.best: Dict[str, _Sighting] = {}
         self.sure: Set[str] = set()
         self.flaw = ""
+        self.not_looked_for: Optional[Tuple[str, ...]] = None  # by any frame that judged it
+
+    def note_skipped(self, classes: Tuple[str, ...]) -> None:
+        before = self.not_looked_for
+        self.not_looked_for = classes if before is None else tuple(name for name in before if name in classes)
 
     def offer(self, name: str, score: float, position: FramePosition, crop: _Crop) -> None:
         if name not in self.best or score > self.best[name].score:
             self.best[name] = _Sighting(score, position, crop())
 
 
+def _alarms_alone(tile: verdict.TileVerdict, rail: int, start: float, defects: Sequence[verdict.Defect]) -> bool:
+    """Tells whether a tile is a finding although no mark in it is."""
+    inside = (each for each in defects if each.rail == rail and each.along[0] <= start + 1 and start <= each.along[1])
+    return tile.outcome == verdict.FINDING and not any(each.outcome == verdict.FINDING for each in inside)
+
+
 class EvidenceGrid:
     """Adds up what the tiles say of each cell. Give it the frames of one stream that show track, in order."""
 
-    def __init__(self, rules: Mapping[str, Rule]) -> None:
-        self._rules = rules
-        self._alarming = [name for name, rule in rules.items() if rule.severity != NO_ALARM]
+    def __init__(self, rules: Mapping[str, Rule], named: Iterable[NamedPlace] = ()) -> None:
+        self._rules, self.defects = rules, DefectFollower(rules, named)
+        self._alarming = [name for name, rule in rules.items() if rule.can_alarm]
         self._leg, self._has_moved = 0, False
         self._cells: Dict[CellKey, _Cell] = {}
 
@@ -81,20 +98,22 @@ class EvidenceGrid:
         only: Optional[AbstractSet[CellKey]] = None,
     ) -> Iterator[Mark]:
         """Yields the marks that are now settled. `origin` is kept with each new cell; `only` limits the cells."""
+        yield from self.defects.add(result, reading, position, origin, is_replay=only is not None)
         if reading.leg != self._leg:
-            yield from self.settle_all()
+            yield from self._settle(self._cells)
             self._leg, self._has_moved = reading.leg, False
         self._has_moved |= reading.moved is not None
         view, tiles, picture = result.view, iter(result.verdict.tiles), result.frame.picture
         assert picture is not None
         # On a rail that is familiar elsewhere in the frame, the strangest tile may well be the worst damage.
         is_rail = any(tile.label and tile.reason != UNFAMILIAR for tile in result.verdict.tiles)
-        shadows = iter(result.shadows)
+        shadows, defects, skipped = iter(result.shadows), result.verdict.defects, result.verdict.not_looked_for
         for rail in view.rails:
             for start, tile in zip(rail.starts, tiles):
                 shadow = next(shadows, _NO_SHADOW)
                 centre = (reading.position + start + 0.5) * CELLS_PER_TILE
                 crop = _Crop(picture, tile.patch)
+                names_itself = defects is None or _alarms_alone(tile, rail.number, start, defects)
                 doubt = sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
                 first = math.floor(centre + 0.5) - CELLS_PER_TILE // 2
                 for index in range(first, first + CELLS_PER_TILE):
@@ -104,16 +123,22 @@ class EvidenceGrid:
                         cell = self._cell((rail.number, index), position, origin)
                         if shadow[index - first] and tile.outcome != verdict.FINDING:
                             cell.flaw, cell.flawed = _DARK, cell.flawed + weight
-                        else:
-                            self._sight(cell, tile, weight, doubt, is_rail, crop)
+                        elif self._sight(cell, tile, weight, is_rail, crop):
+                            if cell.not_looked_for != skipped:
+                                cell.note_skipped(skipped)
+                            if names_itself:
+                                self._add_classes(cell, tile, weight, crop)
+                            elif tile.outcome == verdict.FINDING:
+                                cell.outlined += weight
+                            if (names_itself and doubt >= 0.5) or tile.reason == LOW_CONFIDENCE:
+                                cell.offer(LOW_CONFIDENCE, doubt, cell.last, crop)
+                                cell.sums[LOW_CONFIDENCE] = cell.sums.get(LOW_CONFIDENCE, 0.0) + weight
         low = reading.position * CELLS_PER_TILE - 1
         high = (reading.position + result.view.tiles_long) * CELLS_PER_TILE
-        now_s = position.time_s or 0.0
         yield from self._settle(
             key
             for key, cell in self._cells.items()
-            if (cell.last is not position and not low <= key[1] <= high)
-            or now_s - (cell.first.time_s or 0.0) >= _PATIENCE_S
+            if (cell.last is not position and not low <= key[1] <= high) or has_waited(cell.first, position)
         )
 
     def _cell(self, key: CellKey, position: FramePosition, origin: Any) -> _Cell:
@@ -124,46 +149,45 @@ class EvidenceGrid:
         cell.last = position
         return cell
 
-    def _sight(
-        self, cell: _Cell, tile: verdict.TileVerdict, weight: float, doubt: float, is_rail: bool, crop: _Crop
-    ) -> None:
+    def _sight(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: _Crop) -> bool:
+        """Returns whether the tile has judged the cell."""
         if tile.outcome == verdict.UNUSABLE:
             cell.flaw, cell.flawed = tile.reason or "", cell.flawed + weight
-            return
+            return False
         if tile.reason == UNFAMILIAR:
             cell.unfamiliar += weight
             cell.offer(UNFAMILIAR, weight, cell.last, crop)
             if not is_rail:
-                return
+                return False
         cell.weight += weight
+        return True
+
+    def _add_classes(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, crop: _Crop) -> None:
         if tile.outcome == verdict.FINDING and tile.label in self._alarming:
             cell.alarmed += weight
             cell.offer(tile.label or "", tile.confidence, cell.last, crop)
         for name, rule in self._rules.items():
-            probability = tile.probabilities[name]
+            probability = tile.confidence if name == tile.label else tile.probabilities.get(name, 0.0)
             cell.sums[name] = cell.sums.get(name, 0.0) + weight * probability
             if probability >= rule.threshold:
                 cell.offer(name, probability, cell.last, crop)
                 if probability >= SURE_ALONE and weight > 0.5 and rule.severity in SERIOUS:
                     cell.sure.add(name)
-        if doubt >= 0.5 or tile.reason == LOW_CONFIDENCE:
-            cell.offer(LOW_CONFIDENCE, doubt, cell.last, crop)
-            cell.sums[LOW_CONFIDENCE] = cell.sums.get(LOW_CONFIDENCE, 0.0) + weight
 
     def unsettled(self) -> Dict[CellKey, Any]:
         """Returns each cell that is still open, with its origin."""
         return {key: cell.origin for key, cell in self._cells.items()}
 
     def is_stale(self, now: FramePosition) -> bool:
-        """Tells whether some cell has waited too long for a frame that shows track."""
-        firsts = (cell.first for cell in self._cells.values())
-        return any(now.source != each.source or (now.time_s or 0) - (each.time_s or 0) > _PATIENCE_S for each in firsts)
+        return is_any_stale((cell.first for cell in self._cells.values()), now) or self.defects.is_stale(now)
 
     def settle_all(self) -> Iterator[Mark]:
-        return self._settle(self._cells)
+        yield from self.defects.settle_all()
+        yield from self._settle(self._cells)
 
     def certain_findings(self) -> Iterator[Mark]:
         """Yields the findings in the open cells that no later frame can take back. The cells stay open."""
+        yield from self.defects.certain_findings()
         for key, cell in sorted(self._cells.items()):
             yield from (self._mark(key, cell, each) for each in self._weigh(cell) if each.label in cell.sure)
 
@@ -173,7 +197,13 @@ class EvidenceGrid:
             cell = self._cells.pop(key)
             conclusions = list(self._weigh(cell))
             yield from (self._mark(key, cell, conclusion) for conclusion in conclusions)
-            if self._has_moved and all(each.kind == FINDING for each in conclusions):
+            is_judged = all(each.kind == FINDING for each in conclusions)
+            if is_judged and cell.not_looked_for and (self._has_moved or cell.first.time_s is None):
+                reason = f"not looked for: {', '.join(cell.not_looked_for)}"
+                yield self._mark(
+                    key, cell, _Conclusion(PARTLY_JUDGED, "\n".join(cell.not_looked_for), reason)
+                )._replace(picture=None)
+            if is_judged and self._has_moved:
                 if judged and judged[-1][0] != (key[0], key[1] - 1):
                     yield self._judged_mark(judged)
                     judged = []
@@ -208,18 +238,12 @@ class EvidenceGrid:
         if not cell.weight:
             yield _Conclusion(UNCERTAIN, reason=UNFAMILIAR) if cell.unfamiliar else _Conclusion(GAP, reason=cell.flaw)
             return
-        means = {name: total / cell.weight for name, total in cell.sums.items()}
-        found = [
-            name
-            for name, rule in self._rules.items()
-            if name in cell.sure or (name in cell.best and means[name] >= rule.threshold)
-        ]
-        is_alarm, most_alarmed = any(name in self._alarming for name in found), cell.alarmed > cell.weight / 2
-        if most_alarmed and not is_alarm:
-            # Its frames were findings, though no one class is likely enough. Only a raised threshold holds that back.
-            likeliest = max((name for name in self._alarming if name in cell.best), key=means.__getitem__)
-            is_alarm = self._rules[likeliest].threshold <= USUAL_THRESHOLD
-            found += [likeliest] if is_alarm else []
+        means = collections.defaultdict(float, {name: total / cell.weight for name, total in cell.sums.items()})
+        sure, most_alarmed = cell.sure, cell.alarmed > cell.weight / 2
+        if cell.outlined > cell.alarmed:  # it is the mark that most frames outlined
+            sure = {name for name in sure if self._rules[name].severity == CRITICAL}
+        found = likely_classes(self._rules, means, cell.best, sure, most_alarmed)
+        is_alarm = any(name in self._alarming for name in found)
         for name in found:
             yield _Conclusion(FINDING, label=name, confidence=means[name])
         if is_alarm:

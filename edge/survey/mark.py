@@ -6,10 +6,13 @@ from engines.picture import Picture
 
 FINDING, UNCERTAIN, GAP = "finding", "uncertain", "gap"
 JUDGED = "judged"  # rail that got a verdict, whether it is sound or has a finding
+PARTLY_JUDGED = "partly inspected"  # judged rail that was too narrow for some classes; its label has one on each line
 SAMPLE = "sample"  # a picture that raised no alarm, kept for review
 ALL_RAILS = -1
 MAIN_TASK = "rail"
 _FINDINGS_JOIN_TILES = 0.25
+_OUTLINES_JOIN_TILES = 1.0  # about 7 cm; an outline is tight, where the evidence of tiles spreads beyond a mark
+_MEASURED_AGAIN = 0.6  # the overlap of two extents, as a share of both together
 
 
 class FramePosition(NamedTuple):
@@ -71,7 +74,14 @@ class Mark(NamedTuple):
     @property
     def reach(self) -> float:
         """Gives the number of tiles by which another mark may lie away and still be part of this one."""
-        return _FINDINGS_JOIN_TILES if self.kind == FINDING else 0.0
+        if self.kind != FINDING:
+            return 0.0
+        return _OUTLINES_JOIN_TILES if self.outline else _FINDINGS_JOIN_TILES
+
+    @property
+    def merit(self) -> Tuple[bool, float]:
+        """Orders the parts of a mark by how well their pictures show it."""
+        return bool(self.outline), self.confidence
 
     def touches(self, other: "Mark") -> bool:
         """Tells whether the two are parts of one mark. Samples never are."""
@@ -81,17 +91,34 @@ class Mark(NamedTuple):
             return False
         own, others = self.extent, other.extent
         if own and others:
-            return own.leg == others.leg and max(own.start, others.start) - min(own.end, others.end) <= self.reach
+            apart = max(own.start, others.start) - min(own.end, others.end)
+            return own.leg == others.leg and apart <= max(self.reach, other.reach)
         if own or others or self.first.source != other.first.source:
             return False
         return self.first.frame <= other.last.frame and other.first.frame <= self.last.frame
 
     def joined(self, other: "Mark") -> "Mark":
-        """Returns the mark that covers both. It has the picture of the more confident one."""
-        best = other if other.confidence > self.confidence else self
+        """Returns the mark that covers both. It has the picture of the one with the higher `merit`."""
+        best, lesser = (other, self) if other.merit > self.merit else (self, other)
         first, inner_first = (self.first, other.first)[:: 1 if self.first.order <= other.first.order else -1]
         last, inner_last = (self.last, other.last)[:: 1 if self.last.order >= other.last.order else -1]
         shared_frames = min(max(0, inner_last.sequence - inner_first.sequence + 1), self.frames, other.frames)
         own, others = self.extent, other.extent
         extent = Extent(own.leg, min(own.start, others.start), max(own.end, others.end)) if own and others else None
-        return best._replace(extent=extent, first=first, last=last, frames=self.frames + other.frames - shared_frames)
+        both = best._replace(extent=extent, first=first, last=last, frames=self.frames + other.frames - shared_frames)
+        return _resized(both, best, lesser)
+
+
+def _resized(both: Mark, best: Mark, lesser: Mark) -> Mark:
+    """Returns `both` with the size of the two marks that it was joined from."""
+    own, others, whole = best.extent, lesser.extent, both.extent
+    if not (own and others and whole) or best.length_mm is None or own.end <= own.start:
+        return both
+    shared = min(own.end, others.end) - max(own.start, others.start)
+    is_only_tiles = not lesser.outline and max(own.start - others.start, others.end - own.end) <= best.reach
+    if is_only_tiles or shared >= _MEASURED_AGAIN * (whole.end - whole.start):  # drift must not make it grow
+        return both._replace(extent=own)
+    both = both._replace(length_mm=best.length_mm * (whole.end - whole.start) / (own.end - own.start))
+    sizes = [(each.offset_mm or 0.0, each.width_mm) for each in (best, lesser) if each.width_mm is not None]
+    sides = [offset + sign * width / 2 for offset, width in sizes for sign in (-1, 1)]
+    return both._replace(width_mm=max(sides) - min(sides), offset_mm=(max(sides) + min(sides)) / 2) if sides else both

@@ -4,7 +4,7 @@ import functools
 import logging
 import re
 from pathlib import Path
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from edge.core.classes import DEFECT, HEALTHY, TrackClass, class_key, is_joint, usual_role
 from edge.core.text import Row, read_table, read_text
@@ -45,22 +45,22 @@ class Rule(NamedTuple):
     severity: str
     code: str = ""
     threshold: float = USUAL_THRESHOLD
-    by_size: Tuple[SizeRule, ...] = ()
+    by_size: Sequence[Sequence[Any]] = ()  # the fields of each SizeRule; JSON gives them back as lists
 
-    @classmethod
-    def from_json(cls, data: Dict[str, Any]) -> "Rule":
-        return cls(**{**data, "by_size": tuple(SizeRule(**each) for each in data.get("by_size", ()))})
+    @property
+    def size_rules(self) -> List[SizeRule]:
+        return [SizeRule(*each) for each in self.by_size]
 
     @property
     def can_alarm(self) -> bool:
-        return any(severity != NO_ALARM for severity in (self.severity, *(each.severity for each in self.by_size)))
+        return self.severity != NO_ALARM or any(each.severity != NO_ALARM for each in self.size_rules)
 
     def at_size(self, mark: Mark) -> "Rule":
         """Returns the rule for this mark: the most severe of those whose sizes it reaches, or else the class's own."""
         length, width = mark.length_mm, mark.width_mm
         if length is None or width is None:
             return self
-        reached = [each for each in self.by_size if length >= each.min_length_mm and width >= each.min_width_mm]
+        reached = [each for each in self.size_rules if length >= each.min_length_mm and width >= each.min_width_mm]
         worst = max(reached, key=lambda each: (SEVERITIES.index(each.severity), each), default=None)
         return Rule(worst.severity, worst.code or self.code, self.threshold) if worst else self
 

@@ -7,14 +7,14 @@ import itertools
 import json
 import sqlite3
 from pathlib import Path
-from typing import List, Optional, Sequence
+from typing import List, Optional, Sequence, Tuple
 
 from edge.core.records import Finding
 from edge.survey import schema
 from edge.survey.batch import Batch, Source
 from edge.survey.database import SurveyError, connect, locked, prepare_for_writing
 from edge.survey.fastenings import CountedFastening
-from edge.survey.mark import FINDING, GAP, JUDGED, FramePosition, Mark
+from edge.survey.mark import FINDING, GAP, JUDGED, PARTLY_JUDGED, FramePosition, Mark
 from edge.survey.pictures import LAST_BYTES, HeatMapper, PictureFolder
 from edge.survey.record_reader import RecordReader
 from edge.survey.schema import DATABASE, MARK_COLUMNS, blanks
@@ -29,6 +29,10 @@ _BY_FRAME = (
     f"SELECT * FROM marks INDEXED BY marks_by_frame WHERE leg IS NULL AND first_source = :source AND {_ALIKE} "
     "AND last_frame >= :start AND merged_into IS NULL ORDER BY last_frame"
 )
+
+
+def _merit(row: sqlite3.Row) -> Tuple[bool, float]:
+    return schema.mark_from_row(row).merit
 
 
 class DiskFullError(OSError):
@@ -133,7 +137,7 @@ class Store:
         """The oldest row takes in the mark, and any others that the mark joins to it. Their rows stay."""
         number = rows[0]["id"]
         joined = functools.reduce(Mark.joined, [*map(schema.mark_from_row, rows), mark])
-        picture = self._pictures.save(joined, number) or max(rows, key=lambda row: row["confidence"])["picture"]
+        picture = self._pictures.save(joined, number) or max(rows, key=_merit)["picture"]
         self._database.execute(
             f"UPDATE marks SET {' = ?, '.join(MARK_COLUMNS)} = ?, picture = ? WHERE kind = ? AND id = ?",
             [*schema.mark_values(joined), picture, mark.kind, number],
@@ -144,7 +148,7 @@ class Store:
             self._note_change(mark.kind, row["id"])
 
     def _note_change(self, kind: str, number: int) -> None:
-        if kind not in (JUDGED, GAP):  # these are sent as part of the coverage
+        if kind not in (JUDGED, PARTLY_JUDGED, GAP):  # these are sent as part of the coverage
             schema.note_change(self._database, kind, number)
 
     def _is_disk_full(self) -> bool:
