@@ -45,7 +45,12 @@ class Rule(NamedTuple):
     severity: str
     code: str = ""
     threshold: float = USUAL_THRESHOLD
-    by_size: Sequence[Sequence[Any]] = ()  # the fields of each SizeRule; JSON gives them back as lists
+    by_size: Sequence[Sequence[Any]] = ()  # the fields of each SizeRule
+
+    @classmethod
+    def from_json(cls, data: Dict[str, Any]) -> "Rule":
+        """Reads a rule as a survey stores it. Formats 1 and 2 have no `by_size`."""
+        return cls(**data)
 
     @property
     def size_rules(self) -> List[SizeRule]:
