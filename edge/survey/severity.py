@@ -149,15 +149,14 @@ def _read(path: str, presets: Mapping[str, Rule]) -> Dict[str, Rule]:
             if row.cells.get("threshold"):
                 raise row.error("it has both a size and a threshold. Give the threshold in a row with no size")
             length, width = (_least_size(row, column) for column in _SIZES)
-            by_size.setdefault(class_key(name), []).append(SizeRule(length, width, severity, code))
+            by_size.setdefault(usual_name(name), []).append(SizeRule(length, width, severity, code))
             continue
         rule = Rule(severity, code, _threshold(row) or (_look_up(presets, name) or Rule(severity)).threshold)
         if rules.setdefault(class_key(name), rule) != rule:
             raise row.error(f"the class `{name}` is listed again, differently. Keep one row")
-    for key, sized in by_size.items():
-        own = _look_up(rules, key) or _look_up(presets, key) or Rule(_UNKNOWN_DEFECT)
-        rules[key] = own._replace(by_size=tuple(sized))
-    return rules
+    for name in by_size.keys() - set(map(usual_name, rules)):
+        rules[name] = _look_up(presets, name) or Rule(_UNKNOWN_DEFECT)
+    return {key: rule._replace(by_size=tuple(by_size.get(usual_name(key), ()))) for key, rule in rules.items()}
 
 
 def _least_size(row: Row, column: str) -> float:

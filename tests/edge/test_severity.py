@@ -4,6 +4,7 @@ import pytest
 
 import railedge
 from edge.core.classes import DEFECT, TrackClass
+from edge.survey.mark import FINDING, FramePosition, Mark
 from edge.survey.reviews import save_review
 from edge.survey.severity import rules_for
 from tests.helpers import write_tile
@@ -43,6 +44,36 @@ def test_a_class_with_no_known_severity_is_named(monkeypatch):
     monkeypatch.setattr("edge.survey.severity.log.warning", lambda text, *values: said.append(text % values))
     assert rules_for([TrackClass("Riffel", DEFECT), TrackClass("squat", DEFECT)], None)["Riffel"].severity == "medium"
     assert said == ["No severity is known for Riffel, so it is medium. Set it with --severity."]
+
+
+def severity_at(rule, length_mm, width_mm):
+    frame = FramePosition(1, 0)
+    return rule.at_size(Mark(FINDING, frame, frame, frame, length_mm=length_mm, width_mm=width_mm))[:2]
+
+
+def test_a_mark_takes_the_most_severe_row_whose_sizes_it_reaches(tmp_path):
+    rows = "Squat;none;;0;", "squats;critical;B;50 mm;20,5", "squat;medium;;10;", "squat;high;A;;", "flaking;high;;;40"
+    (tmp_path / "a.csv").write_text("\n".join(["Class;Severity;Code;Min length (mm);Min. width", *rows]))
+    rules = rules_for([TrackClass(name, DEFECT) for name in ("squat", "flaking", "crack")], tmp_path / "a.csv")
+    sizes = (None, None), (9, 30), (10, 5), (60, 20), (60, 21)
+    expected = [("high", "A"), ("none", "A"), ("medium", "A"), ("medium", "A"), ("critical", "B")]
+    assert [severity_at(rules["squat"], *size) for size in sizes] == expected
+    assert [severity_at(rules["flaking"], 2000, width)[0] for width in (39, 40)] == ["low", "high"]
+    assert [severity_at(rules["crack"], length, 2)[0] for length in (199, 200)] == ["high", "critical"]
+
+
+def test_a_row_with_no_size_replaces_the_presets_sizes(tmp_path):
+    (tmp_path / "a.csv").write_text("class,severity\ncrack,medium\n")
+    assert severity_at(rules_for([TrackClass("crack", DEFECT)], tmp_path / "a.csv")["crack"], 750, 2)[0] == "medium"
+
+
+@pytest.mark.parametrize(
+    "cells, cause", [(",-1", "negative"), (',"1,000"', "unclear"), (",long", "number"), ("0.5,9", "both")]
+)
+def test_a_size_that_is_not_clear_is_refused(tmp_path, cells, cause):
+    (tmp_path / "a.csv").write_text(f"class,severity,threshold,min_length_mm\ncrack,high,{cells}\n")
+    with pytest.raises(railedge.RailedgeError, match=f"line 2.*{cause}"):
+        rules_for([TrackClass("crack", DEFECT)], tmp_path / "a.csv")
 
 
 @pytest.fixture(scope="module")

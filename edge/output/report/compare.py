@@ -2,15 +2,16 @@
 
 import collections
 from pathlib import Path
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Union
+from typing import Any, Container, Dict, Iterator, List, NamedTuple, Optional, Union
 
-from edge.core.classes import class_key
+from edge.core.classes import class_key, is_joint
 from edge.core.fix import offset_m
 from edge.core.records import Finding
-from edge.output.report.ground import Ground, Projection, place_of
+from edge.output.report.ground import Ground, NeighbourGrid, Projection, place_of, same_rail
 from edge.output.report.pairing import CLOSE_M, Pair, Pairing, Spot
 from edge.survey.class_names import usual_name
 from edge.survey.reader import Survey
+from edge.survey.severity import NO_ALARM
 from engines.errors import RailedgeError
 
 NEW, STILL_PRESENT, NOT_FOUND, NOT_REINSPECTED = CHANGES = (
@@ -20,6 +21,7 @@ NEW, STILL_PRESENT, NOT_FOUND, NOT_REINSPECTED = CHANGES = (
     "not re-inspected",
 )
 NOT_SEEN_BEFORE = "the old survey may not have seen this spot"
+KNOWN_JOINT = "a reviewer marked this joint as known"
 _NO_POSITION = "it has no position"
 _MOST_SAMPLED = 1500
 _OTHER_SIDE = {"left": "right", "right": "left"}
@@ -55,7 +57,8 @@ COLUMNS = tuple("class" if name == "label" else name for name in Change._fields)
 class Comparison:
     """A comparison sets a new survey against an old one.
 
-    `rows` has a change for each finding of the new survey, and then one for each old finding with no match.
+    `rows` has a change for each finding of the new survey, and then one for each old finding with no match. A
+    joint that a reviewer has marked as known in the old survey gets the severity `none`, there and in `new` itself.
     """
 
     def __init__(self, new: Survey, old: Survey, tolerance_m: float) -> None:
@@ -72,8 +75,11 @@ class Comparison:
         earlier = _spots(old, project, {} if old.meta["names"]["rail"] else self._other_side)
         self._pairing = pairing = Pairing(later, earlier, tolerance_m)
         matched = {pair.earlier for pair in pairing.pairs.values()}
+        self._joint_spots = [each for each in later if is_joint(each.finding.final_label)]
+        self._joints = NeighbourGrid([each.point for each in self._joint_spots], tolerance_m)
         self.rows = [self._later(spot, pairing.pairs.get(n), earlier) for n, spot in enumerate(later)]
         self.rows += [self._earlier(spot) for n, spot in enumerate(earlier) if n not in matched]
+        _silence(new, {row.id for row in self.rows if row.remark == KNOWN_JOINT})
 
     def _run_opposite_ways(self, new: Survey, old: Survey) -> bool:
         """Tells whether they take chainage to rise in opposite directions, and so swap left and right."""
@@ -96,11 +102,20 @@ class Comparison:
         row = _change(NEW, spot)._replace(id=spot.finding.id)
         if pair:
             old_id, apart_m = earlier[pair.earlier].finding.id, round(abs(pair.offset), 1)
-            return row._replace(change=STILL_PRESENT, old_id=old_id, apart_m=apart_m, remark=self._pairing.doubt(pair))
+            row = row._replace(change=STILL_PRESENT, old_id=old_id, apart_m=apart_m, remark=self._pairing.doubt(pair))
+            is_known = self._is_known_joint(earlier[pair.earlier], is_sure=not row.remark)
+            return row._replace(severity=NO_ALARM, remark=KNOWN_JOINT) if is_known else row
         if spot.point is None:
             return row._replace(remark=_NO_POSITION)
         was_seen = self._saw(self._old, spot.point, self._other_side.get(spot.rail, spot.rail), -1)
         return row if was_seen else row._replace(remark=NOT_SEEN_BEFORE)
+
+    def _is_known_joint(self, old: Spot, is_sure: bool) -> bool:
+        """A joint does not vanish. So even a doubtful pair is that joint, if all around was seen and has no other."""
+        if not is_joint(old.finding.reviewed_class) or old.point is None:
+            return False
+        is_alone = sum(same_rail(old.rail, self._joint_spots[n].rail) for _, n in self._joints.around(old.point)) == 1
+        return is_sure or (is_alone and self._saw(self._new, old.point, old.rail, 1))
 
     def _earlier(self, spot: Spot) -> Change:
         row = _change(NOT_REINSPECTED, spot)._replace(old_id=spot.finding.id)
@@ -111,7 +126,7 @@ class Comparison:
         return row._replace(remark=_NO_POSITION if spot.point is None else "in or near a stretch that was not seen")
 
     def _with_remark(self, change: str) -> int:
-        return sum(row.change == change and bool(row.remark) for row in self.rows)
+        return sum(row.change == change and row.remark not in (None, KNOWN_JOINT) for row in self.rows)
 
     def _notes(self) -> Iterator[str]:
         if self.model_changed:
@@ -123,6 +138,9 @@ class Comparison:
             )
         if self._with_remark(STILL_PRESENT):
             yield f"Of the findings that are still present, {self._with_remark(STILL_PRESENT)} may be paired wrongly."
+        known = sum(row.remark == KNOWN_JOINT for row in self.rows)
+        if known:
+            yield f"Of the joints, {known} raise no alarm here, since a reviewer marked them as known."
         if self._pairing.offset is not None:
             yield (
                 f"The pairs agree that the surveys' positions differ by {abs(self._pairing.offset):.1f} m. "
@@ -141,6 +159,12 @@ class Comparison:
             "notes": list(self._notes()),
             "findings": [row.to_json() for row in self.rows],
         }
+
+
+def _silence(survey: Survey, ids: Container[Union[int, str, None]]) -> None:
+    """Changes only what has been read of the survey, and not its files."""
+    for findings in (survey.findings, survey.unrejected):
+        findings[:] = [each._replace(severity=NO_ALARM) if each.id in ids else each for each in findings]
 
 
 def _spots(survey: Survey, project: Projection, renamed_rails: Dict[str, str]) -> List[Spot]:
