@@ -63,7 +63,7 @@ class Comparison:
 
     def __init__(self, new: Survey, old: Survey, tolerance_m: float) -> None:
         _check_names(new, old)
-        self.old_name, self._tolerance_m = old.name, tolerance_m
+        self.old, self.old_name, self._tolerance_m = old, old.name, tolerance_m
         self.model_changed = new.meta["model"]["version"] != old.meta["model"]["version"]
         self._looked_for = {usual_name(name) for name, _ in new.meta["model"]["classes"]}
         self._coverages = {"coverage": new.coverage, "old_coverage": old.coverage}
