@@ -7,6 +7,7 @@ PACKAGES = ["engines", "calibration", "edge", "railedge", "training", "export"]
 VERSION = re.findall(r'__version__ = "(.*)"', (Path(__file__).parent / "edge/__init__.py").read_text("utf-8"))[0]
 # The last CUDA that compiles for the Nano's GPU.
 NVRTC = 'nvidia-cuda-nvrtc-cu11; sys_platform == "linux" and platform_machine == "x86_64"'
+DASK = "distributed>=2027.1"
 # The floors are those of the oldest Jetson.
 ON_ANY_PYTHON = [
     "numpy>=1.19.4",
@@ -105,7 +106,9 @@ setup(
             "joblib>=1.6",
             "tqdm>=4.70",
         ),
+        "archive": on_a_workstation(DASK),
         "dev": [
+            DASK,
             "pytest>=9.2",
             "pytest-xdist>=3.9",
             "ruff>=0.17",
