@@ -28,6 +28,19 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     subject.add_argument("--severity-presets", action="store_true", help="print the table to edit for --severity")
     for name, meaning in _EXPORTS.items():
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=meaning)
+    parser.add_argument(
+        "--work-list",
+        type=_work_list_path,
+        metavar="FILE",
+        help="write the jobs for a gang: an .html page to print and sign off, or a .csv table",
+    )
+    parser.add_argument(
+        "--job-distance",
+        type=at_least(0.0),
+        default=5.0,
+        metavar="M",
+        help="the most metres between findings of one class that are one job (default: %(default)g)",
+    )
     for name in _LABEL_SETS:
         meaning = f"write the reviewed pictures as a {name.upper()} set for a labelling tool: a new folder, or a .zip"
         parser.add_argument(f"--{name}", type=_set_path, metavar="FOLDER", help=meaning)
@@ -46,6 +59,12 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     return run_command(parser, _report, argv, SettingsUse(only_with={"listen": "serve"}))
 
 
+def _work_list_path(text: str) -> Path:
+    if not text.lower().endswith((".html", ".htm", ".csv")):
+        raise argparse.ArgumentTypeError("give a file ending in .html or .csv; for a PDF, print the page")
+    return Path(text)
+
+
 def _set_path(text: str) -> Path:
     if text.lower().endswith((".json", ".txt", ".yaml")):
         raise argparse.ArgumentTypeError("the set holds pictures too, so give a folder or a .zip")
@@ -61,7 +80,11 @@ def _report(arguments: argparse.Namespace) -> int:
     from edge.output.report.job import ReportSettings, report_survey, serve_review
 
     survey, broker = arguments.survey, network_options.broker_settings(arguments)
-    report_survey(ReportSettings(survey, _exports(arguments), arguments.compare, arguments.tolerance, arguments.json))
+    report_survey(
+        ReportSettings(
+            survey, _exports(arguments), arguments.compare, arguments.tolerance, arguments.json, arguments.job_distance
+        )
+    )
     publisher = None
     if broker:
         from edge.output.fleet.publisher import send_survey
@@ -77,7 +100,8 @@ def _report(arguments: argparse.Namespace) -> int:
 def _exports(arguments: argparse.Namespace) -> Dict[str, Path]:
     from edge.survey.schema import DATABASE
 
-    wanted = {name: getattr(arguments, name) for name in (*_EXPORTS, *_LABEL_SETS) if getattr(arguments, name)}
+    kinds = (*_EXPORTS, "work_list", *_LABEL_SETS)
+    wanted = {name: getattr(arguments, name) for name in kinds if getattr(arguments, name)}
     if any(path.resolve().name.startswith(DATABASE) for path in wanted.values()):
         raise UsageError(f"an export named {DATABASE} could overwrite a survey")
     if len({path.resolve() for path in wanted.values()}) < len(wanted):

@@ -1,12 +1,19 @@
 """The tests share one browser. Any request that is not for a file or for the test's own server fails the test."""
 
 import contextlib
+import json
+import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.helpers import program
-from tests.web.browsing import DESKTOP, QUIET
+from edge.model.bundle import STARTER
+from tests.edge.track import tops, view, write_run
+from tests.helpers import program, run
+from tests.web.browsing import DESKTOP, MARKUP, QUIET
+
+RAIL = "..D.D.S...D...D.S.J.."
 
 
 @pytest.fixture(scope="package")
@@ -43,3 +50,19 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture(scope="package")
+def recorded(tmp_path_factory):
+    """The survey that the tests share, and must not change. Some of its names are markup, and a part is dark."""
+    folder, rows = tmp_path_factory.mktemp("pages"), tops(RAIL, 192)
+    shutil.copytree(STARTER, folder / "model")
+    manifest = json.loads((STARTER / "manifest.json").read_text())
+    manifest["classes"][0]["name"] = MARKUP
+    (folder / "model/manifest.json").write_text(json.dumps(manifest))
+    frames = [view([RAIL], top) * np.uint8(not 17 <= number <= 22) for number, top in enumerate(rows)]
+    video = write_run(folder / "<b>a.avi", frames, rows)
+    (folder / "severity.csv").write_text(f"class,severity,threshold\n{MARKUP},high,0.4\n")
+    options = "--model", folder / "model", "--severity", folder / "severity.csv", "--start-chainage", "7+000"
+    run("edge-infer", video, "--out", folder / "s", "--line", MARKUP, *options)
+    return folder / "s"

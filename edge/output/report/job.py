@@ -24,6 +24,7 @@ class ReportSettings(NamedTuple):
     compare_with: Optional[Path]
     tolerance_m: float
     as_json: bool
+    job_reach_m: float
 
 
 def report_survey(settings: ReportSettings) -> None:
@@ -38,6 +39,11 @@ def report_survey(settings: ReportSettings) -> None:
             from edge.output.report.labels import export_labels
 
             export_labels(survey, kind, path)
+        elif kind == "work_list":
+            from edge.output.report.work_list import WorkList
+
+            work_list = WorkList(survey, settings.job_reach_m)
+            write_file(path, work_list.csv() if path.suffix.lower() == ".csv" else work_list.page())
         else:
             write_file(path, _export(kind, survey, comparison))
     summary = {**survey.summary(), **({"comparison": comparison.summary()} if comparison else {})}

@@ -3,34 +3,32 @@
 import bisect
 import collections
 import itertools
-import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, Iterator, List, Optional, Union
+from typing import Any, Dict, Iterator, List, Optional
 
-from edge.core.encode import data_url
-from edge.core.records import Finding, Stretch
+from edge.core.records import Finding
 from edge.output.report.axis import ChartAxis
 from edge.output.report.compare import Comparison
+from edge.output.report.illustration import Illustration, close_up, heat_map, surroundings
+from edge.output.report.wording import filmed, in_the_recording, map_link, size_text, urgency
 from edge.output.web.pages import render
-from edge.survey.pictures import stored_preview
 from edge.survey.reader import Survey
 from edge.survey.route import frame_key
 from edge.survey.severity import SEVERITIES
 from engines.base import usable_cores
 
-# Up to so many findings, a picture is this large. The file then stays small enough for a browser.
-_SIDES = ((300, 384), (2000, 192), (float("inf"), 96))
-_QUALITY = 70
+# So many of the most urgent findings get a close-up and a frame this large. The file then suits a browser.
+_SIDES = ((50, 768, 1280), (300, 384, 640), (2000, 192, 0), (float("inf"), 96, 0))
 _TRAIL_POINTS = 5000
-_SHOWN = ("id", "severity", "code", "confidence", "rail", "chainage", "latitude", "longitude", "review", "note")
+_SHOWN = ("id", "severity", "code", "confidence", "rail", "chainage", "review", "note")
 
 
 def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
     axis, summary = ChartAxis(survey), survey.summary()
     changes = {row.id: row for row in comparison.rows} if comparison else {}
-    side = next(side for most, side in _SIDES if len(survey.findings) <= most)
 
-    def entry(finding: Finding) -> Dict[str, Any]:
+    def entry(rank: int, finding: Finding) -> Dict[str, Any]:
+        _, side, frame_side = next(sides for sides in _SIDES if rank < sides[0])
         frame, change = survey.marks[finding.uid].best, changes.get(finding.id)
         return {
             **{key: getattr(finding, key) for key in _SHOWN},
@@ -40,13 +38,16 @@ def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
             "change_note": change and change.explanation,
             "at": round(axis.at(frame), 2) if axis.can_draw(frame) else None,
             "place": axis.describe(frame)._asdict(),
-            "where": _in_the_recording(finding),
-            "picture": _preview(survey, finding.picture, side),
-            "heat_map": _preview(survey, finding.heat_map, side),
+            "position": _position(finding.latitude, finding.longitude),
+            "where": in_the_recording(finding),
+            "size": size_text(finding.length_mm, finding.width_mm),
+            "picture": _as_json(close_up(survey, finding, side)),
+            "heat_map": _as_json(heat_map(survey, finding, side)),
+            "frame": _as_json(surroundings(survey, finding, frame_side) if frame_side else None),
         }
 
     with ThreadPoolExecutor(usable_cores()) as pool:
-        findings = list(pool.map(entry, survey.findings))
+        findings = list(pool.map(entry, itertools.count(), sorted(survey.findings, key=urgency)))
     counts = collections.Counter(each.severity for each in survey.unrejected)
     return render(
         "report.html",
@@ -56,14 +57,14 @@ def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
         coverage=survey.coverage,
         has_video=any(frame.time_s is not None for frame in survey.trail),
         severities=[(name, counts[name]) for name in reversed(SEVERITIES)],
-        start=min((frame.utc for frame in survey.trail if frame.utc is not None), default=None),
+        filmed=filmed(survey),
         comparison=comparison and comparison.summary(),
         data={
             "findings": findings,
             "stretches": list(_stretches(survey, axis)),
             "trail": _trail(axis),
             "unit": axis.unit,
-            "chainage": {"unit": axis.form.unit, "metres": axis.form.large_m},
+            "chainage_form": axis.form._asdict(),
             "passages": axis.passages,
         },
     ).encode()
@@ -77,11 +78,6 @@ def _trail(axis: ChartAxis) -> List[Any]:
         way = [frame.point for frame in part]
         points += [*way[:-1:step], way[-1], (None, None)] if is_located else []
     return points
-
-
-def _in_the_recording(row: Union[Finding, Stretch]) -> str:
-    name = os.path.basename(row.source or "")
-    return name if row.time_s is None else "{}, {:.0f}:{:04.1f}".format(name, *divmod(round(row.time_s, 1), 60))
 
 
 def _stretches(survey: Survey, axis: ChartAxis) -> Iterator[Dict[str, Any]]:
@@ -98,10 +94,16 @@ def _stretches(survey: Survey, axis: ChartAxis) -> Iterator[Dict[str, Any]]:
             "span": axis.span(mark, row.length_m) if axis.can_draw(mark.first) else None,
             "way": [frame.point for frame in (mark.first, *between, mark.last) if frame.point],
             "place": ends[0] if ends[0] == ends[1] else " to ".join(ends),
-            "where": _in_the_recording(row),
+            "ends": [_position(row.latitude, row.longitude), _position(row.end_latitude, row.end_longitude)],
+            "seconds": (row.end_time_s or 0) - (row.time_s or 0) if mark.first.source == mark.last.source else None,
+            "where": in_the_recording(row),
         }
 
 
-def _preview(survey: Survey, name: Optional[str], side: int) -> Optional[str]:
-    content = name and stored_preview(survey.folder / name, side, _QUALITY)
-    return data_url(content) if content else None
+def _position(latitude: Optional[float], longitude: Optional[float]) -> Optional[Dict[str, Any]]:
+    link = map_link(latitude, longitude)
+    return {"point": [latitude, longitude], "map": link} if link else None
+
+
+def _as_json(illustration: Optional[Illustration]) -> Optional[Dict[str, Any]]:
+    return illustration._asdict() if illustration else None

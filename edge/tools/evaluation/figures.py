@@ -36,6 +36,7 @@ def figures(predictions: Sequence[Prediction], manifest: Manifest) -> Dict[str, 
     return {
         **_with_intervals(scores, names, truth, probabilities),
         "confusion": {name: dict(zip(names, row)) for name, row in zip(names, scores.confusion.tolist())},
+        "without_label": dict(zip(names, scores.confusion[:, -1].tolist())),
         "outcomes": {**dict.fromkeys(OUTCOMES, 0), **collections.Counter(outcomes.tolist())},
         "abstentions": int(abstained.sum()),
         "abstention_rate": float(abstained.mean()),

@@ -18,6 +18,8 @@ from engines.picture import Rect
 
 log = logging.getLogger(__name__)
 
+_LEARNED = "The model was trained on a set of this name. Photos that it has learned will flatter it."
+
 
 class EvaluationSettings(NamedTuple):
     """Says which bundle is scored on which data."""
@@ -43,8 +45,10 @@ def run_evaluation(settings: EvaluationSettings) -> bool:
         log.info("%s", inspector.describe())
         log.info("Scoring %d files%s.", len(splits[split]), "" if split == UNSPLIT else f" of the {split} split")
         learned = str(inspector.bundle.manifest.about.get("data")).split(", ")
-        if split in (TRAIN, UNSPLIT) and Path(settings.data).resolve().name in learned:
-            log.warning("The model was trained on a set of this name. Photos that it has learned will flatter it.")
+        is_learned = split in (TRAIN, UNSPLIT) and Path(settings.data).resolve().name in learned
+        warnings = [_LEARNED] if is_learned else []
+        for warning in warnings:
+            log.warning("%s", warning)
         rois = [Rect(*roi) for roi in settings.rois]
         predictions = Predictions(inspector, splits[split], settings.every, rois, settings.unboxed_is_healthy)
     if not predictions.scored:
@@ -52,6 +56,7 @@ def run_evaluation(settings: EvaluationSettings) -> bool:
     manifest, engine = inspector.bundle.manifest, inspector.engine
     report = figures(predictions.scored, manifest)
     report.update(unreadable=predictions.unreadable, backend=engine.backend, precision=engine.precision)
+    report.update(split=None if split == UNSPLIT else split, warnings=warnings)
     if predictions.whole_pictures:
         report["whole_pictures"] = figures(predictions.whole_pictures, manifest)
     print(json.dumps(report) if settings.as_json else evaluation_text(report))

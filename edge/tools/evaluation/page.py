@@ -1,21 +1,21 @@
 """This module renders an evaluation as one HTML file."""
 
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import numpy as np
 
 from calibration.uncertainty import roc
 from edge.core.classes import DEFECT, HEALTHY
-from edge.core.encode import data_url, preview
+from edge.core.encode import data_url, jpeg, preview
 from edge.core.tiling import RAIL
 from edge.model.manifest import Manifest
 from edge.output.web.pages import render
 from edge.tools.evaluation.figures import as_arrays
-from edge.tools.evaluation.predictions import Predictions
+from edge.tools.evaluation.predictions import Prediction, Predictions
 from edge.vision.scale import tiles_per_km
 
 _POINTS = 300
-_MISTAKE_SIDE = 256
+_PICTURE_SIDE = 512
 
 
 def evaluation_page(data: str, report: Dict[str, Any], predictions: Predictions, manifest: Manifest) -> str:
@@ -33,11 +33,24 @@ def evaluation_page(data: str, report: Dict[str, Any], predictions: Predictions,
         "alarms": alarms,
         "history": manifest.about.get("history", []),
     }
-    mistakes = [(each, data_url(preview(each.picture, _MISTAKE_SIDE))) for each in predictions.mistakes if each.picture]
-    per_km = tiles_per_km(manifest.tiling) if manifest.tiling.mode == RAIL else None
     return render(
-        "evaluation.html", data=data, report=report, manifest=manifest, charts=charts, mistakes=mistakes, per_km=per_km
+        "evaluation.html",
+        data=data,
+        report=report,
+        manifest=manifest,
+        charts=charts,
+        mistakes=_gallery(predictions.mistakes),
+        unusable=_gallery(predictions.unusable),
+        per_km=tiles_per_km(manifest.tiling) if manifest.tiling.mode == RAIL else None,
     )
+
+
+def _gallery(predictions: Sequence[Prediction]) -> List[Tuple[Prediction, Optional[str]]]:
+    """An unusable picture is not brightened, since its darkness may be the very reason."""
+    return [
+        (each, each.picture and data_url((preview if each.tile.label else jpeg)(each.picture, _PICTURE_SIDE)))
+        for each in predictions
+    ]
 
 
 def _thinned(curve: Dict[str, np.ndarray]) -> Dict[str, List[float]]:

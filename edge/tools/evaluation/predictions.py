@@ -7,6 +7,7 @@ import threading
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from edge.core.classes import class_key, sound_class
+from edge.core.encode import fitted, shown_pixels
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result
 from edge.core.tiling import WHOLE
@@ -23,7 +24,7 @@ from engines.resample import straightened
 
 log = logging.getLogger(__name__)
 
-_MISTAKES_KEPT = 36
+_MISTAKES_KEPT, _UNUSABLE_KEPT, _UNUSABLE_SIDE = 36, 24, 512
 _UNSEEN = TileVerdict(Patch(0, 0, 0, 0, 0, 0), UNUSABLE, None, 0.0, {})
 
 
@@ -33,7 +34,7 @@ class Prediction(NamedTuple):
     truth: str
     tile: TileVerdict
     source: str
-    picture: Optional[Picture] = None  # only of the worst mistakes
+    picture: Optional[Picture] = None  # only of the worst mistakes, and of the first that are unusable
 
 
 class Predictions:
@@ -56,6 +57,7 @@ class Predictions:
         self.scored: List[Prediction] = []
         self.whole_pictures: List[Prediction] = []  # of a set whose boxes are scored one by one
         self.mistakes: List[Prediction] = []
+        self.unusable: List[Prediction] = []
         self.unreadable = 0
         by_path: Dict[str, LabelledFile] = {sample.path: sample for sample in samples}
         pipeline = Pipeline(inspector, _items(samples, manifest, every, self._scores_each_box), threading.Event(), rois)
@@ -69,7 +71,8 @@ class Predictions:
     def _add(self, sample: LabelledFile, result: Result) -> None:
         picture, tiles, classes = result.frame.picture, result.verdict.tiles, self._manifest.classes
         if picture is None or not tiles:
-            pairs = [(label, _UNSEEN) for label in labels_of(sample) or [sound_class(classes)]]
+            unseen = _UNSEEN._replace(reason=result.verdict.reason)
+            pairs = [(label, unseen) for label in labels_of(sample) or [sound_class(classes)]]
         elif sample.label is not None:
             pairs = [(sample.label, next(tile for tile in tiles if tile[1:4] == result.verdict[:3]))]
         elif self._scores_each_box:
@@ -83,13 +86,22 @@ class Predictions:
         for label, tile in pairs:
             prediction = self._prediction(label, tile, result)
             self.scored.append(prediction)
-            if picture and tile.label not in (None, prediction.truth):
+            if tile.label is None:
+                if len(self.unusable) < _UNUSABLE_KEPT:
+                    self.unusable.append(prediction._replace(picture=picture and _unusable_part(picture, tile)))
+            elif picture and tile.label != prediction.truth:
                 self.mistakes.append(prediction._replace(picture=straightened(picture, tile.patch)))
                 self.mistakes.sort(key=lambda each: each.tile.probabilities.get(each.truth, 0) - each.tile.confidence)
                 del self.mistakes[_MISTAKES_KEPT:]
 
     def _prediction(self, label: str, tile: TileVerdict, result: Result) -> Prediction:
         return Prediction(self._spelling.get(class_key(label), label), tile, result.frame.name)
+
+
+def _unusable_part(picture: Picture, tile: TileVerdict) -> Picture:
+    """Returns the tile, or the whole picture if none could be cut from it."""
+    part = picture if tile.patch == _UNSEEN.patch else straightened(picture, tile.patch)
+    return Picture(fitted(shown_pixels(part), _UNUSABLE_SIDE).copy())
 
 
 def _items(samples: Sequence[LabelledFile], manifest: Manifest, every: int, each_box: bool) -> Iterator[Item]:

@@ -6,8 +6,8 @@ from edge.core.terminal import table
 
 
 def evaluation_text(report: Dict[str, Any]) -> str:
-    confusion = [["is \\ called", *report["confusion"]]]
-    confusion += [[name, *row.values()] for name, row in report["confusion"].items()]
+    confusion = [["is \\ called", *report["confusion"], "no label"]]
+    confusion += [[name, *row.values(), report["without_label"][name]] for name, row in report["confusion"].items()]
     lines = [
         score_table(report),
         "macro-F1 is {:.2f} to {:.2f} with 95% confidence\n".format(*report["intervals"]["macro_f1"]),
@@ -28,5 +28,6 @@ def evaluation_text(report: Dict[str, Any]) -> str:
 def score_table(report: Dict[str, Any]) -> str:
     rows = [["class", "precision", "recall", "F1", "pictures"]]
     for name, scores in report["per_class"].items():
-        rows.append([name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")), scores["support"]])
+        figures = (f"{scores[key]:.3f}" if scores["support"] else "-" for key in ("precision", "recall", "f1"))
+        rows.append([name, *figures, scores["support"]])
     return f"{table(rows)}\naccuracy {report['accuracy']:.3f}, macro-F1 {report['macro_f1']:.3f}"

@@ -3,11 +3,16 @@ const tone = (name) => getComputedStyle(document.documentElement).getPropertyVal
 // Plotly reads tags and templates in its labels.
 const plain = (text) => String(text).replace(/[&<>%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const axis = (title, more) => ({ title: { text: title, standoff: 6 }, gridcolor: "#eef0f3", zeroline: false, automargin: true, ...more });
+const HAS_TOUCH = matchMedia("(any-pointer: coarse)").matches;
 
-function chart(id, traces, layout) {
-  const look = { margin: { l: 12, r: 16, t: 16, b: 48 }, font: { size: 12, color: tone("quiet") }, hovermode: "closest" };
-  const buttons = [["zoom2d", "pan2d", "resetScale2d"]];
-  Plotly.newPlot(id, traces, { ...look, ...layout }, { responsive: true, displaylogo: false, modeBarButtons: buttons });
+// Draws a chart, or draws it again. A finger on it scrolls the page, so only a mouse drags to zoom.
+function chart(id, traces, layout, buttons = ["zoom2d", "pan2d", "resetScale2d"]) {
+  const look = {
+    margin: { l: 12, r: 16, t: 16, b: 48 }, font: { size: 12, color: tone("quiet") },
+    hovermode: "closest", dragmode: HAS_TOUCH ? false : "zoom",
+  };
+  const displayModeBar = buttons.length && !HAS_TOUCH ? "hover" : false;
+  Plotly.react(id, traces, { ...look, ...layout }, { responsive: true, displaylogo: false, displayModeBar, modeBarButtons: [buttons], showTips: false });
 }
 
 // A chart does not follow the paper's width by itself.

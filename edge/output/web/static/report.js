@@ -1,6 +1,6 @@
 "use strict";
-const PAGE = 50, MOST_PRINTED = 2000;
 const FILTERS = ["class", "severity", "review", "change"].filter(byId);
+const CONTROLS = [...FILTERS, "search", "sort"];
 const ORDERS = {
   severity: (a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
   at: (a, b) => (a.at ?? Number.MAX_VALUE) - (b.at ?? Number.MAX_VALUE),
@@ -10,86 +10,60 @@ const ORDERS = {
 };
 let way = 1;
 
-class PagedTable {
-  constructor(id, toRow, none) {
-    Object.assign(this, { id, toRow, none, rows: [], start: 0 });
-    addEventListener("beforeprint", () => this.draw(0, MOST_PRINTED));
-    addEventListener("afterprint", () => this.draw(this.start, PAGE));
-  }
+const locate = (row) => () => charts.forEach((each) => each.choose(row));
+const findingsTable = new PagedTable("findings", (row) => findingRow(row, locate(row)), data.findings.length ? "No finding fits." : "No findings in what was seen.");
+const stretchesTable = new PagedTable("stretches", (row) => stretchRow(row, locate(row)), "No gap or doubt.");
+const reveal = (row) => (isFinding(row) ? findingsTable : stretchesTable).reveal(row);
+const charts = [...(byId("map") ? [new MapChart("map", reveal)] : []), new StripChart("strip", reveal)];
 
-  show(rows, start = 0) {
-    Object.assign(this, { rows, start });
-    this.draw(start, PAGE);
-  }
-
-  draw(start, count) {
-    const shown = this.rows.slice(start, start + count), total = this.rows.length;
-    byId(this.id).tBodies[0].replaceChildren(...shown.map(this.toRow));
-    byId(this.id).hidden = !total;
-    const turn = (to) => () => { this.show(this.rows, to); byId(this.id).scrollIntoView(); };
-    const buttons = [["Previous", start - count], ["Next", start + count]].map(([name, to]) =>
-      element("button", { disabled: to < 0 || to >= total, onclick: turn(to) }, name));
-    const words = total ? `${start + 1} to ${start + shown.length} of ${total}` : this.none;
-    byId(`${this.id}-pager`).replaceChildren(...(total > count ? buttons : []), words);
-  }
-}
-
-function detail(name, ...children) {
-  const cell = element("td", { className: "detail" }, ...children);
-  if (name) cell.dataset.name = name;
-  return cell;
-}
-
-function findingRow(finding) {
-  const small = (text) => text && element("small", {}, text);
-  const pictures = element("td", { className: "pictures", onclick: () => pictures.classList.toggle("large") },
-    finding.picture ? element("img", { src: finding.picture, alt: "picture" }) : small("no picture"),
-    finding.heat_map && element("img", { src: finding.heat_map, alt: "heat map" }));
-  const position = finding.latitude != null && `${finding.latitude.toFixed(6)}, ${finding.longitude.toFixed(6)}`;
-  const isRejected = finding.review === "rejected";
-  return element("tr", { id: `finding-${finding.id}` },
-    element("td", {}, String(finding.id)), pictures,
-    element("td", {}, element("b", {}, finding.class), finding.called !== finding.class && small(`model: ${finding.called || "no verdict"}`)),
-    element("td", {}, element("span", { className: `badge ${finding.severity}` }, isRejected ? "rejected" : severityName(finding.severity))),
-    detail("code", finding.code),
-    detail("", element(finding.place.is_measured ? "b" : "i", {}, finding.place.text), finding.rail && `, ${finding.rail}`, small(position), small(finding.where)),
-    detail("confidence", finding.review !== "added" && percent(finding.confidence)),
-    detail("", finding.review, small(finding.change), small(finding.change_note), small(finding.note)));
-}
-
-function stretchRow(stretch) {
-  const length = stretch.length_m == null ? "unknown" : `${stretch.length_m.toFixed(1)} m`;
-  return element("tr", {}, ...[stretch.kind, stretch.reason, length, stretch.place, stretch.rail, stretch.where].map((text) => element("td", {}, text)));
-}
-
-const findingsTable = new PagedTable("findings", findingRow, data.findings.length ? "No finding fits." : "No findings in what was seen.");
-
-function refresh() {
-  const words = byId("search").value.toLowerCase(), order = byId("sort").value;
+function refresh(start = 0) {
+  const words = byId("search").value.trim().toLowerCase(), order = byId("sort").value;
   const fits = (finding) => FILTERS.every((key) => ["", finding[key]].includes(byId(key).value)) &&
-    [finding.id, finding.class, finding.chainage, finding.code, finding.note, finding.where].join(" ").toLowerCase().includes(words);
-  findingsTable.show(data.findings.filter(fits).sort((a, b) => way * ORDERS[order](a, b) || ORDERS.at(a, b)));
+    [finding.id, finding.class, finding.chainage, finding.rail, finding.code, finding.note, finding.where].join(" ").toLowerCase().includes(words);
+  const rows = data.findings.filter(fits).sort((a, b) => way * ORDERS[order](a, b) || ORDERS.severity(a, b) || ORDERS.confidence(a, b) || ORDERS.at(a, b));
+  findingsTable.show(rows, start);
+  const charted = rows.filter((finding) => finding.review !== "rejected" || byId("review").value === "rejected");
+  for (const each of charts) each.show(charted);
+  sayWhatIsFiltered(rows.length, words);
   const isRising = (way > 0) !== ["severity", "confidence"].includes(order);
   for (const heading of document.querySelectorAll("[data-sort]")) {
     heading.setAttribute("aria-sort", heading.dataset.sort !== order ? "none" : isRising ? "ascending" : "descending");
   }
+  remember();
 }
 
-function reveal(id) {
-  for (const key of [...FILTERS, "search"]) byId(key).value = "";
-  refresh();
-  const index = findingsTable.rows.findIndex((finding) => finding.id === id);
-  findingsTable.show(findingsTable.rows, index - (index % PAGE));
-  byId(`finding-${id}`).querySelector(".pictures").classList.add("large");
-  byId(`finding-${id}`).scrollIntoView({ block: "center" });
+function sayWhatIsFiltered(count, words) {
+  const terms = FILTERS.filter((key) => byId(key).value).map((key) => `${key} ${byId(key).selectedOptions[0].text}`);
+  if (words) terms.push(`search “${words}”`);
+  const textContent = `Filtered by ${terms.join(", ")}. The charts and the list show ${count} of ${data.findings.length} findings.`;
+  for (const note of document.querySelectorAll(".filtered")) Object.assign(note, { textContent, hidden: !terms.length });
+  byId("clear").disabled = !terms.length;
+}
+
+// The browser's history keeps the controls and the list together, for Back and for a reload.
+function remember() {
+  history.replaceState({ values: Object.fromEntries(CONTROLS.map((key) => [key, byId(key).value])), way, start: findingsTable.start }, "");
+}
+
+function restore() {
+  const { values = {}, start = 0, way: rememberedWay = 1 } = history.state ?? {};
+  for (const key of CONTROLS) byId(key).value = values[key] ?? (key === "sort" ? "severity" : "");
+  for (const key of FILTERS) byId(key).selectedIndex = Math.max(0, byId(key).selectedIndex);  // the file may have been written anew
+  way = rememberedWay;
+  refresh(start);
 }
 
 for (const key of FILTERS) {
-  const values = [...new Set(data.findings.map((finding) => finding[key]))].filter(Boolean).sort();
+  const present = new Set(data.findings.map((finding) => finding[key]));
+  const values = key === "severity" ? SEVERITIES.filter((each) => present.has(each)).reverse() : [...present].filter(Boolean).sort();
   byId(key).append(new Option("all", ""), ...values.map((value) => new Option(key === "severity" ? severityName(value) : value, value)));
 }
-for (const key of [...FILTERS, "search"]) byId(key).oninput = refresh;
+for (const key of [...FILTERS, "search"]) byId(key).oninput = () => refresh();
 byId("sort").oninput = () => { way = 1; refresh(); };
+byId("clear").onclick = () => {
+  for (const key of [...FILTERS, "search"]) byId(key).value = "";
+  refresh();
+};
 for (const heading of document.querySelectorAll("[data-sort]")) {
   heading.onclick = () => {
     way = byId("sort").value === heading.dataset.sort ? -way : 1;
@@ -97,12 +71,7 @@ for (const heading of document.querySelectorAll("[data-sort]")) {
     refresh();
   };
 }
-refresh();
-new PagedTable("stretches", stretchRow, "No gap or doubt.").show(data.stretches);
-
-const standing = data.findings.filter((finding) => finding.review !== "rejected");
-if (byId("map")) drawMap(standing);
-drawStrip(standing);
-for (const node of document.querySelectorAll(".js-plotly-plot")) {
-  node.on("plotly_click", ({ points }) => points[0].customdata != null && reveal(points[0].customdata));
-}
+byId("findings-pager").addEventListener("click", remember);
+addEventListener("hashchange", remember);
+stretchesTable.show(data.stretches);
+restore();
