@@ -35,7 +35,7 @@ def fit_novelty(retained: RetainedData, held_out: np.ndarray) -> tuple[Novelty, 
     if not len(ood):
         return novelty, _MARGIN * float(familiar)
     scale, sides = training.std() + 1e-9, np.repeat([0, 1], [len(training), len(ood)])
-    line = LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
+    line = LogisticRegression(alpha=10, class_weight="balanced", max_iter=1000)
     line.fit(np.concatenate([training, ood]) / scale, sides)
     weights = line.coef_[0] / scale
     # Real things lie nearer to rail than synthetic ones do, so the line moves as near to the rail as it can.

@@ -14,8 +14,9 @@ from edge.survey.mark import Mark
 log = logging.getLogger(__name__)
 
 PRESETS = Path(__file__).with_name("severity.csv")
-NO_ALARM, *_ = SEVERITIES = ("none", "low", "medium", "high", "critical")
-_, CRITICAL = SERIOUS = ("high", "critical")
+NO_ALARM, CRITICAL = "none", "critical"
+SEVERITIES = (NO_ALARM, "low", "medium", "high", CRITICAL)
+SERIOUS = ("high", CRITICAL)
 USUAL_THRESHOLD = 0.5
 _UNKNOWN_DEFECT = "medium"
 _COLUMNS = {

@@ -30,7 +30,8 @@ def ballast(random: Random, shape: Shape, head_px: float) -> np.ndarray:
     count = int(shape[0] * shape[1] / stone_px**2) + 3
     seeds = np.ones(shape, np.uint8)
     seeds[random.randint(shape[0], size=count), random.randint(shape[1], size=count)] = 0
-    stones = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    cells = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    stones = np.asarray(cells, np.int32)
     shade = random.lognormal(0, random.uniform(0.15, 0.5), int(stones.max()) + 1).astype(np.float32)[stones]
     if stone_px > 4:
         inside = cv2.morphologyEx(stones.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((2, 2))) == 0
