@@ -1,0 +1,178 @@
+"""This module learns how the fastenings on one side of a rail look, and tells how one differs from them."""
+
+import collections
+import statistics
+from typing import Deque, List, NamedTuple, Optional, Sequence, Tuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from edge.core.fastenings import HIDDEN, MISSING, SOUND, UNUSUAL
+from edge.vision.fastenings.edges import edges
+
+SIZE, SLACK, CELL = 20, 3, 2  # a glimpse has SIZE cells a side, and SLACK more all round, of CELL pixels each
+_FEWEST = 5  # fastenings that are alike make a kind
+_MOST_KINDS, _REMEMBERED, _WELL_KNOWN, _LEARNING_RATE = 3, 48, 20, 0.06
+_LEAST_OF_A_KIND, _LEAST_OF_A_FURTHER_KIND, _NO_LIKENESS = 0.42, 0.55, 0.22
+# These are ratios to what is usual for the kind.
+_BARE, _WHOLE, _CLUTTERED, _ROUGH, _DARK = 0.55, 0.85, 1.7, 2.0, 0.3
+_RAISED = 2.5  # a fastening's edges, as a multiple of its sleeper's
+_GLARE = 245
+_TAPER = np.outer(*[np.hanning(SIZE + 2)[1:-1]] * 2).astype(np.float32)
+_CORE = np.flatnonzero(_TAPER > 0.4)
+_Box = Tuple[slice, slice]
+_UNSHIFTED = slice(SLACK, SLACK + SIZE), slice(SLACK, SLACK + SIZE)
+
+
+class Glimpse:
+    """A glimpse is the place of one fastening, as edges."""
+
+    def __init__(self, grey: np.ndarray, is_ground: np.ndarray) -> None:
+        """`is_ground` is 0 for each column of cells that shows the rail's head, and otherwise 1."""
+        cells, mask = edges(grey, CELL), is_ground[:, None]
+        shape = cv2.GaussianBlur(cells / np.sqrt(cells[..., :1] + np.float32(0.004)), (3, 3), 0.6)
+        # The edges of the rail and of the sleeper run right through, and are there with or without a fastening.
+        shape = (shape - shape.mean(axis=0)) * mask
+        self.shape = (shape - shape.sum(axis=1, keepdims=True) / max(float(mask.sum()), 1.0)) * mask
+        self.power = np.einsum("ijk,ijk->ij", self.shape, self.shape)
+        self.strength = cv2.GaussianBlur(cells[..., 0], (3, 3), 0.6) + np.float32(0.002)
+        quarter = len(grey) // 4
+        self.level = cv2.mean(grey[quarter:-quarter, quarter:-quarter])[0]
+        self.is_ground = is_ground
+
+
+class Comparison(NamedTuple):
+    """This is how a glimpse compares with a kind of fastening, where the two fit best."""
+
+    likeness: float  # a correlation
+    relief: float  # the strength of the edges where the fastening has its own
+    clutter: float  # and around it, where the sleeper is smooth
+    roughness: float  # and even in the smoother parts of its middle
+    level: float
+    box: _Box
+
+
+class Kind:
+    """A kind is the mean of fastenings that look alike. It follows slow changes, as of the light."""
+
+    def __init__(self, first: Glimpse) -> None:
+        self._shape, self._strength = first.shape[_UNSHIFTED].copy(), first.strength[_UNSHIFTED].copy()
+        self._is_ground, self._count = first.is_ground[_UNSHIFTED[1]], 1
+        self._recent: Deque[Comparison] = collections.deque(maxlen=_REMEMBERED)
+        self._take_stock()
+        self.usual = self.compare(first)
+
+    def _take_stock(self) -> None:
+        self._weighted = (self._shape * _TAPER[..., None]).ravel()
+        self._norm = float(np.sqrt(self._weighted.dot(self._shape.ravel())))
+        self._busy = _CORE[self._shape[..., 0].ravel()[_CORE].argsort()[len(_CORE) // 2 :]]
+        near_edges = cv2.dilate(self._strength, np.ones((3, 3), np.uint8)) * (1 + 4 * _TAPER) + (1 - self._is_ground)
+        self._quiet = near_edges.ravel().argsort()[: SIZE * SIZE // 4]
+
+    def compare(self, glimpse: Glimpse) -> Comparison:
+        powers = _shifted(glimpse.power).dot(_TAPER.ravel())
+        matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers) * self._norm + 1e-9)
+        row, column = divmod(int(matches.argmax()), 2 * SLACK + 1)
+        box = (slice(row, row + SIZE), slice(column, column + SIZE)) if matches.max() > _NO_LIKENESS else _UNSHIFTED
+        strength = glimpse.strength[box].ravel()
+        shares = (self._busy, 0.5), (self._quiet, 0.5), (_CORE, 0.25)
+        relief, clutter, roughness = (float(np.sort(strength[at])[int(share * len(at))]) for at, share in shares)
+        return Comparison(float(matches.max()), relief, clutter, roughness, glimpse.level + 1, box)
+
+    def learn(self, glimpse: Glimpse, comparison: Comparison) -> None:
+        self._count += 1
+        rate = max(1 / self._count, _LEARNING_RATE)
+        self._shape += rate * (glimpse.shape[comparison.box] - self._shape)
+        self._strength += rate * (glimpse.strength[comparison.box] - self._strength)
+        self._recent.append(comparison)
+        latest = list(self._recent)[-_REMEMBERED // 3 :]
+        self.usual = Comparison(*map(statistics.median, list(zip(*latest))[:-1]), _UNSHIFTED)  # type: ignore[call-arg]
+        self._take_stock()
+
+    @property
+    def least_likeness(self) -> float:
+        """Give the likeness below which a fastening is not of this kind. It rises once all have proved much alike."""
+        least = min(0.62 * self.usual.likeness, 0.48)
+        if len(self._recent) < _WELL_KNOWN:
+            return least
+        return max(least, min(min(each.likeness for each in self._recent) - 0.22, 0.66))
+
+    def state_of(self, seen: Comparison) -> str:
+        usual = self.usual
+        relief, roughness = seen.relief / usual.relief, seen.roughness / usual.roughness
+        # The fainter its edges, the more alike it has to be.
+        least = self.least_likeness * float(np.interp(relief, (0.75, 1.0), (1.0, 0.58)))
+        least = float(np.interp(max(relief, roughness), (0.4, 0.7), (max(0.8 * usual.likeness, 0.6), least)))
+        if seen.likeness >= least:
+            return SOUND
+        is_unlit = seen.level < _DARK * usual.level or seen.level > max(_GLARE, 1.1 * usual.level)
+        is_rough, clutter = seen.roughness > _ROUGH * usual.clutter, seen.clutter / usual.clutter
+        is_buried = clutter > (_CLUTTERED if is_rough or relief > _BARE else 2 * _CLUTTERED)
+        is_heap = is_rough and roughness > _WHOLE and seen.likeness < _NO_LIKENESS
+        # Stones that lie on a fastening add to its edges, where damage takes some away.
+        is_strewn = relief > 0.95 and roughness > _WHOLE and (clutter > 1 or seen.likeness > _NO_LIKENESS)
+        if is_unlit or is_buried or is_heap or is_strewn:
+            return HIDDEN
+        return MISSING if relief < _BARE else UNUSUAL
+
+
+def _shifted(cells: np.ndarray) -> np.ndarray:
+    """Return a row for each way in which the glimpse may be shifted."""
+    steps = 2 * SLACK + 1
+    view = as_strided(cells, (steps, steps, SIZE, SIZE, *cells.shape[2:]), cells.strides[:2] + cells.strides)
+    return view.reshape(steps * steps, -1)
+
+
+def _kind_among(glimpses: Sequence[Glimpse]) -> Optional[Kind]:
+    """Return the kind that several of them share, or None."""
+    if len(glimpses) < _FEWEST:
+        return None
+    inner = np.array([(each.shape[_UNSHIFTED] * _TAPER[..., None]).ravel() for each in glimpses])
+    inner /= np.linalg.norm(inner, axis=1, keepdims=True) + 1e-9
+    pairs = inner.dot(inner.T)
+    first, *others = (glimpses[at] for at in (-pairs[np.median(pairs, axis=1).argmax()]).argsort())
+    kind, members = Kind(first), 1
+    for each in others:  # each is compared before it is learned, and so never with itself
+        comparison = kind.compare(each)
+        if comparison.likeness > 0.75 * _LEAST_OF_A_KIND if members < 3 else kind.state_of(comparison) == SOUND:
+            kind.learn(each, comparison)
+            members += 1
+    return kind if members >= _FEWEST and kind.usual.likeness >= _LEAST_OF_A_KIND else None
+
+
+class Judge:
+    """Judges the fastenings on one side of one rail. It knows the last few kinds that it has met."""
+
+    def __init__(self) -> None:
+        self._kinds: List[Kind] = []  # the latest first
+
+    @property
+    def has_learned(self) -> bool:
+        return bool(self._kinds)
+
+    def judge(self, glimpse: Glimpse) -> Tuple[str, float]:
+        """Return the fastening's state and a confidence in it. It learns from a sound one."""
+        verdicts = []
+        for kind in self._kinds:
+            seen = kind.compare(glimpse)
+            state, share = kind.state_of(seen), min(1.0, max(0.0, seen.likeness / kind.usual.likeness))
+            if state == SOUND:
+                kind.learn(glimpse, seen)
+                self._kinds.insert(0, self._kinds.pop(len(verdicts)))
+                return SOUND, share
+            verdicts.append((state, 1 - share / 2))
+        return verdicts[0] if verdicts else (HIDDEN, 0.0)
+
+    def learn_kind(self, strangers: Sequence[Glimpse]) -> bool:
+        """Learn a further kind if several of these are alike, and are not just bare sleepers."""
+        kind = _kind_among(strangers)
+        if kind is None:
+            return False
+        relief, clutter = kind.usual.relief, kind.usual.clutter
+        if self._kinds and kind.usual.likeness < _LEAST_OF_A_FURTHER_KIND:  # odd ones may only be odd alike
+            return False
+        if self._kinds and relief < _BARE * self._kinds[0].usual.relief and relief < _RAISED * clutter:
+            return False
+        self._kinds = [kind, *self._kinds[: _MOST_KINDS - 1]]
+        return True
