@@ -8,6 +8,7 @@ from pathlib import Path
 from edge.commands import data_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command
+from edge.core.fastenings import FASTENING
 from edge.core.tiling import AUTO, MODES
 from edge.model.votes import VOTES
 from training import options, require_python
@@ -61,9 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     model.add_argument("--rate", type=at_least(1e-9), help="This is the highest learning rate.")
     model.add_argument(
         "--framing",
-        choices=(AUTO, *MODES),
+        choices=(AUTO, *MODES, FASTENING),
         default=AUTO,
-        help="Judge whole pictures, or tiles along the rail (default: rail if the photos show that).",
+        help="Judge whole pictures, tiles along the rail, or each fastening (default: rail if the photos show that).",
     )
     return run_command(parser, _train, argv)
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.classes import HEALTHY, TrackClass, class_key, sound_class
+from edge.core.fastenings import OF_FASTENINGS
 from edge.core.tiling import WHOLE, Tiling
-from edge.tools.dataset.regions import box_in_tile, span_along, whole_and_boxes
+from edge.tools.dataset.regions import around_fastenings, box_in_tile, span_along, whole_and_boxes
 from edge.tools.dataset.sample import Box, LabelledFile
 from engines.patch import Patch, Region
 from engines.picture import Picture
@@ -49,7 +50,10 @@ class Cutter:
 
     def cut(self, picture: Picture, sample: LabelledFile) -> Pieces:
         if sample.label is None and self._tiling.mode == WHOLE and not self._framer.has_regions:
-            regions = whole_and_boxes(sample.boxes, picture, self._classes)
+            if self._tiling == OF_FASTENINGS:
+                regions = around_fastenings(sample.boxes, picture)
+            else:
+                regions = whole_and_boxes(sample.boxes, picture, self._classes)
             return Pieces.joined(
                 [self._one(picture, rect, self._label(name), 1 / len(regions)) for rect, name in regions]
             )

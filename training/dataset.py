@@ -11,11 +11,12 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.core.classes import HEALTHY, TrackClass, class_key, usual_role
+from edge.core.fastenings import FASTENING, OF_FASTENINGS
 from edge.core.frame import Frame, UnreadableError
-from edge.core.tiling import RAIL, Tiling
+from edge.core.tiling import AUTO, RAIL, Tiling
 from edge.input.files import sampled_items
 from edge.tools.dataset.layouts import is_survey, read_sets
-from edge.tools.dataset.regions import scorable
+from edge.tools.dataset.regions import scorable, suited_to
 from edge.tools.dataset.sample import TEST, TRAIN, UNSPLIT, VAL, LabelledFile, class_indexes, labels_of
 from engines.base import usable_cores
 from engines.errors import RailedgeError
@@ -23,7 +24,7 @@ from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec
 from training.copies import copies, perceptual_hash
 from training.cutting import Cutter, Pieces
-from training.framing import Framer, NoRailError
+from training.framing import Framer, NoRailError, describe_tiling
 from training.photos import Photo, Photos
 from training.settings import DataSettings
 from training.splits import hold_out
@@ -61,9 +62,12 @@ class Dataset:
         self, tiling: Tiling, known: Sequence[str] = (), roles: Mapping[str, str] | None = None
     ) -> list[str]:
         """Return the names of the classes. Those in `known` come first, and keep their order and spelling."""
-        found = {class_key(label): label for sample in reversed(self._training) for label in labels_of(sample)}
+        training = suited_to(tiling, self._training)
+        if not training:
+            raise RailedgeError(f"No reviewed picture or box suits a model of {describe_tiling(tiling)}. Label some.")
+        found = {class_key(label): label for sample in reversed(training) for label in labels_of(sample)}
         has_sound = HEALTHY in (roles or {}).values() or HEALTHY in map(usual_role, [*known, *found.values()])
-        has_unboxed = any(s.label is None and (tiling.mode == RAIL or not s.boxes) for s in self._training)
+        has_unboxed = any(s.label is None and (tiling.mode == RAIL or not s.boxes) for s in training)
         if has_unboxed and self._settings.unboxed_is_healthy and not has_sound:
             found[HEALTHY] = HEALTHY  # the track that has no box
         names = [*known, *sorted(name for key, name in found.items() if key not in map(class_key, known))]
@@ -75,7 +79,12 @@ class Dataset:
 
     def choose_tiling(self) -> Tiling:
         """Choose how the pictures are cut, from some that are spread all through the sets."""
-        return self._framer.choose_tiling(self._decoded(self._previewed), self._settings.framing)
+        framing, fastenings = self._settings.framing, sum(bool(sample.is_fastening) for sample in self._training)
+        if framing == FASTENING or (framing == AUTO and fastenings == len(self._training)):
+            return OF_FASTENINGS
+        if fastenings:
+            log.warning("%d pictures of fastenings are left out. --framing fastening trains on them.", fastenings)
+        return self._framer.choose_tiling(self._decoded(suited_to(Tiling(), self._previewed)), framing)
 
     def is_grey(self) -> bool:
         """Tell whether the previewed pictures have no colour. Those that have been read are not read again."""
@@ -106,7 +115,9 @@ class Dataset:
         # Sets may share runs, so they are split as one. Surveys apart, or a whole review might go unlearned.
         unsplit: dict[bool, list[Photo]] = {False: [], True: []}
         for root, splits in zip(self._settings.paths, self._sets):
-            splits = {key: scorable(samples, classes, unboxed_is_healthy) for key, samples in splits.items()}
+            splits = {
+                key: scorable(suited_to(tiling, each), classes, unboxed_is_healthy) for key, each in splits.items()
+            }
             class_indexes([name for key in (TRAIN, VAL) for s in splits.get(key, ()) for name in labels_of(s)], names)
             own, given = (self._read(splits.get(key, []), spec.grey, cutter) for key in (TRAIN, VAL))
             tests += self._read(splits.get(TEST, []), spec.grey, None)

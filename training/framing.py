@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from edge.core.fastenings import OF_FASTENINGS
 from edge.core.frame import UnreadableError
 from edge.core.tiling import RAIL, WHOLE, Tiling
 from edge.core.view import NO_RAIL, View
@@ -89,6 +90,8 @@ class Framer:
 
 
 def describe_tiling(tiling: Tiling) -> str:
+    if tiling == OF_FASTENINGS:
+        return "each fastening that the fastener task finds"
     return (
         "whole pictures" if tiling.mode == WHOLE else f"tiles along the rail, trained at {tiling.tile_pixels} px a side"
     )

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Optional, Tuple
 
+from edge.core.fastenings import FASTENERS
 from engines.picture import Picture
 
 FINDING, UNCERTAIN, GAP = "finding", "uncertain", "gap"
@@ -84,8 +85,8 @@ class Mark(NamedTuple):
         return bool(self.outline), self.confidence
 
     def touches(self, other: "Mark") -> bool:
-        """Tells whether the two are parts of one mark. Samples never are."""
-        if self.kind != other.kind or self.rail != other.rail or self.kind == SAMPLE:
+        """Tells whether the two are parts of one mark. Samples never are, and nor are two fastenings."""
+        if self.kind != other.kind or self.rail != other.rail or self.kind == SAMPLE or self.task == FASTENERS:
             return False
         if (self.label, self.reason, self.task) != (other.label, other.reason, other.task):
             return False

@@ -5,6 +5,8 @@ import math
 from typing import List, Optional, Sequence, Tuple
 
 from edge.core.classes import HEALTHY, STORED_ROLES, TrackClass, class_key, sound_class
+from edge.core.fastenings import OF_FASTENINGS
+from edge.core.tiling import Tiling
 from edge.tools.dataset.sample import IGNORED, Box, LabelledFile
 from engines.patch import Patch
 from engines.picture import Picture, Rect
@@ -12,10 +14,17 @@ from engines.picture import Picture, Rect
 log = logging.getLogger(__name__)
 
 _ENOUGH_OF_A_BOX = 0.6
-_MARGIN = 0.1
+_MARGIN, _SLEEPER_SHOWN = 0.1, 1.15
 _LEAST_SIDE = 16
 LabelledRect = Tuple[Rect, str]
 Span = Tuple[float, float]
+
+
+def suited_to(tiling: Tiling, samples: Sequence[LabelledFile]) -> List[LabelledFile]:
+    """A survey has pictures of rail and of fastenings, and a model is for one or the other."""
+    if tiling != OF_FASTENINGS:
+        return [sample for sample in samples if not sample.is_fastening]
+    return [sample for sample in samples if sample.is_fastening is not False and (sample.label or sample.boxes)]
 
 
 def scorable(
@@ -77,6 +86,17 @@ def whole_and_boxes(boxes: Sequence[Box], picture: Picture, classes: Sequence[Tr
         return [] if boxes else [(picture.whole, sound_class(classes))]
     worst = min(known, key=lambda b: (role_of[class_key(b.label)], (b.left - b.right) * (b.bottom - b.top)))
     return [(picture.whole, worst.label), *((_close_up(box, picture), box.label) for box in known)]
+
+
+def around_fastenings(boxes: Sequence[Box], picture: Picture) -> List[LabelledRect]:
+    """Return a close-up of each box, and a square with some of the sleeper, as the fastener task cuts it."""
+    (width, height), regions = picture.size, []
+    for box in (each for each in boxes if each.label != IGNORED):
+        half = _SLEEPER_SHOWN * max((box.right - box.left) * width, (box.bottom - box.top) * height) / 2
+        x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
+        square = Box(box.label, x - half / width, y - half / height, x + half / width, y + half / height)
+        regions += [(_close_up(each, picture), box.label) for each in (box, square)]
+    return regions
 
 
 def _close_up(box: Box, picture: Picture) -> Rect:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from edge.core.fastenings import FASTENERS
 from edge.survey.reader import Survey
 from edge.tools.dataset.sample import UNSPLIT, LabelledFile, Splits
 from engines.errors import RailedgeError
@@ -16,6 +17,7 @@ def read_reviewed(root: str) -> Splits:
             f"{survey.identity}/{item['source_number']:06d}/{item['frame']:09d}",
             item["reviewed_class"],
             recording="" if item["time_s"] is None else f"{survey.identity}/{item['source_number']}",
+            is_fastening=item.get("task") == FASTENERS,
         )
         for item in survey.items
         if item["reviewed_class"] and item["picture"]

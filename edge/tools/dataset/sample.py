@@ -37,6 +37,7 @@ class LabelledFile(NamedTuple):
     label: Optional[str]  # None if its boxes tell
     boxes: Tuple[Box, ...] = ()
     recording: str = ""  # the video that it comes from
+    is_fastening: Optional[bool] = None  # only a survey knows
 
 
 Splits = Dict[str, List[LabelledFile]]

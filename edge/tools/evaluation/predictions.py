@@ -8,6 +8,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from edge.core.classes import class_key, sound_class
 from edge.core.encode import fitted, shown_pixels
+from edge.core.fastenings import OF_FASTENINGS
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result
 from edge.core.tiling import WHOLE
@@ -16,7 +17,7 @@ from edge.input.files import sampled_items
 from edge.inspector import Inspector
 from edge.model.manifest import Manifest
 from edge.runtime.pipeline import Pipeline
-from edge.tools.dataset.regions import box_in_tile, scorable, whole_and_boxes
+from edge.tools.dataset.regions import box_in_tile, scorable, suited_to, whole_and_boxes
 from edge.tools.dataset.sample import LabelledFile, class_indexes, labels_of
 from engines.patch import Patch
 from engines.picture import Picture, Rect
@@ -51,7 +52,7 @@ class Predictions:
         self._unboxed_is_healthy = unboxed_is_healthy
         self._scores_each_box = inspector.bundle.manifest.tiling.mode == WHOLE and not rois
         self._manifest = manifest = inspector.bundle.manifest
-        samples = scorable(samples, manifest.classes, unboxed_is_healthy)
+        samples = scorable(suited_to(manifest.tiling, samples), manifest.classes, unboxed_is_healthy)
         class_indexes([label for sample in samples for label in labels_of(sample)], manifest.class_names)
         self._spelling = {class_key(name): name for name in manifest.class_names}
         self.scored: List[Prediction] = []
@@ -77,7 +78,8 @@ class Predictions:
             pairs = [(sample.label, next(tile for tile in tiles if tile[1:4] == result.verdict[:3]))]
         elif self._scores_each_box:
             pairs = [(label, tile) for (_, label), tile in zip(whole_and_boxes(sample.boxes, picture, classes), tiles)]
-            self.whole_pictures += [self._prediction(label, tile, result) for label, tile in pairs[:1]]
+            if self._manifest.tiling != OF_FASTENINGS:
+                self.whole_pictures += [self._prediction(label, tile, result) for label, tile in pairs[:1]]
             pairs = pairs[1:] or pairs
         else:
             shown = [(box_in_tile(sample.boxes, tile.patch, picture.size), tile) for tile in tiles]
