@@ -1,5 +1,6 @@
 """This module takes a picture to its verdict, for every command and for the Python API."""
 
+import threading
 import time
 from pathlib import Path
 from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
@@ -15,7 +16,7 @@ from edge.model.bundle import Bundle
 from edge.model.finder_engines import open_finder
 from edge.model.heat import HeatMaps, overlaid
 from edge.model.judge import Judge
-from edge.vision.finder import CloseUp
+from edge.vision.finder import CloseUp, RailFinder
 from edge.vision.tiler import Tiler
 from engines.base import Cut
 from engines.picture import Picture, Rect
@@ -38,16 +39,16 @@ class Inspector:
     """
 
     def __init__(
-        self, model: Union[str, Path, None] = None, precision: Optional[str] = None, backend: Optional[str] = None
+        self,
+        model: Union[str, Path, Bundle, None] = None,
+        precision: Optional[str] = None,
+        backend: Optional[str] = None,
     ) -> None:
-        self.bundle = Bundle(model)
+        self.bundle = model if isinstance(model, Bundle) else Bundle(model)
         self.head = self.bundle.head.fastest()
         self.engine = open_engine(self.bundle, self.head, backend, precision)
-        try:
-            self._finder = open_finder(self.engine) if self.bundle.manifest.tiling.mode == RAIL else None
-        except BaseException:
-            self.engine.close()
-            raise
+        self._opened_finder: Optional[RailFinder] = None
+        self._opening = threading.Lock()
         self._judge = Judge(self.bundle, self.head)
         self._heat_maps: Optional[HeatMaps] = None
 
@@ -59,11 +60,19 @@ class Inspector:
     def tiler(self, rois: Sequence[Rect] = ()) -> Tiler:
         """Return a new tiler, for one photo or for the frames of one video."""
         manifest = self.bundle.manifest
-        return Tiler(manifest.tiling, self._finder, rois, narrowest=manifest.input.width)
+        return Tiler(manifest.tiling, None if rois else self._finder(), rois, narrowest=manifest.input.width)
 
     def close_ups(self, pictures: Sequence[Picture]) -> List[CloseUp]:
         """Return what a tiler would ask the finder of each photo, in one batch. It is empty for whole pictures."""
-        return self._finder.close_ups(pictures) if self._finder and pictures else []
+        finder = self._finder() if pictures else None
+        return finder.close_ups(pictures) if finder else []
+
+    def _finder(self) -> Optional[RailFinder]:
+        """It is opened at its first use, since given regions and a further task need none."""
+        with self._opening:
+            if self._opened_finder is None and self.bundle.manifest.tiling.mode == RAIL:
+                self._opened_finder = open_finder(self.engine)
+            return self._opened_finder
 
     def judge(self, picture: Picture, view: View) -> Judgement:
         return self.judge_all([(picture, view)])[0]

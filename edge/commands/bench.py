@@ -4,10 +4,11 @@ import argparse
 import os
 from typing import Optional, Sequence
 
-from edge.commands import options
+from edge.commands import options, source_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals
 from edge.commands.survey_options import add_view_length
+from engines.errors import UsageError
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
@@ -15,7 +16,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         "edge-bench",
         description="Measure the pipeline that edge-infer runs. Files are looped; with no input, a rendered rail is.",
     )
-    options.add_source_options(parser)
+    source_options.add_source_options(parser)
     options.add_model_options(parser)
     parser.add_argument("--seconds", type=at_least(0.1), default=5.0, help="seconds to measure for (default: 5)")
     parser.add_argument("--warmup", type=at_least(0.0), default=1.0, help="seconds to leave out first (default: 1)")
@@ -31,7 +32,9 @@ def _plot_path(path: str) -> str:
 
 
 def _bench(arguments: argparse.Namespace) -> int:
-    source = options.source_settings(arguments)
+    source, *further = source_options.source_settings(arguments)
+    if further:
+        raise UsageError("edge-bench measures one camera's recordings. Give --recordings once")
     source = source._replace(demo=source.demo or not (source.paths or source.camera))
     source.check()
     from edge.tools.bench.job import BenchSettings, run_bench

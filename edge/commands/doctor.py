@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Optional, Sequence
 
-from edge.commands import options
+from edge.commands import options, source_options
 from edge.commands.settings_file import SettingsUse
 from edge.commands.shell import DONE, FAILED, run_command
 from edge.tools.doctor.job import DoctorSettings, run_doctor
@@ -24,7 +24,8 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     )
     parser.add_argument("--positions", metavar="FILE", help="only read a position file, and say what it holds")
     options.add_camera_options(parser)
-    options.add_model_options(parser)
+    options.add_model_options(parser, may_repeat=True)
+    source_options.allow_one_for_each_camera(parser)
     return run_command(parser, _doctor, argv, SettingsUse(ignored=("positions",)))
 
 
@@ -37,7 +38,7 @@ def _doctor(arguments: argparse.Namespace) -> int:
         return DONE
     settings = DoctorSettings(
         model=options.model_settings(arguments),
-        camera=options.camera_settings(arguments),
+        cameras=source_options.camera_settings(arguments),
         build_engine=arguments.build_engine,
         self_test=arguments.self_test,
         as_json=arguments.json,

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Optional, Sequence
 
-from edge.commands import network_options, options, survey_options
+from edge.commands import network_options, options, source_options, survey_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals
 from edge.output.settings import ViewSettings
@@ -16,21 +16,26 @@ log = logging.getLogger(__name__)
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser("edge-infer", description="Inspect photos, videos or a camera for track defects.")
-    options.add_source_options(parser)
-    options.add_model_options(parser)
+    source_options.add_source_options(parser)
+    options.add_model_options(parser, may_repeat=True)
     survey_options.add_position_options(parser)
     survey_options.add_survey_options(parser)
     group = network_options.add_network_options(parser, "the live view, and Prometheus metrics at /metrics")
     group.add_argument("--show", action="store_true", help="show the live view in a window, or else in the browser")
     group.add_argument("--save-video", type=Path, metavar="FILE", help="save the live view as .mp4 or .avi")
-    parser.add_argument("--frames", type=at_least(1), metavar="N", help="stop after N frames")
+    parser.add_argument("--frames", type=at_least(1), metavar="N", help="stop after N frames of each camera")
+    source_options.allow_one_for_each_camera(parser)
     return run_command(parser, lambda arguments: _infer(_settings(arguments), arguments.json), argv)
 
 
 def _settings(arguments: argparse.Namespace) -> InspectionSettings:
     views = ViewSettings(arguments.show, network_options.wants_server(arguments), save_video=arguments.save_video)
+    source, *further = (
+        each._replace(max_frames=arguments.frames) for each in source_options.source_settings(arguments)
+    )
     settings = InspectionSettings(
-        source=options.source_settings(arguments)._replace(max_frames=arguments.frames),
+        source=source,
+        further_sources=further,
         model=options.model_settings(arguments),
         positions=survey_options.position_settings(arguments),
         survey=survey_options.survey_settings(arguments),

@@ -3,11 +3,19 @@
 import argparse
 
 from edge.commands.argument_types import at_least, size_in_pixels
-from edge.runtime.settings import BACKENDS, COLOURS, PRECISIONS, CameraSettings, ModelSettings, Region, SourceSettings
+from edge.commands.repeats import allow_repeats, values_of
+from edge.runtime.settings import BACKENDS, COLOURS, PRECISIONS, STARTER, ModelSettings, Region
+
+REGION_HELP = "the rail or region to judge, in pixels of the upright picture; may be repeated"
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="BUNDLE", help="a folder from edge-export (default: the starter)")
+def add_model_options(parser: argparse.ArgumentParser, may_repeat: bool = False) -> None:
+    more = "; repeat it to run several in one pass" if may_repeat else ""
+    parser.add_argument(
+        "--model", metavar="BUNDLE", help=f"a folder from edge-export, or `{STARTER}` (the default){more}"
+    )
+    if may_repeat:
+        allow_repeats(parser, "model")
     parser.add_argument(
         "--precision",
         type=str.lower,
@@ -24,14 +32,14 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="write only JSON to stdout")
 
 
-def add_camera_options(parser: argparse.ArgumentParser) -> None:
+def add_camera_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     camera = parser.add_argument_group("camera")
     camera.add_argument(
         "--camera",
         nargs="?",
         const="auto",
         metavar="ID|URL",
-        help="alone, the first camera; or a number, csi:N, a URL, gst:PIPELINE, or a video to replay",
+        help="alone, the first camera; or a number, csi:N, a URL, gst:PIPELINE, or a video to replay; may be repeated",
     )
     camera.add_argument(
         "--camera-size", type=size_in_pixels, metavar="WxH", help="the picture size (default: 1280x720 if it has that)"
@@ -40,13 +48,7 @@ def add_camera_options(parser: argparse.ArgumentParser) -> None:
     camera.add_argument(
         "--camera-colour", type=str.lower, choices=COLOURS, help="its colour space (default: what the stream says)"
     )
-
-
-def add_source_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="photos, videos, or folders of them")
-    add_camera_options(parser)
-    parser.add_argument("--demo", action="store_true", help="inspect rendered track")
-    add_region_option(parser)
+    return camera
 
 
 def add_region_option(parser: "argparse._ActionsContainer") -> None:
@@ -54,13 +56,13 @@ def add_region_option(parser: "argparse._ActionsContainer") -> None:
         "--roi",
         action="append",
         default=[],
-        type=_region,
+        type=region,
         metavar="X,Y,W,H",
-        help="the rail or region to judge, in pixels of the upright picture; may be repeated",
+        help=REGION_HELP,
     )
 
 
-def _region(text: str) -> Region:
+def region(text: str) -> Region:
     try:
         x, y, width, height = map(int, text.split(","))
     except ValueError:
@@ -69,13 +71,4 @@ def _region(text: str) -> Region:
 
 
 def model_settings(arguments: argparse.Namespace) -> ModelSettings:
-    return ModelSettings(arguments.model, arguments.precision, arguments.backend)
-
-
-def camera_settings(arguments: argparse.Namespace) -> CameraSettings:
-    return CameraSettings(arguments.camera, arguments.camera_size, arguments.camera_fps, arguments.camera_colour)
-
-
-def source_settings(arguments: argparse.Namespace) -> SourceSettings:
-    camera = None if arguments.camera is None else camera_settings(arguments)
-    return SourceSettings(paths=arguments.paths, camera=camera, demo=arguments.demo, rois=arguments.roi)
+    return ModelSettings(arguments.model, arguments.precision, arguments.backend, values_of(arguments, "model")[1:])

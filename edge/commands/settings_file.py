@@ -6,10 +6,10 @@ import re
 import sys
 from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from edge.commands.repeats import given_names
 from edge.core.text import read_text
 from engines.errors import RailedgeError, brief
 
-_SECTION = "railedge"
 _MAX_BYTES = 100_000
 _SWITCH = {**configparser.ConfigParser.BOOLEAN_STATES, "": False}
 _QUOTED = re.compile(r"""(["'])(.*?)\1(\s+#.*)?""")
@@ -34,8 +34,13 @@ class SettingsUse(NamedTuple):
 
 
 _PLAIN, _TEXT = Setting(), Setting(is_free_text=True)
+_OTHER_SOURCES = ("paths", "recordings", "demo")
+# These may have a line for each camera. Such lines describe the file's cameras, and no others.
+_OF_A_CAMERA = ("camera-name", "camera-offset", "camera-size", "camera-fps", "camera-colour", "clock-offset", "rail")
+_MAY_REPEAT = ("camera", "model", "roi", *_OF_A_CAMERA)
 SETTINGS = {
-    "camera": Setting(replaced_by=("paths", "demo")),
+    "camera": Setting(replaced_by=_OTHER_SOURCES),
+    **dict.fromkeys(("camera-name", "camera-offset"), _PLAIN),
     **dict.fromkeys(("camera-size", "camera-fps", "camera-colour", "backend", "precision"), _PLAIN),
     "roi": Setting(split=lambda value: re.sub(r"\s*,\s*", ",", value).split()),
     "jointed": Setting(is_switch=True),
@@ -61,13 +66,17 @@ def parse_with_settings(
     except (RailedgeError, ValueError) as error:
         parser.error(f"cannot use the settings in {arguments.settings}: {brief(error)}")
     extra: List[str] = []
-    for name, text in lines.items():
+    typed = given_names(parser, arguments)
+    has_other_cameras = not typed.isdisjoint(("camera", *_OTHER_SOURCES))
+    for name, texts in lines.items():
         if name not in SETTINGS:
             shown = re.split(r"[^\w-]", name)[0]  # the rest may be an address with a password
             parser.error(f"{arguments.settings} has the unknown setting `{shown}`. It takes: {', '.join(SETTINGS)}")
         key, setting = name.replace("-", "_"), SETTINGS[name]
         applies = key in given and name not in use.ignored and given.get(use.only_with.get(name, ""), True)
-        if applies and given[key] == parser.get_default(key) and not any(map(given.get, setting.replaced_by)):
+        if has_other_cameras and name in _OF_A_CAMERA and (len(texts) > 1 or name == "camera-name"):
+            continue
+        for text in texts if applies and typed.isdisjoint((key, *setting.replaced_by)) else ():
             value = _value(text, setting)
             if not setting.is_switch:
                 extra += [f"--{name}={each}" for each in setting.split(value) if each]
@@ -75,6 +84,7 @@ def parse_with_settings(
                 parser.error(f"{arguments.settings} sets `{name}` to `{value}`. Write yes or no")
             elif _SWITCH[value.lower()]:
                 extra.append(f"--{name}")
+    extra = [each for each in extra if not (has_other_cameras and re.match("--roi=.*:", each))]  # a named camera's
     return parser.parse_args([*extra, *argv])
 
 
@@ -84,15 +94,17 @@ def _value(text: str, setting: Setting) -> str:
     return quoted.group(2) if quoted else comment.sub("", text).strip()
 
 
-def _read(path: str) -> Dict[str, str]:
-    lines = [line.strip() for line in read_text(path, _MAX_BYTES).splitlines()]
-    reader = configparser.ConfigParser(delimiters="=", interpolation=None)
-    reader.optionxform = lambda name: re.sub("[_ ]", "-", name.lower())  # type: ignore[method-assign, assignment]
-    try:
-        reader.read_file([f"[{_SECTION}]", *("" if re.fullmatch(r"\[.*\](\s+#.*)?", n) else n for n in lines)])
-    # Their own texts quote the line, which may hold a password.
-    except configparser.DuplicateOptionError as error:
-        raise ValueError(f"line {(error.lineno or 1) - 1} repeats a setting. Keep one") from None
-    except configparser.ParsingError as error:
-        raise ValueError(f"line {error.errors[0][0] - 1} is not `name = value`. Start a comment with #") from None
-    return dict(reader[_SECTION])
+def _read(path: str) -> Dict[str, List[str]]:
+    """Returns the values of each setting. Its errors quote no line, since that may hold a password."""
+    values: Dict[str, List[str]] = {}
+    for number, line in enumerate(map(str.strip, read_text(path, _MAX_BYTES).splitlines()), 1):
+        if not line or line[0] in "#;" or re.fullmatch(r"\[.*\](\s+#.*)?", line):
+            continue
+        name, equals, value = line.partition("=")
+        name = re.sub("[_ ]", "-", name.strip().lower())
+        if not (name and equals):
+            raise ValueError(f"line {number} is not `name = value`. Start a comment with #")
+        if name in values and name not in _MAY_REPEAT:
+            raise ValueError(f"line {number} repeats a setting. Keep one")
+        values.setdefault(name, []).append(value.strip())
+    return values

@@ -12,6 +12,7 @@ import threading
 from typing import Callable, Optional, Sequence
 
 from edge import __version__
+from edge.commands.repeats import refuse_repeats
 from edge.commands.settings_file import SettingsUse, parse_with_settings
 from edge.core.terminal import clear_status_line, discard_stdout, printable
 from engines.errors import RailedgeError, UsageError, brief
@@ -52,6 +53,7 @@ def run_command(
 ) -> int:
     """Parses the options and runs `command`. Returns its exit code, and turns any failure into one line."""
     parser.add_argument("--version", action="version", version=f"railedge {__version__}")
+    refuse_repeats(parser)
     # Our workers fill the cores already, and an idle pool of OpenBLAS threads spins as it starts.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = parse_with_settings(parser, argv, settings_use)

@@ -2,6 +2,10 @@
 
 from typing import Any, Dict, NamedTuple, Optional, Tuple, Union
 
+from edge.core.classes import TrackClass
+from edge.core.frame import MAIN_STREAM
+from edge.core.tiling import RAIL
+
 NOT_INSPECTED = "not inspected"
 
 
@@ -47,6 +51,8 @@ class Finding(NamedTuple):
     offset_mm: Optional[float] = None  # from the head's centre line to the mark's middle; right in `picture` is plus
     outline: str = ""  # corners as `x,y x,y`, in shares of the width and the height of `picture`
     whole_frame: Optional[str] = None  # the frame that `picture` was cut from, unless they are the same
+    camera: str = MAIN_STREAM
+    task: str = RAIL
 
     @property
     def final_label(self) -> str:
@@ -96,15 +102,18 @@ class Stretch(NamedTuple):
     time_s: Optional[float]
     end_time_s: Optional[float]
     picture: Optional[str]
+    camera: str = MAIN_STREAM
+    task: str = RAIL  # what the first task did not see, no task saw
 
 
 class RailCoverage(NamedTuple):
-    """This is the coverage of one rail, in metres."""
+    """This is the coverage of one rail by one camera, in metres."""
 
     rail: str
     inspected_m: Optional[float]
     uncertain_m: Optional[float]
     not_inspected_m: Optional[float]
+    camera: str = MAIN_STREAM
 
 
 class Coverage(NamedTuple):
@@ -123,3 +132,16 @@ class Coverage(NamedTuple):
 
     def to_json(self) -> Dict[str, Any]:
         return {**self._asdict(), "rails": [dict(rail._asdict()) for rail in self.rails]}
+
+
+class TaskCoverage(NamedTuple):
+    """This says what one task looked at, with which model and for which classes, and over how much track."""
+
+    task: str
+    region: str  # `rail` for rail heads, or `whole` for whole pictures
+    model: str
+    classes: Tuple[TrackClass, ...]
+    coverage: Coverage
+
+    def to_json(self) -> Dict[str, Any]:
+        return {**self._asdict(), "classes": dict(self.classes), "coverage": self.coverage.to_json()}

@@ -24,6 +24,7 @@ class TaskVerdict(NamedTuple):
 
     task: str
     verdict: Verdict
+    view: View = View()  # the very view of the result, if it judged the same tiles
 
 
 class Result(NamedTuple):
@@ -61,6 +62,8 @@ class Result(NamedTuple):
             "defects": [defect.to_json() for defect in verdict.defects or ()],
             "not_looked_for": list(verdict.not_looked_for),
         }
+        if self.stream != MAIN_STREAM:
+            line["camera"] = self.stream
         for other in self.other_tasks:
             line[other.task] = [tile.to_json() for tile in other.verdict.tiles]
         return {**line, "error": frame.error} if frame.error else line

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 WHOLE, RAIL = MODES = "whole", "rail"
+REGION_NAMES = {WHOLE: "whole pictures", RAIL: "rail heads"}
 AUTO = "auto"  # as a framing: choose the mode from the photos
 
 

@@ -9,13 +9,14 @@ import os
 import shutil
 import sys
 import time
-from typing import Counter, Iterator, Optional, Sequence, Tuple
+from typing import Counter, Dict, Iterator, Sequence, Tuple
 
+from edge.core.frame import MAIN_STREAM, Frame
 from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.sink import Sink
 from edge.core.terminal import clear_status_line, discard_stdout, printable, table
-from edge.core.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE
+from edge.core.verdict import FINDING, HEALTHY, OUTCOMES, UNCERTAIN, UNUSABLE, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -59,27 +60,37 @@ class TextSink(_StdoutSink):
 
     def __init__(self, keeps_survey: bool) -> None:
         super().__init__(keeps_survey)
-        self._counts: Counter[Tuple[str, str]] = collections.Counter()
+        self._counts: Counter[Tuple[str, str, str]] = collections.Counter()
         self._dropped = self._judged = self._placed = 0
-        self._previous: Optional[Tuple[str, str, str]] = None
+        self._previous: Dict[Tuple[str, str], Tuple[str, str, str]] = {}  # by stream and task
         self._start = self._status_at = time.monotonic()
         self._is_terminal = sys.stderr.isatty()
 
     def add(self, result: Result) -> None:
-        frame, verdict = result.frame, result.verdict
-        detail = (verdict.reason if verdict.outcome in (UNCERTAIN, UNUSABLE) else verdict.label) or ""
-        self._counts[verdict.outcome, detail] += 1
+        frame = result.frame
         self._dropped += frame.dropped
         self._judged += not frame.error
         self._placed += not frame.error and result.geotag.fix is not None
-        # In a video, say it once when it starts, not on every frame that shows it.
-        current = frame.source, verdict.outcome, detail
-        is_news = verdict.outcome != HEALTHY and not frame.error and (frame.time_s is None or current != self._previous)
-        if is_news and not self._keeps_survey:
-            clear_status_line()
-            print(_frame_line(result))
-        self._previous = current
+        self._note(result, "", result.verdict)
+        for other in result.other_tasks:
+            self._note(result, other.task, other.verdict)
         self._show_status()
+
+    def _note(self, result: Result, task: str, verdict: Verdict) -> None:
+        frame, detail = (
+            result.frame,
+            (verdict.reason if verdict.outcome in (UNCERTAIN, UNUSABLE) else verdict.label) or "",
+        )
+        if task and verdict.outcome == UNUSABLE and not verdict.tiles:  # it had nothing to look at
+            return
+        self._counts[task, verdict.outcome, detail] += 1
+        # In a video, say it once when it starts, not on every frame that shows it.
+        current, key = (frame.source, verdict.outcome, detail), (result.stream, task)
+        is_news = frame.time_s is None or current != self._previous.get(key)
+        if is_news and verdict.outcome != HEALTHY and not frame.error and not self._keeps_survey:
+            clear_status_line()
+            print(_frame_line(frame, verdict) + (f", task {task}" if task else ""))
+        self._previous[key] = current
 
     def finding_saved(self, finding: Finding) -> None:
         with self._despite_a_full_disk():
@@ -91,8 +102,11 @@ class TextSink(_StdoutSink):
         if self._keeps_survey:
             print(self._speed())
             return
-        ordered = sorted(self._counts.items(), key=lambda item: (-OUTCOMES.index(item[0][0]), -item[1]))
-        rows = [(outcome if detail == outcome else f"{outcome}: {detail}", n) for (outcome, detail), n in ordered]
+        ordered = sorted(self._counts.items(), key=lambda item: (item[0][0], -OUTCOMES.index(item[0][1]), -item[1]))
+        rows = [
+            ((f"task {task}, " if task else "") + (outcome if detail == outcome else f"{outcome}: {detail}"), count)
+            for (task, outcome, detail), count in ordered
+        ]
         if self._dropped:
             rows.append(("dropped, never seen", self._dropped))
         if 0 < self._placed < self._judged:
@@ -110,7 +124,7 @@ class TextSink(_StdoutSink):
             return
         self._status_at = now
         totals = (
-            f"{sum(count for (kind, _), count in self._counts.items() if kind == outcome)} {outcome}"
+            f"{sum(count for key, count in self._counts.items() if key[:2] == ('', outcome))} {outcome}"
             for outcome in (FINDING, UNCERTAIN, UNUSABLE)
         )
         status = " | ".join([self._speed(), *totals, f"{self._dropped} dropped"])
@@ -128,13 +142,14 @@ def _finding_line(finding: Finding) -> str:
         parts.append(finding.chainage)
     if finding.latitude is not None:
         parts.append(f"{finding.latitude:.6f} {finding.longitude:.6f}")
+    if finding.camera != MAIN_STREAM and os.path.isabs(finding.source):  # a live camera's source names it
+        parts.append(f"camera {finding.camera}")
     name = os.path.basename(finding.source) if os.path.isabs(finding.source) else finding.source
     parts.append(name if finding.time_s is None else f"{name} frame {finding.shown_frame}")
     return printable(f"saved finding {finding.id}: {', '.join(parts)}")
 
 
-def _frame_line(result: Result) -> str:
-    frame, verdict = result.frame, result.verdict
+def _frame_line(frame: Frame, verdict: Verdict) -> str:
     detail = f"{verdict.label} {verdict.confidence:.0%}" if verdict.label else ""
     if verdict.reason:
         detail = f"{verdict.reason} ({detail})" if detail else verdict.reason

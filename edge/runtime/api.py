@@ -4,7 +4,7 @@ import datetime
 import os
 import threading
 from pathlib import Path
-from typing import Iterable, Optional, Sequence, Union
+from typing import Any, Iterable, List, NamedTuple, Optional, Sequence, Union
 
 import cv2
 
@@ -12,6 +12,8 @@ from edge.core.fix import MAX_GAP_S
 from edge.core.sink import Sink
 from edge.input.position.settings import PositionSettings, read_chainage, read_start_time
 from edge.runtime.assembly import run_inspection
+from edge.runtime.camera_names import with_names
+from edge.runtime.merging import Following
 from edge.runtime.settings import CameraSettings, InspectionSettings, ModelSettings, Region, SourceSettings
 from edge.survey.reader import Survey
 from edge.survey.settings import STRIP_MM, SurveySettings
@@ -20,15 +22,32 @@ from engines.errors import UsageError
 PathName = Union[str, "os.PathLike[str]"]
 
 
-class _Following(threading.Event):
-    """This event counts as set once the caller's is. An inspection sets its own as it ends, and the caller's stays."""
+class Camera(NamedTuple):
+    """This is one of several live cameras. `source` is what `camera=` takes for a lone one.
 
-    def __init__(self, callers: threading.Event) -> None:
-        super().__init__()
-        self._callers = callers
+    `offset` is how many metres its view lies ahead of the receiver. `rois` replace those of the survey.
+    """
 
-    def is_set(self) -> bool:
-        return super().is_set() or self._callers.is_set()
+    source: Union[str, int]
+    name: Optional[str] = None
+    rail: Optional[str] = None
+    offset: float = 0.0
+    rois: Sequence[Region] = ()
+
+
+class Recordings(NamedTuple):
+    """These are the photos, videos or folders of one of several cameras. The other fields are those of `Camera`.
+
+    `start_time` and `clock_offset` replace those of the survey.
+    """
+
+    paths: Union[PathName, Sequence[PathName]]
+    name: Optional[str] = None
+    rail: Optional[str] = None
+    offset: float = 0.0
+    rois: Sequence[Region] = ()
+    start_time: Union[str, datetime.datetime, None] = None
+    clock_offset: Optional[float] = None
 
 
 def open_survey(path: PathName) -> Survey:
@@ -37,11 +56,11 @@ def open_survey(path: PathName) -> Survey:
 
 
 def survey(
-    inputs: Union[PathName, Iterable[PathName]] = (),
+    inputs: Union[PathName, Iterable[PathName], Recordings, Iterable[Recordings]] = (),
     out: Optional[PathName] = None,
     *,
-    camera: Union[str, int, None] = None,
-    model: Optional[PathName] = None,
+    camera: Union[str, int, Camera, Sequence[Union[str, int, Camera]], None] = None,
+    model: Union[PathName, Sequence[Optional[PathName]], None] = None,
     precision: Optional[str] = None,
     backend: Optional[str] = None,
     rois: Sequence[Region] = (),
@@ -69,24 +88,21 @@ def survey(
     each result as it comes, and are closed at the end. Setting `stop` from another thread ends it early, and is
     how a `camera` is ended.
 
+    For several cameras, `inputs` is a list of `Recordings`, or `camera` is a list. `model` may be a list too.
+
     A file that cannot be read is logged and listed in the survey, whose `state` is then `partly unread`. Anything that
     stops the whole inspection raises RailedgeError.
     """
     if out is None:
         raise UsageError("survey() needs out=, the folder to save the survey in.")
-    paths = [inputs] if isinstance(inputs, (str, os.PathLike)) else list(inputs)
-    if bool(paths) == (camera is not None):
-        raise UsageError("survey() needs either inputs, which are photos, videos or folders, or else camera=.")
+    source, *further = (each._replace(rois=each.rois or rois, max_frames=frames) for each in _sources(inputs, camera))
+    bundle, *further_bundles = map(_text, _listed(model) or [None])
     if not all(isinstance(sink, Sink) for sink in sinks):
         raise UsageError("Each of survey()'s sinks must be an instance of a subclass of railedge.Sink.")
     settings = InspectionSettings(
-        source=SourceSettings(
-            paths=[os.fspath(path) for path in paths],
-            camera=None if camera is None else CameraSettings(str(camera)),
-            rois=rois,
-            max_frames=frames,
-        ),
-        model=ModelSettings(_text(model), precision, backend),
+        source=source,
+        further_sources=further,
+        model=ModelSettings(bundle, precision, backend, further_bundles),
         positions=PositionSettings(
             _text(positions), None if start_time is None else read_start_time(start_time), clock_offset, max_gap
         ),
@@ -105,10 +121,39 @@ def survey(
     )
     threads = cv2.getNumThreads()
     try:
-        run_inspection(settings, sinks, stop=_Following(stop) if stop else None)
+        run_inspection(settings, sinks, stop=Following(stop) if stop else None)
     finally:
         cv2.setNumThreads(threads)  # the caller's own use of OpenCV stays as it was
     return open_survey(out)
+
+
+def _sources(inputs: Any, camera: Any) -> List[SourceSettings]:
+    paths, cameras = _listed(inputs), _listed(camera)
+    if bool(paths) == bool(cameras):
+        raise UsageError("survey() needs either inputs, which are photos, videos or folders, or else camera=.")
+    sets = [each for each in paths if isinstance(each, Recordings)]
+    if sets and len(sets) < len(paths):
+        raise UsageError("survey()'s inputs mix paths with Recordings. Put each camera's paths in a Recordings.")
+    sources = []
+    for each in [each if isinstance(each, Camera) else Camera(each) for each in cameras] or sets or [Recordings(paths)]:
+        source = SourceSettings(name=each.name, rail=each.rail, offset_m=each.offset, rois=each.rois)
+        if isinstance(each, Camera):
+            sources.append(source._replace(camera=CameraSettings(str(each.source))))
+        else:
+            start = None if each.start_time is None else read_start_time(each.start_time)
+            files = [os.fspath(path) for path in _listed(each.paths)]
+            sources.append(source._replace(paths=files, start_time=start, clock_offset=each.clock_offset))
+    return with_names(sources)
+
+
+def _listed(value: Any) -> List[Any]:
+    return (
+        []
+        if value is None
+        else [value]
+        if isinstance(value, (str, int, os.PathLike, Camera, Recordings))
+        else list(value)
+    )
 
 
 def _text(value: object) -> Optional[str]:

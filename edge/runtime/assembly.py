@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Iterator, NamedTuple, Optional, Sequence
 
 from edge.core.sink import Sink
 from edge.inspector import Inspector
+from edge.runtime.bundle_tasks import open_bundles
 from edge.runtime.inspection import Inspection
 from edge.runtime.settings import InspectionSettings
-from edge.runtime.stream import Stream
-from edge.runtime.task import Task, open_inspector
+from edge.runtime.stream import Stream, open_streams
+from edge.runtime.task import Task
 from edge.survey.settings import SurveySettings
 
 if TYPE_CHECKING:
@@ -39,35 +40,45 @@ def run_inspection(
     stop = stop or threading.Event()
     with contextlib.ExitStack() as opened:
         all_sinks = [opened.enter_context(contextlib.closing(sink)) for sink in sinks]
-        stream = opened.enter_context(contextlib.closing(Stream(settings.source, settings.positions)))
-        inspector = opened.enter_context(open_inspector(settings.model))
+        streams = open_streams(settings.sources, settings.positions, opened)
+        inspector, of_bundles = open_bundles(settings.model, opened)
+        tasks = [*of_bundles, *tasks]
         log.info("%s", inspector.describe())
+        for task in of_bundles:
+            log.info("Task %s: %s", task.name, task.inspector.describe())
         if settings.source.demo:
             log.info("This rail is rendered, not photographed. It says nothing about accuracy.")
-        survey = _survey_sink(settings.survey, stream, inspector) if settings.survey else None
+        survey = _survey_sink(settings.survey, streams, inspector, of_bundles) if settings.survey else None
         # The survey is closed before the watching sinks, so that the broker gets what it saves last.
         watching = opened.enter_context(contextlib.ExitStack())
         if survey:
             opened.callback(survey.close)
         for sink in _watching_sinks(settings, inspector, survey.folder if survey else None, stop):
             all_sinks.append(watching.enter_context(contextlib.closing(sink)))
-        inspection = Inspection(stream, inspector, [*all_sinks, survey] if survey else all_sinks, tasks, stop)
+        inspection = Inspection(streams, inspector, [*all_sinks, survey] if survey else all_sinks, tasks, stop)
         if survey is None:
             log.info("Nothing is saved. To keep a survey, give --out SURVEY.")
         else:
-            resumption = survey.open(inspection.announce)
-            if resumption:
-                stream.resume(resumption)
+            resumptions = survey.open(inspection.announce)
+            for stream in (each for each in streams if each.name in resumptions):
+                stream.resume(resumptions[stream.name])
         inspection.run()
     folder = survey.folder if survey and survey.exists else None
     return InspectionOutcome(inspection.reached_the_end, inspection.failed, folder)
 
 
-def _survey_sink(settings: SurveySettings, stream: Stream, inspector: Inspector) -> "SurveySink":
-    from edge.survey.sink import SurveyInput, SurveySink
+def _survey_sink(
+    settings: SurveySettings, streams: Sequence[Stream], inspector: Inspector, tasks: Sequence[Task]
+) -> "SurveySink":
+    from edge.survey.inputs import StreamInput, SurveyInput, TaskInput
+    from edge.survey.mark import MAIN_TASK
+    from edge.survey.sink import SurveySink
 
-    made_from = SurveyInput(stream.name, stream.paths, stream.options, inspector.bundle.manifest)
-    return SurveySink(settings, made_from, inspector.heat_map)
+    cameras = [StreamInput(s.name, s.paths, s.options, s.rail or settings.rail, s.offset_m) for s in streams]
+    rails = {each.rail for each in cameras}
+    inspectors = {MAIN_TASK: inspector, **{task.name: task.inspector for task in tasks}}
+    bundles = [TaskInput(name, each.bundle.manifest, each.heat_map) for name, each in inspectors.items()]
+    return SurveySink(settings._replace(rail=rails.pop() if len(rails) == 1 else None), SurveyInput(cameras, bundles))
 
 
 def _watching_sinks(

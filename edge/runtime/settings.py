@@ -1,9 +1,12 @@
 """These are the typed settings of an inspection. This module is light, so that a command's --help may use it."""
 
 import math
+import os
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, List, NamedTuple, Optional, Sequence, Tuple, Union
 
+from edge.core.frame import MAIN_STREAM
 from edge.input.position.settings import WITH_THE_LOG, PositionSettings
 from edge.output.settings import BrokerSettings, ViewSettings
 from edge.survey.settings import COARSEST_STRIP_MM, DIRECTIONS, FINEST_STRIP_MM, SIDES, SurveySettings
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
 
 PRECISIONS, BACKENDS = ("int8", "fp16", "fp32"), ("tensorrt", "cuda", "cpu")
 COLOURS = ("bt601", "bt709", "bt601-full", "bt709-full")
+STARTER = "starter"  # in place of a bundle's folder
+MOST_CAMERAS, MOST_BUNDLES, LONGEST_NAME, LONGEST_OFFSET_M = 8, 8, 40, 100.0
 Region = Tuple[int, int, int, int]  # x, y, width and height, in the pixels of the upright picture
 
 
@@ -23,6 +28,12 @@ class ModelSettings(NamedTuple):
     bundle: Optional[str] = None
     precision: Optional[str] = None
     backend: Optional[str] = None
+    further_bundles: Sequence[Optional[str]] = ()
+
+    @property
+    def bundles(self) -> List[Optional[str]]:
+        folders = (self.bundle, *self.further_bundles)
+        return [None if each == STARTER and not os.path.exists(STARTER) else each for each in folders]
 
 
 class CameraSettings(NamedTuple):
@@ -51,6 +62,15 @@ class SourceSettings(NamedTuple):
     demo: bool = False
     rois: Sequence[Region] = ()
     max_frames: Optional[int] = None
+    name: Optional[str] = None
+    rail: Optional[str] = None  # this and the two clock settings replace the inspection's
+    start_time: Union[float, str, None] = None
+    clock_offset: Optional[float] = None
+    offset_m: float = 0.0  # of its view ahead of the receiver, as the vehicle first moves
+
+    @property
+    def stream(self) -> str:
+        return self.name or MAIN_STREAM
 
     def check(self) -> None:
         """Raises UsageError unless it names exactly one kind of source."""
@@ -63,6 +83,11 @@ class SourceSettings(NamedTuple):
                 raise UsageError(f"the region {tuple(region)} is not X,Y,W,H with an area and no negative corner")
         if self.max_frames is not None and self.max_frames < 1:
             raise UsageError(f"--frames is {self.max_frames}, and must be 1 or more")
+        if self.name is not None and not re.fullmatch(rf"[\w.-]{{1,{LONGEST_NAME}}}", self.name):
+            raise UsageError(f"a camera's name is 1 to {LONGEST_NAME} letters, digits, dots or dashes, with no space")
+        if not abs(self.offset_m) <= LONGEST_OFFSET_M:
+            raise UsageError(f"--camera-offset is {self.offset_m}, and must be within {LONGEST_OFFSET_M:g} metres")
+        _check_choice("rail", self.rail, SIDES)
 
 
 class InspectionSettings(NamedTuple):
@@ -74,22 +99,51 @@ class InspectionSettings(NamedTuple):
     survey: Optional[SurveySettings] = None
     views: ViewSettings = ViewSettings()
     broker: Optional[BrokerSettings] = None
+    further_sources: Sequence[SourceSettings] = ()  # with these, every source needs a name
+
+    @property
+    def sources(self) -> List[SourceSettings]:
+        return [self.source, *self.further_sources]
 
     def check(self) -> None:
         """Raises UsageError for a value that is out of range, and for settings that do not go together."""
-        self.source.check()
+        check_sources(self.sources)
+        if len(self.model.bundles) > MOST_BUNDLES:
+            raise UsageError(f"--model is given {len(self.model.bundles)} times, and the limit is {MOST_BUNDLES}")
         _check_choice("precision", self.model.precision, PRECISIONS)
         _check_choice("backend", self.model.backend, BACKENDS)
         _check_positive("max-gap", self.positions.max_gap_s)
-        if self.positions.start_time == WITH_THE_LOG and not self.positions.source:
+        starts = [each.start_time for each in self.sources]
+        if WITH_THE_LOG in (self.positions.start_time, *starts) and not self.positions.source:
             raise UsageError("--start-time log needs --positions")
         if self.survey:
             _check_survey(self.survey)
         elif self.broker:
             raise UsageError("--mqtt sends from a survey, so it needs --out")
+        elif any(source.offset_m for source in self.sources):
+            raise UsageError("--camera-offset places a survey's findings, so it needs --out")
         video = self.views.save_video
-        if video and any(Path(path).resolve() in video.resolve().parents for path in self.source.paths):
+        paths = [path for source in self.sources for path in source.paths]
+        if video and any(Path(path).resolve() in video.resolve().parents for path in paths):
             raise UsageError("--save-video is inside a folder that is being inspected. Put it elsewhere")
+
+
+def check_sources(sources: Sequence[SourceSettings]) -> None:
+    """Raises UsageError unless the sources can be inspected side by side."""
+    for source in sources:
+        source.check()
+    if len(sources) > MOST_CAMERAS:
+        raise UsageError(f"{len(sources)} cameras are given, and the limit is {MOST_CAMERAS}")
+    if len({source.camera is None for source in sources}) > 1:
+        raise UsageError("live cameras and recordings cannot be in one inspection")
+    targets = [source.camera.target or "auto" for source in sources if source.camera]
+    if len(targets) > 1 and "auto" in targets:
+        raise UsageError("with several cameras, each --camera needs its number or its address. edge-doctor lists them")
+    devices = [re.sub("^/dev/video", "", each) for each in targets if re.fullmatch(r"(/dev/.*|csi:)?[0-9]+", each)]
+    for what, values in (("camera", devices), ("camera name", [source.stream for source in sources])):
+        repeated = [each for each in values if values.count(each) > 1]
+        if repeated:
+            raise UsageError(f"the {what} {repeated[0]} is given more than once. Each needs its own")
 
 
 def _check_survey(survey: SurveySettings) -> None:

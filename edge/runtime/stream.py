@@ -1,16 +1,18 @@
 """A stream is one camera, or its recordings in order, with their positions."""
 
+import contextlib
 import os
 import threading
-from typing import TYPE_CHECKING, Any, Dict, Iterable, Iterator, Optional
+from typing import TYPE_CHECKING, Any, Dict, Iterable, Iterator, List, Optional, Sequence
 
-from edge.core.frame import MAIN_STREAM, Frame, Item
+from edge.core.frame import Frame, Item
 from edge.input.position.locator import Locator
 from edge.input.position.settings import PositionSettings
 from edge.runtime.settings import SourceSettings
 from engines.picture import Rect
 
 if TYPE_CHECKING:
+    from edge.input.camera.live import CameraGroup
     from edge.survey.resume import Resumption
 
 _BESIDE_THE_FRAMES = PositionSettings()
@@ -20,13 +22,21 @@ class Stream:
     """Gives the frames of one source. It may hold a live receiver open, so close it after use."""
 
     def __init__(
-        self, source: SourceSettings, positions: PositionSettings = _BESIDE_THE_FRAMES, name: str = MAIN_STREAM
+        self,
+        source: SourceSettings,
+        positions: PositionSettings = _BESIDE_THE_FRAMES,
+        beside: "Optional[Stream]" = None,
+        group: "Optional[CameraGroup]" = None,
     ) -> None:
-        self.name, self._source, self._positions = name, source, positions
+        """It shares the log or the receiver of the stream `beside`. Several live cameras are in one `group`."""
+        own = {"start_time": source.start_time, "clock_offset": source.clock_offset}
+        positions = positions._replace(**{key: value for key, value in own.items() if value is not None})  # type: ignore[arg-type]
+        self.name, self._source, self._positions, self._group = source.stream, source, positions, group
+        self.rail, self.offset_m = source.rail, source.offset_m
         self.is_live = source.camera is not None
         self.paths = None if self.is_live else source.paths
         self.rois = [Rect(*roi) for roi in source.rois]
-        self.locator = Locator(positions, self.paths)
+        self.locator = Locator(positions, self.paths, beside.locator if beside else None)
         self.resumption: Optional[Resumption] = None
         self.was_limited = False  # `max_frames` left files unread
 
@@ -55,7 +65,7 @@ class Stream:
         if self._source.camera is not None:
             from edge.input.camera.choose import open_camera
 
-            return open_camera(self._source.camera.choice(), stop).frames()
+            return open_camera(self._source.camera.choice(), stop, self._group, self._source.name).frames()
         if self._source.demo:
             from edge.input.demo import demo_frames
 
@@ -85,3 +95,19 @@ class Stream:
 
     def close(self) -> None:
         self.locator.close()
+
+
+def open_streams(
+    sources: Sequence[SourceSettings], positions: PositionSettings, opened: contextlib.ExitStack
+) -> List[Stream]:
+    """Returns a stream for each source. They share the positions, and `opened` closes them."""
+    group = None
+    if len(sources) > 1 and sources[0].camera:
+        from edge.input.camera.live import CameraGroup
+
+        group = CameraGroup(len(sources))
+    streams: List[Stream] = []
+    for source in sources:
+        stream = Stream(source, positions, streams[0] if streams else None, group)
+        streams.append(opened.enter_context(contextlib.closing(stream)))
+    return streams

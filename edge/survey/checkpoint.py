@@ -1,6 +1,6 @@
 """A survey that was cut short goes on from its checkpoint, which is stored as JSON with every field under its name."""
 
-from typing import Any, Dict, FrozenSet, NamedTuple, Optional, Tuple
+from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Tuple
 
 from edge.survey.chainage import ChainageCounter, PictureCount, ScaleFit
 from edge.survey.distance import DistanceCounter
@@ -56,20 +56,37 @@ class StreamCheckpoint(NamedTuple):
     state: StreamState
     until: FramePosition
     open_cells: FrozenSet[CellKey]
+    task_cells: Mapping[str, FrozenSet[CellKey]] = {}  # those of each further task
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "StreamCheckpoint":
-        cells = frozenset((cell["rail"], cell["index"]) for cell in data["open_cells"])
-        return cls(StreamState.from_json(data["state"]), from_named(FramePosition, data["until"]), cells)
+        return cls(
+            state=StreamState.from_json(data["state"]),
+            until=from_named(FramePosition, data["until"]),
+            open_cells=_cells_from_json(data["open_cells"]),
+            task_cells={task: _cells_from_json(cells) for task, cells in data.get("task_cells", {}).items()},
+        )
 
     def to_json(self) -> Dict[str, Any]:
-        cells = [{"rail": rail, "index": index} for rail, index in sorted(self.open_cells)]
-        return {"state": to_named(self.state), "until": to_named(self.until), "open_cells": cells}
+        return {
+            "state": to_named(self.state),
+            "until": to_named(self.until),
+            "open_cells": _cells_to_json(self.open_cells),
+            "task_cells": {task: _cells_to_json(cells) for task, cells in self.task_cells.items()},
+        }
 
     @property
     def last_frame(self) -> Tuple[int, int]:
         """Gives the source and the number of the last frame that is read again."""
         return self.until.source, self.until.frame
+
+
+def _cells_to_json(cells: FrozenSet[CellKey]) -> List[Dict[str, int]]:
+    return [{"rail": rail, "index": index} for rail, index in sorted(cells)]
+
+
+def _cells_from_json(cells: List[Dict[str, int]]) -> FrozenSet[CellKey]:
+    return frozenset((cell["rail"], cell["index"]) for cell in cells)
 
 
 def to_named(value: Any) -> Any:

@@ -26,7 +26,7 @@ WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
 _BLOCK = 4096
 LONGEST_SIDE, _QUALITY, _HEAT_QUALITY = 1920, 90, 70
 _NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat|-frame)?\.jpg")
-HeatMapper = Callable[[Picture, str], Optional[Picture]]
+HeatMapper = Callable[[Mark], Optional[Picture]]
 
 
 def is_stored(survey: Path, name: str) -> bool:
@@ -108,7 +108,7 @@ class PictureFolder:
             with contextlib.suppress(OSError):
                 self._write_whole_frame(self._survey / whole_frame_of(name), mark.picture)
         with contextlib.suppress(OSError, ValueError, EngineError):
-            heat = self._heat_map(mark.picture, mark.label) if mark.kind == FINDING else None
+            heat = self._heat_map(mark) if mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, LONGEST_SIDE, _HEAT_QUALITY))
         return name

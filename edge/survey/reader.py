@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from edge.core.frame import UNREAD_REASONS
-from edge.core.records import Coverage, Finding, Stretch
+from edge.core.records import Coverage, Finding, Stretch, TaskCoverage
+from edge.survey.cameras import chainage_apart_m
 from edge.survey.coverage import measure_coverage
 from edge.survey.database import SurveyError, connect, take_lock
 from edge.survey.fastenings import count_fastenings, read_fastenings
@@ -17,6 +18,7 @@ from edge.survey.reviews import REJECTED
 from engines.errors import brief
 
 COMPLETE, PARTLY_UNREAD, CUT_SHORT, RECORDING = "complete", "partly unread", "cut short", "still recording"
+_CHAINAGES_AGREE_M = 5.0
 
 
 class Survey:
@@ -24,7 +26,8 @@ class Survey:
 
     `findings` lists every finding, with those that a reviewer rejected; `stretches` lists the rail that is uncertain or
     was not inspected; and `coverage` has the totals in metres. `state` is `complete`, `partly unread`, `cut short` or
-    `still recording`. `fastenings` lists the place and the state of each fastening that was counted.
+    `still recording`. `fastenings` lists the place and the state of each fastening that was counted. `cameras` has
+    the name, the rail and the offset of each camera, and `tasks` says what each task looked at.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -36,7 +39,9 @@ class Survey:
                 database.execute("BEGIN")  # one moment's view of a survey that may be growing
                 reader = RecordReader(database, folder)
                 self.name, self.meta, self.identity = reader.name, reader.meta, reader.identity
-                self.tile_m, self.scale_origin, self.trail = reader.tile_m, reader.scale_origin, reader.trail()
+                self.tile_m, self.scale_origin = reader.tile_m, reader.scale_origin
+                self.cameras = [{key: each[key] for key in ("name", "rail", "offset_m")} for each in reader.cameras]
+                self._counts = _counts(reader)
                 self.chainage_form = reader.chainage_form
                 self.fastenings = read_fastenings(database)
                 stored = reader.all_marks()
@@ -47,6 +52,8 @@ class Survey:
         except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
             raise SurveyError(f"The survey {folder} is damaged ({brief(error)}). Copy it again.") from error
         self.coverage: Coverage = self.account.totals
+        self.tasks: List[TaskCoverage] = self.account.tasks
+        self.trail = sorted((frame for each in self.account.cameras for frame in each.trail), key=lambda f: f.order)
         self.stretches: List[Stretch] = self.account.stretches
         self.unrejected = [finding for finding in self.findings if finding.review != REJECTED]
 
@@ -74,7 +81,7 @@ class Survey:
     @property
     def frames_without_position(self) -> Optional[int]:
         """Gives their number, or None for a survey of format 1 or 2 with some positions, which did not count them."""
-        counts = self.meta.get("counts", {})
+        counts = self._counts
         if "gaps_only_until" in self.meta:
             return None if any(frame.point for frame in self.trail) else counts.get("frames", 0)
         return counts.get("without_position", 0)
@@ -93,19 +100,29 @@ class Survey:
         if self.trail and options["centreline"] and all(frame.chainage is None for frame in self.trail):
             remedy = "Check that it is this line, with the latitude first" if has_position else "It needs positions"
             yield f"No frame lies on the centreline {options['centreline']}, so none has a chainage. {remedy}."
+        apart_m = chainage_apart_m(self.account.cameras) if len(self.cameras) > 1 else 0.0
+        if apart_m > _CHAINAGES_AGREE_M:
+            yield (
+                f"The cameras' chainages of one place differ by {apart_m:.0f} m, since they began at different places. "
+                "Inspect again with a --centreline."
+            )
 
     def summary(self) -> Dict[str, Any]:
         """Returns what `edge-report --json` prints."""
-        counts, tiles = self.meta.get("counts", {}), self.meta.get("tiles_in_view")
-        lengths: Dict[Tuple[str, str], List[Optional[float]]] = collections.defaultdict(list)
+        counts, tiles = self._counts, self.meta.get("tiles_in_view")
+        lengths: Dict[Tuple[bool, str, str, str, str], List[Optional[float]]] = collections.defaultdict(list)
         for each in self.stretches:
-            lengths[each.kind, each.reason].append(each.length_m)
+            lengths[each.task != self.tasks[0].task, each.task, each.camera, each.kind, each.reason].append(
+                each.length_m
+            )
         found = collections.Counter((each.final_label, each.severity) for each in self.unrejected)
         return {
             "survey": self.name,
             "state": self.state,
             **self.meta["names"],
             "model": self.meta["model"]["name"],
+            "cameras": self.cameras,
+            "tasks": [each.to_json() for each in self.tasks],
             "frames": counts.get("frames", 0),
             "dropped": counts.get("dropped", 0),
             "frames_without_position": self.frames_without_position,
@@ -121,13 +138,21 @@ class Survey:
                 {
                     "kind": kind,
                     "reason": reason,
+                    "camera": camera,
+                    "task": task,
                     "count": len(all_m),
                     "length_m": None if None in all_m else round(sum(filter(None, all_m)), 2),
                 }
-                for (kind, reason), all_m in sorted(lengths.items())
+                for (_, task, camera, kind, reason), all_m in sorted(lengths.items())
             ],
             "warnings": list(self.warnings()),
         }
+
+
+def _counts(reader: RecordReader) -> Dict[str, Any]:
+    """Returns the frame counts of all cameras together."""
+    counts = [reader.of_camera(name).meta.get("counts", {}) for name in reader.camera_names]
+    return {key: sum(each.get(key, 0) for each in counts) for key in set().union(*counts)}
 
 
 def state_of(reader: RecordReader, stored: Sequence[StoredMark], folder: Path) -> str:

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from edge.core.chainage import FORMS, KM_METRES, ChainageForm
+from edge.core.frame import MAIN_STREAM
 from edge.core.records import NOT_INSPECTED, Finding, Stretch
 from edge.core.text import storable
 from edge.core.verdict import LOW_CONFIDENCE
 from edge.input.position.locator import iso_time
 from edge.survey import schema
-from edge.survey.mark import FINDING, GAP, UNCERTAIN, FramePosition, Mark
+from edge.survey.mark import FINDING, GAP, MAIN_TASK, UNCERTAIN, FramePosition, Mark
 from edge.survey.pictures import is_stored
+from edge.survey.progress import meta_of_stream
 from edge.survey.reviews import REJECTED, Review, review_of
 from edge.survey.severity import NO_ALARM, Rule, rule_for_review
+from edge.survey.stored_tasks import StoredTask, stored_tasks
 from edge.survey.whole_frame import whole_frame_of
 from edge.vision.scale import ESTIMATED, GIVEN, MEASURED
 
@@ -23,7 +26,7 @@ ADDED = "added"
 # A scale this far above what the rail's width suggests comes from pictures that hardly moved while the positions did.
 _WILDEST_SCALE = 20
 _NEXT_TO_A_FINDING = f"""
-SELECT 1 FROM marks WHERE leg = ? AND kind = '{FINDING}' AND label = ? AND reason = '' AND rail = ?
+SELECT 1 FROM marks WHERE leg = ? AND kind = '{FINDING}' AND label = ? AND reason = '' AND rail = ? AND task = ?
 AND finish BETWEEN ? AND ? + 20 AND start <= ?"""
 _CHANGED = "(SELECT kind, id FROM changes WHERE number BETWEEN ? AND ?) JOIN marks USING (kind, id)"
 
@@ -42,18 +45,44 @@ class StoredMark(NamedTuple):
 
 
 class RecordReader:
-    """Reads a survey's records from `database` for as long as it is used, and leaves closing that to the caller."""
+    """Reads a survey's records from `database` for as long as it is used, and leaves closing that to the caller.
 
-    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+    Its scale, its trail and the progress in its `meta` are those of `camera`: by default, the first that gave a frame.
+    """
+
+    def __init__(self, database: sqlite3.Connection, folder: Path, camera: Optional[str] = None) -> None:
         self._database, self._folder = database, folder
         self.name = storable(folder.resolve().name)
-        self.meta = schema.read_meta(database)
+        meta = schema.read_meta(database)
+        plain = {"name": MAIN_STREAM, "rail": meta["names"]["rail"], "offset_m": 0.0}
+        self.cameras: List[Dict[str, Any]] = meta.get("cameras") or [plain]
+        self.camera_names: List[str] = [each["name"] for each in self.cameras]
+        started = (name for name in self.camera_names if meta_of_stream(meta, name).get("tiles_in_view"))
+        self.camera = camera or next(started, self.camera_names[0])
+        number = self.camera_names.index(self.camera)
+        self.given_rail: str = self.cameras[number]["rail"]
+        self.camera_suffix = f"-{number + 1}" if number else ""  # keeps ids apart
+        self._others: Dict[str, RecordReader] = {}
+        self.meta = meta_of_stream(meta, self.camera)
         self.identity: str = self.meta["identity"]
         self.chainage_form = FORMS.get(self.meta.get("chainage_form", ""), KM_METRES)
         self.tile_m, self.scale_origin = self._scale()
-        self._rules = {name: Rule(NO_ALARM) for name, _ in self.meta["model"]["classes"]}
-        self._rules.update({name: Rule(**rule) for name, rule in self.meta["severity"].items()})
+        self.tasks = stored_tasks(self.meta)
         self._look_up = functools.lru_cache(maxsize=256)(self._first_value)
+
+    def of_camera(self, name: str) -> "RecordReader":
+        if name != self.camera and name not in self._others:
+            self._others[name] = RecordReader(self._database, self._folder, name)
+        return self._others.get(name, self)
+
+    def camera_of(self, mark: Mark) -> str:
+        if len(self.cameras) == 1:
+            return self.camera
+        return self._look_up("SELECT stream FROM sources WHERE id = ?", mark.first.source) or self.camera
+
+    def _task_of(self, mark: Mark) -> StoredTask:
+        """A task with no bundle of its own goes by the first task's model and rules."""
+        return self.tasks.get(mark.task) or self.tasks[MAIN_TASK]._replace(name=mark.task)
 
     def all_marks(self) -> List[StoredMark]:
         return self._marks("marks", [])
@@ -72,7 +101,8 @@ class RecordReader:
 
     def trail(self) -> List[FramePosition]:
         """Returns the frames of the trail in order, with the last frame that was saved."""
-        trail = [FramePosition(*row) for row in self._database.execute("SELECT * FROM trail ORDER BY source, frame")]
+        query = "SELECT * FROM trail WHERE source IN (SELECT id FROM sources WHERE stream = ?) ORDER BY source, frame"
+        trail = [FramePosition(*row) for row in self._database.execute(query, [self.camera])]
         reached = self.position_in_meta("reached")
         return [*trail, reached] if reached and (not trail or trail[-1].order < reached.order) else trail
 
@@ -111,15 +141,18 @@ class RecordReader:
         if mark.kind != UNCERTAIN or mark.reason != LOW_CONFIDENCE or not mark.extent:
             return False
         leg, start, end = mark.extent
-        alarming = (name for name, rule in self._rules.items() if rule.severity != NO_ALARM)
-        beside = (self._first_value(_NEXT_TO_A_FINDING, leg, name, mark.rail, start, end, end) for name in alarming)
+        alarming = (name for name, rule in self._task_of(mark).rules.items() if rule.severity != NO_ALARM)
+        beside = (
+            self._first_value(_NEXT_TO_A_FINDING, leg, name, mark.rail, mark.task, start, end, end) for name in alarming
+        )
         return end - start <= 1 and any(beside)
 
     def _rule(self, mark: Mark, review: Review) -> Rule:
         if review.verdict == REJECTED:
             return Rule(NO_ALARM)
-        models = self._rules.get(mark.label, Rule(NO_ALARM))
-        return rule_for_review(review.label, self._rules, models) if review.label else models
+        rules = self._task_of(mark).rules
+        models = rules.get(mark.label, Rule(NO_ALARM))
+        return rule_for_review(review.label, rules, models) if review.label else models
 
     def _first_value(self, query: str, *values: Any) -> Any:
         rows = self._database.execute(query, values).fetchmany(1)
@@ -147,6 +180,8 @@ class RecordReader:
             "line": self.meta["names"]["line"],
             "track": self.meta["names"]["track"],
             "rail": self.rail_name(mark),
+            "camera": self.camera_of(mark),
+            "task": self._task_of(mark).name,
             "source": self.source_path(first.source),
             "first_frame": first.frame,
             "last_frame": last.frame if last.source == first.source else self._look_up(last_of_source, first.source),
@@ -155,11 +190,12 @@ class RecordReader:
 
     def length_m(self, mark: Mark) -> Optional[float]:
         """Returns the length of a mark as the pictures measure it."""
-        return round((mark.extent.end - mark.extent.start) * self.tile_m, 2) if mark.extent and self.tile_m else None
+        tile_m = self.of_camera(self.camera_of(mark)).tile_m
+        return round((mark.extent.end - mark.extent.start) * tile_m, 2) if mark.extent and tile_m else None
 
     def finding(self, stored: StoredMark, merged_ids: Sequence[int] = ()) -> Finding:
         """Takes any mark with a picture, since a reviewer may make a finding of it."""
-        mark, review, model = stored.mark, self.review(stored), self.meta["model"]
+        mark, review = stored.mark, self.review(stored)
         rule, is_in_first_source = self._rule(mark, review), mark.best.source == mark.first.source
         number = stored.id if mark.kind == FINDING else stored.name
         return Finding(
@@ -176,7 +212,7 @@ class RecordReader:
             time_s=_rounded((mark.best if is_in_first_source else mark.first).time_s, 3),
             continues_in=None if mark.last.source == mark.first.source else self.source_path(mark.last.source),
             merged_ids=" ".join(map(str, sorted(merged_ids))),
-            model=f"{model['name']} {model['version']}",
+            model=self._task_of(mark).model,
             survey=self.name,
             review=ADDED if mark.kind != FINDING and self.is_finding(stored) else review.verdict,
             reviewed_class=review.label,

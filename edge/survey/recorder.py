@@ -1,20 +1,22 @@
 """This module turns one stream's results into a survey's marks. It saves once a second, with a checkpoint."""
 
 import time
-from typing import Any, Dict, Mapping, Optional
+from typing import Dict, Mapping, Optional, Sequence
 
 from edge.core.fix import Geotag
 from edge.core.result import Result
 from edge.core.verdict import UNUSABLE
 from edge.survey.batch import Batch
-from edge.survey.checkpoint import StreamCheckpoint, StreamState, to_named
+from edge.survey.checkpoint import StreamCheckpoint, StreamState
 from edge.survey.evidence import EvidenceGrid
 from edge.survey.gaps import GapFinder
+from edge.survey.mark import FramePosition
+from edge.survey.progress import Progress
 from edge.survey.sampler import Sampler
 from edge.survey.severity import Rule
 from edge.survey.sources import SourceNumbers
-from edge.survey.store import Store
 from edge.survey.strip import StripCutter
+from edge.survey.task_marks import TaskMarks
 from edge.survey.tracker import StreamTracker
 from edge.survey.trail import TrailThinner
 from edge.survey.writer import BackgroundWriter
@@ -27,9 +29,15 @@ _MOST_PENDING, _MOST_PENDING_BYTES = 64, 200_000_000  # each may hold a picture,
 class MarkMaker:
     """Makes the marks of one stream. While a `checkpoint` is replayed, it makes only those that were not saved."""
 
-    def __init__(self, rules: Mapping[str, Rule], samples_kept: int, checkpoint: Optional[StreamCheckpoint]) -> None:
+    def __init__(
+        self,
+        rules: Mapping[str, Rule],
+        samples_kept: int,
+        checkpoint: Optional[StreamCheckpoint],
+        tasks: Sequence[TaskMarks] = (),
+    ) -> None:
         self._evidence, self._gaps, self._sampler = EvidenceGrid(rules), GapFinder(), Sampler(samples_kept)
-        self._replaying = checkpoint
+        self._replaying, self._tasks = checkpoint, tasks
 
     def add(self, result: Result, state: StreamState, batch: Batch) -> None:
         frame, position = result.frame, state.position
@@ -43,6 +51,9 @@ class MarkMaker:
             batch.add_marks(self._evidence.add(result, state.reading, position, state, only))
         else:
             batch.add_marks(self._gaps.unseen(position, result.verdict.reason or UNUSABLE, bool(frame.error)))
+        for task in self._tasks:
+            only = self._replaying.task_cells.get(task.name, frozenset()) if self._replaying else None
+            batch.add_marks(task.add(result, state.reading, position, state, only))
         if not self._replaying:
             batch.add_marks(self._sampler.consider(result, position))
         # After an error, the next frame may be long in coming.
@@ -56,30 +67,36 @@ class MarkMaker:
     def finish(self, batch: Batch, will_resume: bool) -> None:
         """Rail that a resumed survey will see again is not weighed on half of its evidence."""
         batch.add_marks(self._evidence.certain_findings() if will_resume else self._evidence.settle_all())
+        for task in self._tasks:
+            batch.add_marks(task.finish(will_resume))
 
     def checkpoint(self, state: StreamState) -> Optional[StreamCheckpoint]:
         if self._replaying or not state.path:  # until the replay is over, the old checkpoint still holds
             return self._replaying
         cells = self._evidence.unsettled()
-        earliest = min([state, *cells.values()], key=lambda each: each.position.order)
-        return StreamCheckpoint(earliest, until=state.position, open_cells=frozenset(cells))
+        of_tasks = {task.name: task.unsettled() for task in self._tasks}
+        origins = [origin for each in (cells, *of_tasks.values()) for origin in each.values()]
+        earliest = min([state, *origins], key=lambda each: each.position.order)
+        task_cells = {name: frozenset(each) for name, each in of_tasks.items()}
+        return StreamCheckpoint(earliest, state.position, frozenset(cells), task_cells)
 
 
 class Recorder:
-    """Records one stream in a survey. One thread gives it the results, in order."""
+    """Records one stream in a survey. The recorders of a survey share one thread, a writer and its progress."""
 
     def __init__(
         self,
         stream: str,
-        store: Store,
+        sources: SourceNumbers,
+        progress: Progress,
         writer: BackgroundWriter,
         tracker: StreamTracker,
         marks: MarkMaker,
         strip: StripCutter,
     ) -> None:
         self._stream, self._writer, self._tracker, self._marks = stream, writer, tracker, marks
-        self._strip = strip
-        self._sources, self._trail = SourceNumbers(stream, store.sources()), TrailThinner()
+        self._strip, self._progress = strip, progress
+        self._sources, self._trail = sources, TrailThinner()
         self._batch, self._committed_at = Batch(), time.monotonic()
         self._latest_of_leg: Dict[int, StreamState] = {}  # the rails are named from these at each commit
         self._latest_of_source: Dict[int, StreamState] = {}
@@ -89,6 +106,15 @@ class Recorder:
             self._add(result._replace(frame=result.frame._replace(time_s=fix.time), geotag=Geotag(fix)))
         if not result.geotag.lost_way:
             self._add(result)
+
+    def add_to_trail(self, position: FramePosition) -> None:
+        self._batch.trail.append(position)
+
+    def save_if_due(self) -> None:
+        """Saves what is left of a stream that has ended or fallen silent, while others go on."""
+        is_due = self._latest_of_source and time.monotonic() - self._committed_at >= _COMMIT_S
+        if is_due and self._writer.collect(wait=False):
+            self._commit(self._marks.checkpoint(self._tracker.state), complete=False)
 
     def _add(self, result: Result) -> None:
         frame = result.frame
@@ -121,11 +147,7 @@ class Recorder:
         batch.sources, batch.chunks = self._sources.take_new(), self._strip.take_chunks()
         batch.leg_rails = {leg: names(latest) for leg, latest in self._latest_of_leg.items()}
         batch.source_rails = {source: names(latest) for source, latest in self._latest_of_source.items()}
-        batch.meta = {
-            "complete": complete,
-            "checkpoints": {self._stream: checkpoint.to_json()} if checkpoint else {},
-            **(_progress(state) if state.path else {}),
-        }
+        batch.meta = self._progress.meta_after(self._stream, state, checkpoint, complete)
         self._writer.start(batch)
         self._batch, self._committed_at = Batch(), time.monotonic()
         self._latest_of_leg, self._latest_of_source = {}, {}
@@ -134,14 +156,3 @@ class Recorder:
 def _is_full(batch: Batch, picture: Optional[Picture]) -> bool:
     pending = len(batch.marks)
     return pending >= _MOST_PENDING or (picture is not None and pending * picture.pixels.nbytes >= _MOST_PENDING_BYTES)
-
-
-def _progress(state: StreamState) -> Dict[str, Any]:
-    by_heads = state.tiler and state.tiler.tile_m  # it is truer than the model's usual size of tile
-    return {
-        **({"tile_from_rail_m": by_heads} if by_heads else {}),
-        "reached": to_named(state.position),
-        "counts": to_named(state.counts),
-        "tiles_in_view": state.rails.tiles_long,
-        "tile_m": state.chainage.scale.tile_m,
-    }

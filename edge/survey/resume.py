@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterable, Iterator, Optional, Sequence
 from edge.core.text import storable
 from edge.input.files import VIDEO_SUFFIXES, suffix, walk
 from edge.survey.batch import Source
-from edge.survey.checkpoint import StreamCheckpoint, StreamState
+from edge.survey.checkpoint import FrameCounts, StreamCheckpoint, StreamState, from_named
 from edge.survey.database import SurveyError
 from edge.survey.sources import size_of, source_fingerprint
 from edge.survey.store import Store
@@ -26,26 +26,40 @@ class Resumption:
 
 
 def check_same_settings(store: Store, wanted: Dict[str, Any], is_live: bool) -> None:
-    """Raises SurveyError unless the stored survey was made from files, with the settings in `wanted`."""
+    """Raises SurveyError unless the stored survey was made with the settings in `wanted`, and can go on."""
     differing = [key for key, value in wanted.items() if key != "files" and store.meta.get(key) != value]
-    if is_live or differing:
+    if differing or (is_live and (store.meta["complete"] or "gaps_only_until" in store.meta)):
         made = f" It was made with other {' and '.join(differing)}." if differing else ""
         raise SurveyError(f"{store.folder} holds a survey, which is never overwritten.{made} {_REMEDY}")
+    if store.meta["complete"]:
+        raise SurveyError(
+            "This survey is already complete, and is left as it is. To inspect again, choose another --out."
+        )
+    stored = store.meta.get("files", {})
+    _refuse_changed([path for path, now in wanted["files"].items() if stored.get(path, now) != now])
 
 
-def check_same_files(store: Store, wanted: Dict[str, Any], checkpoint: Optional[StreamCheckpoint]) -> None:
-    """Raises SurveyError if a file that has shaped the survey so far is no longer the same."""
-    stored, sources = store.meta.get("files", {}), store.sources()
-    changed = [path for path, now in wanted["files"].items() if stored.get(path, now) != now]
-    changed += [_name(source) for source in sources if _has_changed(source, checkpoint)]
-    if changed:
-        raise SurveyError(f"{changed[0]} has changed since the survey was cut short. {_REMEDY}")
-    known, last = {source.path for source in sources}, checkpoint and sources[checkpoint.until.source - 1].path
-    for path in _files(wanted["inputs"]) if last and os.path.lexists(last) else ():
+def check_same_files(inputs: Sequence[str], sources: Sequence[Source], checkpoint: Optional[StreamCheckpoint]) -> None:
+    """Raises SurveyError if a file among one stream's `sources` is no longer the same."""
+    _refuse_changed([_name(source) for source in sources if _has_changed(source, checkpoint)])
+    known = {source.path for source in sources}
+    last = next((source.path for source in sources if checkpoint and source.id == checkpoint.until.source), None)
+    for path in _files(inputs) if last and os.path.lexists(last) else ():
         if path == last:
             return
         if path not in known:
             raise SurveyError(f"{path} is new, and lies among the files that the survey has finished. {_REMEDY}")
+
+
+def state_to_go_on_from(checkpoint: StreamCheckpoint, counts: Dict[str, Any]) -> StreamState:
+    """A camera cannot give its frames again. It keeps its counts, and finds its rails anew."""
+    path, chainage = checkpoint.state.path, checkpoint.state.chainage
+    return StreamState(path, checkpoint.until, chainage=chainage, counts=from_named(FrameCounts, counts))
+
+
+def _refuse_changed(names: Sequence[str]) -> None:
+    if names:
+        raise SurveyError(f"{names[0]} has changed since the survey was cut short. {_REMEDY}")
 
 
 def _name(source: Source) -> str:

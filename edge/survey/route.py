@@ -47,6 +47,15 @@ class Route:
         self.is_measured = [by or tiles is not None for by, tiles in zip(self.is_by_positions, self.step_tiles)]
         self.passages = [passage for steps in self._legs() for passage in self._passages(steps)]
 
+    @property
+    def has_lengths(self) -> bool:
+        return self.is_in_metres and any(self.is_measured)
+
+    @property
+    def measured_by(self) -> str:
+        ways = {by_positions for by_positions, is_known in zip(self.is_by_positions, self.is_measured) if is_known}
+        return " and ".join(name for name, way in (("positions", True), ("pictures", False)) if way in ways)
+
     def index_of(self, frame: FramePosition) -> Optional[int]:
         return self._indexes.get(frame.order)
 

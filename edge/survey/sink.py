@@ -1,13 +1,13 @@
 """This module holds the sink that keeps a survey: a new one, or one that was cut short and is taken up again."""
 
 import contextlib
+import itertools
 import json
 import logging
-import os
 import sqlite3
 import time
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, Iterator, Optional, Sequence
 
 from edge.core.chainage import KM_METRES
 from edge.core.frame import UNREAD_REASONS
@@ -17,36 +17,30 @@ from edge.core.sink import Sink
 from edge.core.text import storable
 from edge.core.tiling import RAIL
 from edge.input.centreline.line import read_centreline
-from edge.model.manifest import Manifest
 from edge.survey.chainage import ChainageReference
-from edge.survey.checkpoint import StreamCheckpoint
+from edge.survey.checkpoint import StreamCheckpoint, to_named
 from edge.survey.database import SurveyError
 from edge.survey.folder import NumberReservation, create_survey, is_free
-from edge.survey.mark import SAMPLE
-from edge.survey.pictures import HeatMapper
+from edge.survey.inputs import SurveyInput
+from edge.survey.mark import MAIN_TASK, SAMPLE, Mark
+from edge.survey.progress import Progress, meta_of_stream
 from edge.survey.recorder import MarkMaker, Recorder
-from edge.survey.resume import Resumption, check_same_files, check_same_settings
+from edge.survey.resume import Resumption, check_same_files, check_same_settings, state_to_go_on_from
 from edge.survey.schema import DATABASE
 from edge.survey.settings import FALLING, SurveySettings
 from edge.survey.severity import Rule, rules_for
-from edge.survey.sources import fingerprint
+from edge.survey.sources import SourceNumbers, fingerprint
 from edge.survey.store import Store
 from edge.survey.strip import StripCutter
+from edge.survey.task_marks import TaskMarks
 from edge.survey.tracker import StreamTracker
+from edge.survey.vehicle import Vehicle
 from edge.survey.writer import BackgroundWriter
 from edge.vision.scale import tile_from_rail_m
 from engines.errors import brief
+from engines.picture import Picture
 
 log = logging.getLogger(__name__)
-
-
-class SurveyInput(NamedTuple):
-    """This is what a survey is made from. It resumes only with the same."""
-
-    stream: str
-    paths: Optional[Sequence[str]]  # None for a camera, which cannot be resumed
-    options: Dict[str, Any]  # the stream's settings that shape the result
-    manifest: Manifest
 
 
 class SurveySink(Sink):
@@ -54,12 +48,15 @@ class SurveySink(Sink):
 
     needs_motion = True
 
-    def __init__(self, settings: SurveySettings, made_from: SurveyInput, heat_map: HeatMapper) -> None:
-        self._settings, self._input, self._heat_map = settings, made_from, heat_map
-        self._rules = rules_for(made_from.manifest.classes, settings.severity, made_from.manifest.thresholds.alarm)
+    def __init__(self, settings: SurveySettings, made_from: SurveyInput) -> None:
+        self._settings, self._input = settings, made_from
+        self._rules = [  # of each task
+            rules_for(task.manifest.classes, settings.severity, task.manifest.thresholds.alarm)
+            for task in made_from.tasks
+        ]
         self._reference = _chainage_reference(settings)
         self._on_saved: Callable[[Finding], None] = lambda finding: None
-        self._recorder: Optional[Recorder] = None
+        self._recorders: Dict[str, Recorder] = {}  # by a stream's name
         self._may_save = True  # False once it is finished, or after a write that failed half-way
         self._opened = contextlib.ExitStack()
         self._reservation: Optional[NumberReservation] = None
@@ -72,28 +69,32 @@ class SurveySink(Sink):
     @property
     def exists(self) -> bool:
         """A camera's survey is made at its first frame, so that a missing camera leaves nothing behind."""
-        return self._recorder is not None
+        return bool(self._recorders)
 
-    def open(self, on_saved: Callable[[Finding], None]) -> Optional[Resumption]:
-        """Makes the survey, or takes up the one that is there and returns what the stream may skip."""
+    def open(self, on_saved: Callable[[Finding], None]) -> Dict[str, Resumption]:
+        """Makes the survey, or takes up the one that is there and returns what each stream may skip."""
         self._on_saved = on_saved
         with self._writing():
             if not is_free(self.folder):
                 return self._resume()
-            if self._input.paths is not None:
+            if not self._input.is_live:
                 self._create()
-        return None
+        return {}
 
     def add_all(self, results: Sequence[Result]) -> None:
         with self._writing():
-            recorder = self._recorder or self._create()
+            if not self._recorders:
+                self._create()
             for result in results:
-                recorder.add(result)
+                self._recorders[result.stream].add(result)
+            for recorder in self._recorders.values() if len(self._recorders) > 1 else ():
+                recorder.save_if_due()
 
     def finish(self, complete: bool) -> None:
-        if self._recorder and self._may_save:
+        if self._may_save:
             with self._writing():
-                self._recorder.finish(complete)
+                for recorder in self._recorders.values():
+                    recorder.finish(complete)
         self._may_save = False
 
     def close(self) -> None:
@@ -101,11 +102,11 @@ class SurveySink(Sink):
             self._release_number()
             self.finish(complete=False)
 
-    def _create(self) -> Recorder:
+    def _create(self) -> None:
         create_survey(self.folder, {**self._meta(), "created": time.time(), "complete": False})
         self._release_number()
         log.info("Saving the survey in %s.", self.folder)
-        return self._start_recording(self._open_store(), None)
+        self._start_recording(self._open_store(), {})
 
     def _release_number(self) -> None:
         if self._reservation:
@@ -115,7 +116,12 @@ class SurveySink(Sink):
     def _open_store(self) -> Store:
         return self._opened.enter_context(contextlib.closing(Store(self.folder, self._heat_map)))
 
-    def _resume(self) -> Optional[Resumption]:
+    def _heat_map(self, mark: Mark) -> Optional[Picture]:
+        first, *further = self._input.tasks
+        task = first if mark.task == MAIN_TASK else next((each for each in further if each.name == mark.task), None)
+        return task.heat_map(mark.picture, mark.label) if task and mark.picture else None
+
+    def _resume(self) -> Dict[str, Resumption]:
         if not (self.folder / DATABASE).is_file():
             raise SurveyError(f"{self.folder} exists and is not a survey. Choose another --out.")
         store, wanted = self._open_store(), self._meta()
@@ -123,25 +129,32 @@ class SurveySink(Sink):
         del wanted["chainage_form"]  # it changes no result, and earlier formats lack it
         if not self._settings.severity:  # the presets may have changed since, and a survey keeps one table
             del wanted["severity"]
-        check_same_settings(store, wanted, is_live=self._input.paths is None)
-        if store.meta["complete"]:
-            raise SurveyError(
-                "This survey is already complete, and is left as it is. To inspect again, choose another --out."
-            )
-        stored = store.meta.get("checkpoints", {}).get(self._input.stream)
-        checkpoint = StreamCheckpoint.from_json(stored) if stored else None
-        check_same_files(store, wanted, checkpoint)
-        self._check_same_centreline(checkpoint)
-        self._rules = {name: Rule(**rule) for name, rule in store.meta["severity"].items()}
+            for task, stored in zip(wanted["tasks"] or (), store.meta.get("tasks") or ()):
+                task["severity"] = stored["severity"]
+        check_same_settings(store, wanted, self._input.is_live)
+        checkpoints = {
+            name: StreamCheckpoint.from_json(each) for name, each in store.meta.get("checkpoints", {}).items()
+        }
+        resumptions = {}
+        for stream in self._input.streams:
+            checkpoint = checkpoints.get(stream.name)
+            sources = [source for source in store.sources() if source.stream == stream.name]
+            self._check_same_centreline(checkpoint)
+            if stream.stored_paths is not None:
+                check_same_files(stream.stored_paths, sources, checkpoint)
+                if checkpoint:
+                    resumptions[stream.name] = Resumption(checkpoint.state, sources)
+        tables = [task["severity"] for task in (store.meta, *(store.meta.get("tasks") or ()))]
+        self._rules = [{name: Rule.from_json(rule) for name, rule in table.items()} for table in tables]
         self.failed = store.has_gap(UNREAD_REASONS)
         if self.failed:
             log.error("Some input went unread before this survey was resumed. edge-report --coverage lists it.")
-        self._start_recording(store, checkpoint)
-        if not checkpoint:
-            return None
-        state = checkpoint.state
-        log.info("Resuming the survey in %s at frame %d of %s.", self.folder, state.position.frame, state.path)
-        return Resumption(state, store.sources())
+        self._start_recording(store, checkpoints)
+        if self._input.is_live:
+            log.info("Resuming the survey in %s. The track that passed meanwhile is a gap.", self.folder)
+        for state in (each.state for each in resumptions.values()):
+            log.info("Resuming the survey in %s at frame %d of %s.", self.folder, state.position.frame, state.path)
+        return resumptions
 
     def _check_same_centreline(self, checkpoint: Optional[StreamCheckpoint]) -> None:
         """Formats 1 and 2 kept no checksum of it, but it has to give the checkpoint the same chainage."""
@@ -152,21 +165,45 @@ class SurveySink(Sink):
                 name = self._settings.centreline
                 raise SurveyError(f"{name} has changed since the survey was cut short. Choose another --out.")
 
-    def _start_recording(self, store: Store, checkpoint: Optional[StreamCheckpoint]) -> Recorder:
-        settings = self._settings
+    def _start_recording(self, store: Store, checkpoints: Dict[str, StreamCheckpoint]) -> None:
+        settings, (streams, tasks), is_live = self._settings, self._input, self._input.is_live
         writer = self._opened.enter_context(contextlib.closing(BackgroundWriter(store, self._on_saved)))
-        tracker = StreamTracker(self._reference, settings, checkpoint.state if checkpoint else None)
-        marks = MarkMaker(self._rules, store.count(SAMPLE), checkpoint)
-        self._recorder = Recorder(self._input.stream, store, writer, tracker, marks, StripCutter(settings.strip_mm))
-        return self._recorder
+        progress, stored = Progress((stream.name for stream in streams), store.meta), store.sources()
+        unused = itertools.count(1 + max((source.id for source in stored), default=0))
+        vehicle = Vehicle() if len(streams) > 1 else None
+        for stream in streams:
+            checkpoint = checkpoints.get(stream.name)
+            state = checkpoint.state if checkpoint else None
+            if checkpoint and is_live:
+                state = state_to_go_on_from(checkpoint, meta_of_stream(store.meta, stream.name)["counts"])
+            further = [TaskMarks(task.name, rules) for task, rules in zip(tasks[1:], self._rules[1:])]
+            recorder = self._recorders[stream.name] = Recorder(
+                stream.name,
+                SourceNumbers(stream.name, stored, unused, is_live),
+                progress,
+                writer,
+                StreamTracker(self._reference, settings, stream, vehicle, state),
+                MarkMaker(self._rules[0], store.count(SAMPLE), None if is_live else checkpoint, further),
+                StripCutter(settings.strip_mm),
+            )
+            if state and is_live:  # the gap begins here
+                recorder.add_to_trail(state.position)
 
     def _meta(self) -> Dict[str, Any]:
-        settings, (_, paths, options, manifest) = self._settings, self._input
+        settings, stream, (first, *further) = self._settings, self._input.streams[0], self._input.tasks
+        options, manifest = stream.options, first.manifest
         files = [path for path in (settings.centreline, options.get("positions")) if path]
+        tables = [{name: to_named(rule) for name, rule in rules.items()} for rules in self._rules]
+        tasks = [
+            {"name": task.name, "region": task.manifest.tiling.mode, "model": task.model, "severity": table}
+            for task, table in zip(further, tables[1:])
+        ]
         meta = {
-            "inputs": paths and [storable(os.path.abspath(path)) for path in paths],
-            "model": {"name": manifest.name, "version": manifest.version, "classes": manifest.classes},
-            "severity": {name: rule._asdict() for name, rule in self._rules.items()},
+            "inputs": stream.stored_paths,
+            "cameras": self._input.cameras_json(),
+            "model": first.model,
+            "severity": tables[0],
+            "tasks": tasks or None,
             "names": {key: storable(getattr(settings, key) or "") for key in ("line", "track", "rail")},
             "options": {
                 **options,

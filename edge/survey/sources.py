@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from typing import Dict, Iterable, List, Optional, Tuple
+from typing import Dict, Iterable, Iterator, List, Optional, Tuple
 
 from edge.core.text import storable
 from edge.input.files import VIDEO_SUFFIXES
@@ -13,24 +13,24 @@ _SAMPLE_BYTES = 4096
 
 
 class SourceNumbers:
-    """Numbers the sources of one stream in the order in which they come."""
+    """Numbers the sources of one stream in the order in which they come. All streams share the `unused` numbers."""
 
-    def __init__(self, stream: str, stored: Iterable[Source]) -> None:
-        stored = list(stored)
-        self._stream, self._count = stream, max((source.id for source in stored), default=0)
+    def __init__(self, stream: str, stored: Iterable[Source], unused: Iterator[int], is_live: bool) -> None:
+        self._stream, self._unused = stream, unused
         self._numbers: Dict[str, int] = {source.path: source.id for source in stored if source.stream == stream}
+        # A camera counts its frames from 0 at every start, so each start is a source of its own.
+        self._suffix = f", start {len(self._numbers) + 1}" if is_live and self._numbers else ""
         self._latest: Tuple[Optional[str], int, str] = (None, 0, "")
         self._new: List[Source] = []
 
     def look_up(self, name: str) -> Tuple[int, str]:
         """Returns the number of a frame's source, and its absolute path if it is a file."""
         if name != self._latest[0]:
-            path = os.path.abspath(name) if os.path.lexists(name) else name
+            path = os.path.abspath(name) if os.path.lexists(name) else name + self._suffix
             stored = storable(path)
             if stored not in self._numbers:
-                self._count += 1
-                self._numbers[stored] = self._count
-                self._new.append(Source(self._count, self._stream, stored, size_of(path), source_fingerprint(path)))
+                number = self._numbers[stored] = next(self._unused)
+                self._new.append(Source(number, self._stream, stored, size_of(path), source_fingerprint(path)))
             self._latest = name, self._numbers[stored], path
         return self._latest[1:]
 

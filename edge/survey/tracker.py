@@ -4,12 +4,15 @@ from typing import Dict, Optional
 
 from edge.core.result import Result
 from edge.core.verdict import UNUSABLE
-from edge.survey.chainage import ChainageReference
+from edge.input.camera.live import CAMERA_LOST
+from edge.survey.chainage import ChainageCounter, ChainageReference
 from edge.survey.checkpoint import FrameCounts, StreamState
+from edge.survey.inputs import StreamInput
 from edge.survey.mark import FramePosition
 from edge.survey.odometer import Odometer, OdometerReading
 from edge.survey.rails import RailsInView
 from edge.survey.settings import SurveySettings
+from edge.survey.vehicle import Vehicle, at_the_camera
 from edge.vision.scale import tile_from_head_m
 
 
@@ -17,12 +20,20 @@ class StreamTracker:
     """Follows one stream's motion, chainage and rails.
 
     Give it every result of one stream, in order. `resume_from` is the state at the frame that comes first.
+    Several streams share a `vehicle`.
     """
 
     def __init__(
-        self, reference: ChainageReference, settings: SurveySettings, resume_from: Optional[StreamState] = None
+        self,
+        reference: ChainageReference,
+        settings: SurveySettings,
+        stream: StreamInput,
+        vehicle: Optional[Vehicle] = None,
+        resume_from: Optional[StreamState] = None,
     ) -> None:
-        self._reference, self._view_m, self._given_rail = reference, settings.view_length_m, settings.rail or ""
+        self._reference, self._view_m, self._given_rail = reference, settings.view_length_m, stream.rail or ""
+        self._stream, self._vehicle = stream, vehicle
+        self._counted_at = resume_from.position.utc if resume_from else None
         self._odometer = Odometer()
         self._resume_from = resume_from
         self.state = resume_from or StreamState()
@@ -57,7 +68,7 @@ class StreamTracker:
             follows_on = frame.time_s is not None and before.position.time_s is not None
             rails = (rails if follows_on else RailsInView()).after(result.view)
             tile_m = self._view_m and self._view_m / rails.tiles_long
-        chainage = before.chainage.after(self._reference, fix, reading, tile_m)
+        chainage = self._counted_on(result, reading, tile_m)
         position = FramePosition(
             source=source,
             frame=frame.number,
@@ -69,6 +80,8 @@ class StreamTracker:
             chainage=chainage.chainage,
             sequence=before.position.sequence + 1,
         )
+        if self._stream.offset_m:
+            position = at_the_camera(position, self._stream.offset_m, chainage, self._reference)
         return StreamState(
             path=path,
             position=position,
@@ -79,6 +92,20 @@ class StreamTracker:
             video_start=geotag.video_start,
             tiler=None if frame.time_s is None else result.view.tiler_state or before.tiler,
         )
+
+    def _counted_on(
+        self, result: Result, reading: Optional[OdometerReading], tile_m: Optional[float]
+    ) -> ChainageCounter:
+        counter, fix = self.state.chainage, result.geotag.fix
+        if result.frame.reason == CAMERA_LOST and not self.state.path:  # the others have set off without it
+            counter = counter._replace(pictures=counter.pictures._replace(is_broken=True))
+        now = result.frame.time_s if self._stream.paths is None else result.geotag.utc
+        if not (self._vehicle and fix and now is not None):
+            return counter.after(self._reference, fix, reading, tile_m)
+        counter = self._vehicle.caught_up(counter, self._counted_at, now).after(self._reference, fix, reading, tile_m)
+        self._vehicle.note(counter.positions, now)
+        self._counted_at = now
+        return counter
 
     def _counted(self, result: Result, source: int) -> FrameCounts:
         frame, before, counts = result.frame, self.state.position, self.state.counts

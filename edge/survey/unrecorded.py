@@ -6,7 +6,7 @@ from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from edge.core.view import NO_RAIL
 from edge.survey.gaps import FROZEN, gap_between
-from edge.survey.mark import GAP, Extent, FramePosition, Mark
+from edge.survey.mark import ALL_RAILS, GAP, Extent, FramePosition, Mark
 from edge.survey.odometer import UNCONFIRMED
 from edge.survey.route import Passage, Route
 
@@ -50,7 +50,7 @@ def missing_rails(
         frames = [route.frames[index] for passage in passages for index in (passage.first, passage.last)]
         low, high = (pick(frames, key=lambda frame: frame.odometer or 0.0) for pick in (min, max))
         for rail in rails:
-            for start, end, below, above in _holes(by_rail[leg, rail], low, high):
+            for start, end, below, above in _holes(by_rail[leg, rail] + by_rail[leg, ALL_RAILS], low, high):
                 earlier, later = sorted((below, above), key=lambda ends: ends[0].order)
                 first, last = sorted((earlier[1], later[0]), key=lambda frame: frame.order)
                 is_open = open_end and open_end.leg == leg and start <= (open_end.odometer or 0.0) <= end

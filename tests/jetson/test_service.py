@@ -87,7 +87,7 @@ def test_settings_as_people_save_them(tmp_path, text):
     [
         ("\nrtsp://a:hunter2@cam/\n", "line 2 is not `name = value`"),
         ("a:hunter2@cam/?b=c\n", "unknown setting"),
-        ("camera = 0\nCamera = 1\n", "line 2 repeats"),
+        ("line = A\nLine = B\n", "line 2 repeats"),
         ("camera-fps = fast\n", "--camera-fps"),
     ],
 )

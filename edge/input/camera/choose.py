@@ -10,7 +10,7 @@ from typing import Callable, NamedTuple, Optional
 from edge.input.camera.capture import CameraError, Capture, without_secrets
 from edge.input.camera.devices import DeviceFinder, holders
 from edge.input.camera.gstreamer import GStreamerCapture, busy_error, open_csi, open_usb
-from edge.input.camera.live import LiveCamera
+from edge.input.camera.live import CameraGroup, LiveCamera
 from edge.input.camera.opencv import OpenCvCapture, ReplayCapture
 from edge.input.gstreamer import library, recipes
 from engines.picture import YuvColour
@@ -26,9 +26,14 @@ class CameraChoice(NamedTuple):
     colour: Optional[YuvColour] = None  # None: as the stream says
 
 
-def open_camera(choice: CameraChoice, stop: threading.Event) -> LiveCamera:
-    name = "camera" if choice.target == ANY_CAMERA else f"camera {without_secrets(choice.target)}"
-    return LiveCamera(name, _connector(choice), stop)
+def open_camera(
+    choice: CameraChoice, stop: threading.Event, group: Optional[CameraGroup] = None, name: Optional[str] = None
+) -> LiveCamera:
+    name = name or (None if choice.target == ANY_CAMERA else without_secrets(choice.target))
+    # A device's link exists only while it is plugged in, and the other cameras do not wait for that.
+    may_appear = group is not None and choice.target.startswith("/dev/") and not os.path.exists(choice.target)
+    connect = (lambda: _connector(choice)()) if may_appear else _connector(choice)
+    return LiveCamera(f"camera {name}" if name else "camera", connect, stop, group)
 
 
 def _connector(choice: CameraChoice) -> Callable[[], Capture]:

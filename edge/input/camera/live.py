@@ -1,9 +1,10 @@
 """This module hands out a camera's newest frame and counts those it drops. A lost camera is reported and reopened."""
 
+import collections
 import logging
 import threading
 import time
-from typing import Callable, Generator, Iterator, Optional
+from typing import Callable, Deque, Dict, Generator, Iterator, Optional
 
 import numpy as np
 
@@ -19,6 +20,7 @@ STALL_S = 3.0
 OPEN_S = 15.0
 _RETRY_S = 0.5
 _POLL_S = 0.1
+_WAITING_IN_A_GROUP = 8
 
 
 class _CameraSession(threading.Thread):
@@ -68,21 +70,34 @@ def _are_identical(first: Picture, second: Picture) -> bool:
     return np.array_equal(first.pixels[sample], second.pixels[sample]) and np.array_equal(first.pixels, second.pixels)
 
 
+class CameraGroup:
+    """The cameras of a group have one clock, and one that cannot be opened does not stop the others."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.first_captured: Optional[float] = None  # by any of them
+        self.failures: Dict[str, str] = {}  # of those that could not be opened
+
+
 class LiveCamera:
     """A live camera is read in a thread of its own. One other thread takes its frames, and may keep them."""
 
-    def __init__(self, name: str, connect: Callable[[], Capture], stop: threading.Event) -> None:
+    def __init__(
+        self, name: str, connect: Callable[[], Capture], stop: threading.Event, group: Optional[CameraGroup] = None
+    ) -> None:
+        self._group = group or CameraGroup(1)
         self._name, self._connect, self._stop = name, connect, stop
         self._arrived = threading.Condition()
-        self._newest: Optional[Frame] = None
+        # Cameras that share the cores take turns, so a few frames may wait. A lone camera keeps only its newest.
+        self._most_waiting = _WAITING_IN_A_GROUP if group else 1
+        self._waiting: Deque[Frame] = collections.deque()
         self._count = 0
         self._time_s = -1.0
-        self._first_captured: Optional[float] = None
         self._last_picture: Optional[Picture] = None
         self._lost = False
 
     def frames(self) -> Generator[Frame, None, None]:
-        """Yields frames until `stop` is set. Raises CameraError if the camera never gives a picture."""
+        """Yields frames until `stop` is set. Raises CameraError if no camera of its group ever gives a picture."""
         connection = self._open()
         try:
             while not self._stop.is_set():
@@ -92,6 +107,8 @@ class LiveCamera:
                     yield frame
                 if failure:
                     connection.abandoned = True
+                    while self._waiting:
+                        yield from filter(None, [self._take()])
                     yield from self._report(without_secrets(failure))
                     connection.join(_RETRY_S)
                     self._stop.wait(_RETRY_S)
@@ -112,29 +129,34 @@ class LiveCamera:
                     return  # reopened, and still frozen
                 log.info("%s is back.", self._name)
                 self._lost = False
-            if self._first_captured is None:
-                self._first_captured = taken.captured
-            dropped = taken.missed + (self._newest.dropped + 1 if self._newest else 0)
+            if self._group.first_captured is None:
+                self._group.first_captured = taken.captured
             self._count += taken.missed
-            self._time_s = time_s = max(taken.captured - self._first_captured, self._time_s + 1e-4)
-            self._newest = Frame(
-                self._name, self._count, taken.picture, taken.captured, taken.decode_s, time_s, dropped
+            self._time_s = time_s = max(taken.captured - self._group.first_captured, self._time_s + 1e-4, 0.0)
+            waiting = self._waiting
+            waiting.append(
+                Frame(self._name, self._count, taken.picture, taken.captured, taken.decode_s, time_s, taken.missed)
             )
+            if len(waiting) > self._most_waiting:
+                dropped = waiting.popleft().dropped + 1
+                waiting[0] = waiting[0]._replace(dropped=waiting[0].dropped + dropped)
             self._last_picture = taken.picture
             self._count += 1
             self._arrived.notify()
 
     def _take(self) -> Optional[Frame]:
         with self._arrived:
-            if self._newest is None:
+            if not self._waiting:
                 self._arrived.wait(_POLL_S)
-            frame, self._newest = self._newest, None
-            return frame
+            return self._waiting.popleft() if self._waiting else None
 
     def _report(self, failure: str) -> Iterator[Frame]:
-        if self._first_captured is None:
-            raise CameraError(f"Cannot open {self._name}: {failure}.")
-        if not self._lost:
+        group = self._group
+        if group.first_captured is None:  # until one of them works, there is no track to have missed
+            group.failures[self._name] = f"Cannot open {self._name}: {failure}."
+            if len(group.failures) == group.size:
+                raise CameraError(" ".join(sorted(group.failures.values())))
+        elif not self._lost:
             self._lost = True
-            time_s = time.perf_counter() - self._first_captured
+            time_s = time.perf_counter() - group.first_captured
             yield Frame.unseen(self._name, f"{failure}. Reopening it.", CAMERA_LOST, self._count, time_s)

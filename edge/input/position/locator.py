@@ -52,10 +52,12 @@ class _Video:
 class Locator:
     """Geotags one stream's frames, which must come in order and from one thread.
 
-    With no `paths`, they come from a camera.
+    With no `paths`, they come from a camera. It shares the log or the receiver of the locator `beside`.
     """
 
-    def __init__(self, options: PositionSettings, paths: Optional[Sequence[str]]) -> None:
+    def __init__(
+        self, options: PositionSettings, paths: Optional[Sequence[str]], beside: "Optional[Locator]" = None
+    ) -> None:
         self._options, self._offset = options, options.clock_offset or 0.0
         self._live = paths is None
         self._receiver: Optional[LiveReceiver] = None
@@ -65,7 +67,9 @@ class Locator:
         self._video: Optional[_Video] = None
         self.known_starts: Dict[str, Optional[float]] = {}  # from a survey that is being resumed
         self._complaint: Optional[str] = None
-        if options.source:
+        if beside and not beside._given_subtitles:
+            self._receiver, self._log, self._is_log_utc = beside._receiver, beside._log, beside._is_log_utc
+        elif options.source:
             self._open(options.source, paths)
 
     @property

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Dict, Iterator, List, Optional
 
 from edge.core.terminal import printable, table
+from edge.core.tiling import REGION_NAMES
 from edge.survey.reader import COMPLETE, CUT_SHORT, PARTLY_UNREAD, Survey
 from edge.survey.severity import NO_ALARM, SEVERITIES
 from edge.vision.scale import describe_speed
@@ -34,7 +35,7 @@ def summary_text(summary: Summary) -> str:
     dropped = f", {summary['dropped']} dropped" if summary["dropped"] else ""
     lines = [printable(", ".join([f"Survey {summary['survey']}", *names]) + f": {summary['state']}.")]
     lines += [_ADVICE[summary["state"]]] if summary["state"] in _ADVICE else []
-    lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary)]
+    lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary), *_task_lines(summary)]
     lines += [*map(printable, _notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
     if summary["fps"] and summary["view_m"]:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
@@ -49,9 +50,16 @@ def _coverage_lines(summary: Summary) -> Iterator[str]:
         return
     yield f"{_three_lengths(coverage)}."
     for rail in coverage["rails"] if len(coverage["rails"]) > 1 else ():
-        yield f"  {rail['rail']}: {_three_lengths(rail)}."
+        camera = f"camera {rail['camera']}" if len(summary["cameras"]) > 1 else ""
+        yield printable(f"  {', '.join(filter(None, (rail['rail'], camera)))}: {_three_lengths(rail)}.")
     if "pictures" in coverage["measured_by"]:
         yield f"Without positions, lengths are from the pictures' motion, at a scale {summary['scale']}."
+
+
+def _task_lines(summary: Summary) -> Iterator[str]:
+    for task in summary["tasks"] if len(summary["tasks"]) > 1 else ():
+        lengths = "" if task["coverage"]["inspected_m"] is None else f": {_three_lengths(task['coverage'])}"
+        yield printable(f"Task {task['task']} looked at {REGION_NAMES[task['region']]} with {task['model']}{lengths}.")
 
 
 def _three_lengths(coverage: Dict[str, Any]) -> str:
@@ -77,7 +85,11 @@ def _finding_lines(summary: Summary) -> Iterator[str]:
 
 
 def _stretch_lines(summary: Summary) -> Iterator[str]:
-    rows = [[f"{s['kind']}: {s['reason']}", s["count"], _metres(s["length_m"])] for s in summary["stretches"]]
+    def cause(stretch: Summary) -> str:
+        whose = [f"{key} {stretch[key]}" for key in ("camera", "task") if len(summary[f"{key}s"]) > 1]
+        return printable(", ".join([f"{stretch['kind']}: {stretch['reason']}", *whose]))
+
+    rows = [[cause(each), each["count"], _metres(each["length_m"])] for each in summary["stretches"]]
     if rows:
         yield table([["not shown to be sound", "stretches", "metres"], *rows])
     elif summary["state"] == COMPLETE:

@@ -1,10 +1,11 @@
 """This module does edge-doctor's work: it runs the checks, and says how to fix what fails."""
 
+import contextlib
 import json
 import logging
 import re
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional
+from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
 from edge.core.terminal import printable
 from edge.runtime.settings import CameraSettings, ModelSettings
@@ -21,7 +22,7 @@ class DoctorSettings(NamedTuple):
     """Says what is checked."""
 
     model: ModelSettings
-    camera: CameraSettings
+    cameras: Sequence[CameraSettings]
     build_engine: bool = False  # only build the engine
     self_test: Optional[str] = None  # the file to write its result to
     as_json: bool = False
@@ -36,7 +37,7 @@ def run_doctor(settings: DoctorSettings) -> bool:
         "gstreamer": software.check_gstreamer,
         "compiler": software.check_compilers,
         "gpu": hardware.check_gpu,
-        "camera": lambda: hardware.check_camera(settings.camera.choice()),
+        "camera": lambda: (check for camera in settings.cameras for check in hardware.check_camera(camera.choice())),
         "power mode": hardware.check_power,
         "disk": hardware.check_disk,
         "clock": hardware.check_clock,
@@ -78,22 +79,25 @@ def _guarded(name: str, step: Callable[[], Iterable[Check]]) -> Iterator[Check]:
 def _check_bundle(settings: DoctorSettings) -> Iterator[Check]:
     from edge.model.bundle import Bundle
 
-    yield Check("bundle", OK, "sound, with the trunks " + ", ".join(Bundle(settings.model.bundle).manifest.trunks))
+    for folder in settings.model.bundles:
+        yield Check("bundle", OK, "sound, with the trunks " + ", ".join(Bundle(folder).manifest.trunks))
 
 
 def _build_engine(settings: DoctorSettings) -> Iterator[Check]:
-    from edge.runtime.task import open_inspector
+    from edge.runtime.bundle_tasks import open_bundles
 
-    with open_inspector(settings.model) as inspector:
-        description = inspector.describe()
-    yield Check("engine", OK, description)
+    with contextlib.ExitStack() as opened:
+        inspector, tasks = open_bundles(settings.model, opened)
+        inspector.tiler()  # which builds the rail finder's engines
+        descriptions = [each.describe() for each in (inspector, *(task.inspector for task in tasks))]
+    yield from (Check("engine", OK, description) for description in descriptions)
 
 
 def _self_test(settings: DoctorSettings, record: Dict[str, Any]) -> Iterator[Check]:
     from edge.model.bundle import Bundle
     from edge.tools.doctor.self_test import SelfTest
 
-    test = SelfTest(Bundle(settings.model.bundle), settings.model.backend, settings.model.precision)
+    test = SelfTest(Bundle(settings.model.bundles[0]), settings.model.backend, settings.model.precision)
     yield from test.run()
     record.update(test.record)
 
