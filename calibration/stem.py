@@ -33,7 +33,8 @@ def fold_stem(model: onnx.ModelProto) -> None:
     shape = [each.dim_value for each in shapes[stem.input[0]].dim[1:]] if stem.input[0] in shapes else []
     kernel = numpy_helper.to_array(stored)
     settings = {each.name: helper.get_attribute_value(each) for each in stem.attribute}
-    if len(shape) != 3 or not all(shape) or shape[1] % 2 or shape[2] % 2 or not _is_usual(kernel, settings):
+    # A strip's free height counts as 0 here. It is always a whole number of tiles.
+    if len(shape) != 3 or not all(shape[::2]) or shape[1] % 2 or shape[2] % 2 or not _is_usual(kernel, settings):
         return
 
     reach = kernel.shape[2] // 2
@@ -42,7 +43,7 @@ def fold_stem(model: onnx.ModelProto) -> None:
     del stem.attribute[:]
     stem.attribute.append(helper.make_attribute("kernel_shape", [before + 1 + after] * 2))
     stem.attribute.append(helper.make_attribute("pads", [before, before, after, after]))
-    _fold_pixels(graph, pixels, *shape)
+    _fold_pixels(graph, pixels, shape[0], shape[2])
     for stale in [each for each in graph.value_info if each.name in (*stem.input[:2], stored.name)]:
         graph.value_info.remove(stale)
 
@@ -62,16 +63,16 @@ def _folded(kernel: np.ndarray, leading_zeros: int) -> np.ndarray:
     return even.transpose(0, 3, 5, 1, 2, 4).reshape(count, 4 * depth, blocks, blocks)
 
 
-def _fold_pixels(graph: onnx.GraphProto, reader: onnx.NodeProto, depth: int, height: int, width: int) -> None:
+def _fold_pixels(graph: onnx.GraphProto, reader: onnx.NodeProto, depth: int, width: int) -> None:
     """Insert the nodes that fold the pixels.
 
     They move two whole pixels at a time, where SpaceToDepth would move bytes.
     """
     steps = [
         ("Transpose", [0, 2, 3, 1]),
-        ("Reshape", [-1, height // 2, 2, width // 2, 2 * depth]),
+        ("Reshape", [0, -1, 2, width // 2, 2 * depth]),
         ("Transpose", [0, 1, 3, 2, 4]),
-        ("Reshape", [-1, height // 2, width // 2, 4 * depth]),
+        ("Reshape", [0, -1, width // 2, 4 * depth]),
         ("Transpose", [0, 3, 1, 2]),  # it cancels against the runtime's own
     ]
     place = list(graph.node).index(reader)

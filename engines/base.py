@@ -12,6 +12,7 @@ from engines.picture import Picture
 INPUT_NAME = "tiles"
 FEATURES_NAME = "features"
 FEATURE_MAP_NAME = "feature_map"
+MAX_TILES = 16  # in one run on a GPU, and so in one strip
 
 
 def usable_cores() -> int:

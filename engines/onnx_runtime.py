@@ -1,5 +1,6 @@
 """This engine runs its network on ONNX Runtime."""
 
+import itertools
 import time
 from typing import Optional, Sequence
 
@@ -55,15 +56,24 @@ class OnnxRuntimeEngine(Engine):
         parts = [cut_tiles(picture, regions, self._spec) for picture, regions in cuts]
         tiles = parts[0] if len(parts) == 1 else np.concatenate(parts)
         cut = time.perf_counter()
-        features = self.features(tiles)
+        features = self._of_strips(tiles, list(map(len, parts))) if self._spec.is_strip else self.features(tiles)
         return Extraction(features, tiles, cut - start, time.perf_counter() - cut)
 
     def features(self, tiles: np.ndarray) -> np.ndarray:
-        """Return the features of tiles that are already cut."""
-        most = max(1, _PIXELS_PER_RUN // (self._spec.width * self._spec.height))
+        """Return the features of tiles, or of strips, that are already cut."""
+        most = max(1, _PIXELS_PER_RUN // (tiles.shape[1] * tiles.shape[2]))
         if len(tiles) <= most:
             return self._run(FEATURES_NAME, tiles)
         return np.concatenate([self._run(FEATURES_NAME, tiles[at : at + most]) for at in range(0, len(tiles), most)])
+
+    def _of_strips(self, tiles: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
+        """Join each cut's tiles end to end. Neighbouring strips of one length make a batch."""
+        outputs, first = [], 0
+        for length, alike in itertools.groupby(lengths):
+            last = first + length * len(list(alike))
+            outputs.append(self.features(tiles[first:last].reshape(-1, length * self._spec.height, *tiles.shape[2:])))
+            first = last
+        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
     def feature_map(self, tile: Picture) -> Optional[np.ndarray]:
         if all(output.name != FEATURE_MAP_NAME for output in self._session.get_outputs()):

@@ -22,6 +22,14 @@ class InputSpec(NamedTuple):
     channels: str
     mean: Tuple[float, ...]
     std: Tuple[float, ...]
+    # The grey tiles of one cut then lie end to end in the input, as one picture. Its outputs still have a row a tile.
+    is_strip: bool = False
+
+    def batch_shape(self, tiles: int) -> Tuple[int, int, int, int]:
+        """Return the input's shape for the tiles of one cut."""
+        if self.is_strip:
+            return 1, self.depth, tiles * self.height, self.width
+        return tiles, self.depth, self.height, self.width
 
     @property
     def grey(self) -> bool:

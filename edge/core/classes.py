@@ -10,6 +10,7 @@ log = logging.getLogger(__name__)
 DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
 ALWAYS_HARMLESS = "always harmless"  # a joint that the user trained with --role; it is `harmless` in an open bundle
 STORED_ROLES = (DEFECT, HARMLESS, ALWAYS_HARMLESS, HEALTHY)  # ever less serious
+ANOMALY, FRACTURE = "anomaly", "fracture"  # a mark that no class fits, and a gap that can be no joint
 _HEALTHY = ("healthy", "normal", "good", "ok", "intact", "sound", "nondefective", "nondefect", "nodefect", "defectfree")
 _HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
 

@@ -99,7 +99,7 @@ def open_gated(candidate: Candidate, bundle: Bundle, head: Head) -> Engine:
     try:
         features, reference = reference_features(engine, bundle), bundle.reference
         failure = feature_gate(reference.features, features, engine.precision) or probability_gate(
-            reference.probabilities, head.predict(features), engine.precision
+            reference.probabilities, head.predict(bundle.head_rows(features)), engine.precision
         )
         if failure:
             raise EngineError(failure)

@@ -13,6 +13,7 @@ import numpy as np
 from edge.model.heads import head_class
 from edge.model.manifest import Manifest, NewerFormatError
 from edge.model.novelty import Novelty
+from edge.model.strip.pooling import map_width, tile_rows
 from engines.errors import RailedgeError, brief
 
 STARTER = Path(__file__).parent.parent / "starter"
@@ -73,6 +74,10 @@ class Bundle:
         """Read the ONNX graph of one of the kinds in `manifest.trunks`."""
         return self._read(self.manifest.trunks[kind], MAX_TRUNK_BYTES)
 
+    def head_rows(self, outputs: np.ndarray) -> np.ndarray:
+        """Return what the head takes for each tile, given the trunk's outputs. Those of a strip are pooled first."""
+        return tile_rows(outputs, self.manifest.input) if self.manifest.input.is_strip else outputs
+
     def _file(self, name: str, limit: int) -> Path:
         path = self.folder / name
         if not path.is_file():
@@ -105,13 +110,14 @@ class Bundle:
 
     def _check_shapes(self) -> None:
         manifest, count = self.manifest, len(self.reference.tiles)
-        classes = len(manifest.classes)
+        classes, spec = len(manifest.classes), manifest.input
+        outputs = map_width(manifest.features, spec) if spec.is_strip else manifest.features
         if not (
             count > 0
             and self.head.classes == classes == len(self.novelty.centres)
             and self.reference.tiles.dtype == np.uint8
             and self.reference.tiles.shape == (count, *manifest.input.tile_shape)
-            and self.reference.features.shape == (count, manifest.features)
+            and self.reference.features.shape == (count, outputs)
             and self.reference.probabilities.shape == (count, classes)
             and self.novelty.centres.ndim == 2
             and self.novelty.ood_boundary.shape in ((0,), (manifest.features + 1,))

@@ -6,15 +6,17 @@ import math
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from edge.core.classes import STORED_ROLES, TrackClass
+from edge.core.classes import HEALTHY, STORED_ROLES, TrackClass
 from edge.core.tiling import RAIL, WHOLE, Tiling
 from edge.model.heads import FOREST, HEAD_KINDS
 from edge.model.limits import MAX_INPUT_SIDE
 from edge.model.quality import QualityLimits
+from edge.model.strip.layout import CELL
 from edge.model.votes import AVERAGE, VOTES
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 
-FORMAT = 2
+FORMAT = 3
+_FORMAT_OF_TILES = 2  # a bundle that judges tiles needs nothing newer, so an older device can still open it
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
 
@@ -46,6 +48,8 @@ class Manifest(NamedTuple):
     about: Dict[str, Any]  # scores, gates and origin: for people, never for decisions
     head: str = FOREST
     temperature: float = 1.0  # calibrates the head's probabilities
+    # For a trunk that runs along a strip: how many pixels across the head each class needs.
+    least_pixels: Dict[str, int] = {}  # noqa: RUF012 - it is never changed
 
     @property
     def class_names(self) -> Tuple[str, ...]:
@@ -62,14 +66,16 @@ class Manifest(NamedTuple):
         return [index for index, each in enumerate(self.classes) if each.role == role]
 
     def to_json(self) -> Dict[str, Any]:
+        is_strip = self.input.is_strip
         return {
-            "format": FORMAT,
+            "format": FORMAT if is_strip else _FORMAT_OF_TILES,
             "name": self.name,
             "classes": [each._asdict() for each in self.classes],
             "input": self.input._asdict(),
             "tiling": self.tiling._asdict(),
             "head": {"type": self.head, "features": self.features, "vote": self.vote, "temperature": self.temperature},
             "thresholds": {**self.thresholds._asdict(), "quality": self.thresholds.quality._asdict()},
+            **({"least_pixels": self.least_pixels} if is_strip else {}),
             "trunks": self.trunks,
             "sha256": self.sha256,
             "about": self.about,
@@ -98,7 +104,10 @@ class Manifest(NamedTuple):
             about=dict(data["about"]),
             head=_one_of(data["head"]["type"], HEAD_KINDS, "head"),
             temperature=_number(data["head"].get("temperature", 1)),
+            least_pixels={str(name): int(pixels) for name, pixels in data.get("least_pixels", {}).items()},
         )
+        if manifest.input.is_strip and not (manifest.tiling.mode == RAIL and manifest.indexes_of(HEALTHY)):
+            raise ValueError("a trunk for strips needs tiles of rail and a healthy class")
         if not 0.1 <= manifest.temperature <= 10:
             raise ValueError("the head's temperature is not from 0.1 to 10")
         for name in manifest.sha256:
@@ -123,7 +132,10 @@ def input_from_json(data: Dict[str, Any]) -> InputSpec:
         _one_of(data["channels"], CHANNEL_ORDERS, "channel order"),
         tuple(map(_number, data["mean"])),
         tuple(map(_number, data["std"])),
+        bool(data.get("is_strip")),
     )
+    if spec.is_strip and not (spec.grey and spec.width == spec.height and spec.width % CELL == 0):
+        raise ValueError(f"a strip is grey, and its pieces are squares of whole cells of {CELL} pixels")
     if not 8 <= min(spec.width, spec.height) <= max(spec.width, spec.height) <= MAX_INPUT_SIDE:
         raise ValueError(f"the input is {spec.width}x{spec.height}, and a side must be 8 to {MAX_INPUT_SIDE} pixels")
     if not len(spec.mean) == len(spec.std) == spec.depth or min(spec.std) <= 0:

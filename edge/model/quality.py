@@ -15,7 +15,7 @@ _EXPOSURE_MARGIN, _SHARPNESS_MARGIN, _STRUCTURE_MARGIN = 0.3, 0.7, 0.3
 # Whatever the training pictures were like, nothing can be seen past these.
 _BLACK, _WHITE, _FLAT = 2.0, 253.0, 1e-3
 _WORST_PERCENT = 1
-BLUR = "blur"
+BLUR, DARK, GLARE, NOT_FINITE = "blur", "dark", "glare", "features not finite"
 # Ballast has at least this contrast, and unless it is blurred by a tenth of a head, this sharpness for its contrast.
 _GROUND_LEVEL, _GROUND_CONTRAST, _GROUND_SHARPNESS = 15, 0.15, 0.13
 _GROUND = InputSpec(96, 96, "grey", (0.0,), (1.0,))
@@ -94,4 +94,4 @@ class QualityLimits(NamedTuple):
         return self.exposure_flaw(brightness) or (BLUR if is_featureless else None)
 
     def exposure_flaw(self, brightness: float) -> Optional[str]:
-        return "dark" if brightness < self.darkest else "glare" if brightness > self.brightest else None
+        return DARK if brightness < self.darkest else GLARE if brightness > self.brightest else None

@@ -10,6 +10,7 @@ from typing import List, Optional, Sequence, Tuple
 
 import numpy as np
 
+from engines.base import MAX_TILES
 from engines.cache import CacheEntry
 from engines.cuda.driver import Dimensions
 from engines.errors import EngineError, brief
@@ -19,7 +20,6 @@ from engines.preprocess import InputSpec
 
 SOURCE = Path(__file__).with_name("preprocess.cu")
 NAME = "preprocess"
-MAX_TILES = 16
 BLOCK = (32, 4, 1)
 JOB = struct.Struct("6i 12f 3f 3f" + MAX_TILES * " 6f 2i")
 _EXACT = 0, 0  # in place of a patch's taps

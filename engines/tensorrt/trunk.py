@@ -34,10 +34,9 @@ class TensorRtTrunk(GpuTrunk):
 
     def __init__(self, graph: bytes, spec: InputSpec, precision: str, driver: Driver) -> None:
         self._api, self._driver, self._precision = Api(trt), driver, precision
-        self._tile_shape = spec.depth, spec.height, spec.width
-        self._batch = 0
+        self._spec, self._batch = spec, 0
         self._runtime = trt.Runtime(_logger())
-        made_for = f"{driver.name} {driver.capability} {trt.__version__} {precision} {self._tile_shape} {MAX_TILES}"
+        made_for = f"{driver.name} {driver.capability} {trt.__version__} {precision} {spec.batch_shape(MAX_TILES)}"
         made_for += f" {_BUILD_SETTINGS}"
         self._refusal = CacheEntry(f"refused-{precision}", ".txt", graph, made_for)
         CacheEntry(f"trunk-{precision}", ".engine", graph, made_for).load_or_build(
@@ -45,7 +44,8 @@ class TensorRtTrunk(GpuTrunk):
         )
 
         tensors = {tensor.name: tensor for tensor in self._api.tensors(self._engine)}
-        if any(tensor.dtype != trt.float32 or min(tensor.shape[1:]) < 1 for tensor in tensors.values()):
+        shapes = [tensor.shape for name, tensor in tensors.items() if name != INPUT_NAME or not spec.is_strip]
+        if any(tensor.dtype != trt.float32 for tensor in tensors.values()) or any(min(s[1:]) < 1 for s in shapes):
             raise EngineError("the trunk's input and outputs must be float32, with only the batch axis free")
         self.features = tensors[FEATURES_NAME].shape[1]
         self.map_shape = tensors[FEATURE_MAP_NAME].shape[1:] if FEATURE_MAP_NAME in tensors else ()
@@ -77,7 +77,7 @@ class TensorRtTrunk(GpuTrunk):
         if self._precision == "int8":
             config.set_flag(trt.BuilderFlag.INT8)
         profile = builder.create_optimization_profile()
-        profile.set_shape(INPUT_NAME, *((tiles, *self._tile_shape) for tiles in (1, _USUAL_TILES, MAX_TILES)))
+        profile.set_shape(INPUT_NAME, *map(self._spec.batch_shape, (1, _USUAL_TILES, MAX_TILES)))
         if config.add_optimization_profile(profile) < 0:
             raise EngineError("TensorRT refused the trunk's input shape")
         for attempt, sources in enumerate(self._api.tactic_sources(config)):
@@ -100,7 +100,7 @@ class TensorRtTrunk(GpuTrunk):
     def enqueue(self, tiles: int, input_address: int, features_address: int, map_address: int) -> None:
         if tiles != self._batch:
             index = list(self._addresses).index(INPUT_NAME)
-            if not self._api.set_input_shape(self._context, index, INPUT_NAME, (tiles, *self._tile_shape)):
+            if not self._api.set_input_shape(self._context, index, INPUT_NAME, self._spec.batch_shape(tiles)):
                 raise EngineError(f"TensorRT refused a batch of {tiles} tiles")
             self._batch = tiles
         self._addresses.update({INPUT_NAME: input_address, FEATURES_NAME: features_address})

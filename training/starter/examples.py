@@ -16,7 +16,7 @@ from training.starter.painted_marks import PAINTERS, Canvas, crack, foreign_obje
 from training.starter.real_strips import BREADTH_PX, TILE_PX, TILING, RealStrips
 from training.starter.sound_rail import made_head, specks, stripes
 
-INPUT = InputSpec(SIDE, SIDE, "grey", (0.0,), (1.0,))
+INPUT = InputSpec(SIDE, SIDE, "grey", (0.0,), (1.0,), is_strip=True)
 LINE_SCAN, TROLLEY, MADE, DEMO, NOT_RAIL = range(5)
 _SHARES = 0.33, 0.27, 0.35, 0.01, 0.04
 SURFACE_PX, BREAK_PX = 40, 12  # across the head: the fewest for marks on its surface, and for gaps and obstacles

@@ -28,7 +28,7 @@ def fit(trunk: StripTrunk, batches: Batches, steps: int, device: str, workers: i
     total = torch.zeros((), device=device)
     for step, batch in zip(range(1, steps + 1), loader):
         batch = Batch(*(each.to(device, non_blocking=True) for each in batch))
-        with torch.autocast(torch.device(device).type, torch.bfloat16):
+        with torch.autocast("cuda", torch.bfloat16, enabled=device != "cpu"):
             maps = trunk(batch.pixels / 255)
         loss = _loss(maps.float(), batch)
         optimiser.zero_grad()

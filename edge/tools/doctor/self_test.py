@@ -37,7 +37,8 @@ class SelfTest:
 
     def run(self) -> Iterator[Check]:
         forest, reference = self._bundle.head.fastest(), self._bundle.reference
-        if np.allclose(forest.predict(reference.features), reference.probabilities, rtol=0, atol=1e-5):
+        votes = forest.predict(self._bundle.head_rows(reference.features))
+        if np.allclose(votes, reference.probabilities, rtol=0, atol=1e-5):
             yield Check("forest", OK, f"{forest.implementation}, with the reference's votes")
         else:
             yield Check("forest", FAIL, "the compiled forest votes differently", _SEND)
@@ -59,7 +60,9 @@ class SelfTest:
             milliseconds = {f"{tiles}_tile_ms": _frame_ms(engine, tiles) for tiles in (1, 4)}
         failure = feature_gate(reference.features, features, candidate.precision)
         error = None if features.shape != reference.features.shape else feature_error(reference.features, features)
-        failure = failure or probability_gate(reference.probabilities, forest.predict(features), candidate.precision)
+        failure = failure or probability_gate(
+            reference.probabilities, forest.predict(self._bundle.head_rows(features)), candidate.precision
+        )
         if levels > 1:
             failure = f"preprocessing is off by {levels} grey levels"
         figures = {"open_s": opened_s, "feature_error": str(error), "preprocessing_error": levels, **milliseconds}

@@ -117,7 +117,9 @@ class Builder:
         gpu.check(getattr(config, "_workspace", 0) or getattr(config, "max_workspace_size", 0), "no workspace")
         (tensor,) = _session(network._graph).get_inputs()
         name, smallest, largest = config._profile
-        gpu.check(name == tensor.name and list(smallest[1:]) == list(largest[1:]) == tensor.shape[1:], "wrong profile")
+        sizes = list(zip(tensor.shape, smallest, largest))
+        is_right = all(low == high == size for size, low, high in sizes if isinstance(size, int))
+        gpu.check(name == tensor.name and len(sizes) == len(smallest) == 4 and is_right, "wrong profile")
         int8 = BuilderFlag.INT8 in config._flags
         gpu.check((b"QuantizeLinear" in network._graph) == int8, "Q/DQ nodes and the INT8 flag go together")
         gpu.check(self.platform_has_fast_int8 or not int8, "INT8 on a GPU that has none")
@@ -125,7 +127,7 @@ class Builder:
         loads_cudnn = bool(config._tactics & _LIBRARIES)
         if gpu.fault(f"build-{precision}") or (gpu.fault("needs-cudnn") and not loads_cudnn):
             return None
-        header = json.dumps([repr(gpu.board()), precision, smallest[0], largest[0], "with cuDNN" * loads_cudnn])
+        header = json.dumps([repr(gpu.board()), precision, smallest, largest, "with cuDNN" * loads_cudnn])
         return memoryview(header.encode() + b"\n" + network._graph)
 
 
@@ -143,12 +145,13 @@ class Runtime:
 
 class ICudaEngine:
     def __init__(self, graph, precision, smallest, largest, libraries):
-        self._session, self._precision, self._batches = _session(graph), precision, range(smallest, largest + 1)
+        self._session, self._precision, self._profile = _session(graph), precision, (smallest, largest)
         # Outputs in reverse, since nothing promises ONNX's order.
         tensors = self._session.get_inputs() + self._session.get_outputs()[::-1]
-        sample = {tensors[0].name: np.zeros([1, *tensors[0].shape[1:]], np.float32)}
+        sample = {tensors[0].name: np.zeros(smallest, np.float32)}
         outputs = self._session.run([each.name for each in tensors[1:]], sample)
         self._shapes = {t.name: (-1, *a.shape[1:]) for t, a in zip(tensors, [*sample.values(), *outputs])}
+        self._shapes[tensors[0].name] = tuple(size if isinstance(size, int) else -1 for size in tensors[0].shape)
         self._names = list(self._shapes)
 
     def create_execution_context(self):
@@ -189,9 +192,10 @@ class IExecutionContext:
 
     def _set_shape(self, name, shape):
         engine = self._engine
-        gpu.check(name == engine._names[0] and tuple(shape[1:]) == engine._shapes[name][1:], "a wrong input shape")
-        gpu.check(shape[0] in engine._batches, "a batch outside the profile")
-        self._batch = shape[0]
+        gpu.check(name == engine._names[0] and len(shape) == 4, "a wrong input shape")
+        is_inside = all(low <= size <= high for size, low, high in zip(shape, *engine._profile))
+        gpu.check(is_inside, "a shape outside the profile")
+        self._shape, self._batch = shape, int(np.prod(shape) // np.prod(engine._profile[0]))
         return True
 
     def _enqueue(self, addresses, stream):
@@ -199,7 +203,7 @@ class IExecutionContext:
         engine, batch = self._engine, self._batch
         gpu.check(batch, "execution before the input's shape is set")
         gpu.check(len(set(addresses)) == len(addresses) == len(engine._names), "not one buffer for each tensor")
-        shapes = [(batch, *shape[1:]) for shape in engine._shapes.values()]
+        shapes = [self._shape, *[(batch, *shape[1:]) for shape in engine._shapes.values()][1:]]
         views = [gpu.memory(a, 4 * int(np.prod(s))).view(np.float32).reshape(s) for a, s in zip(addresses, shapes)]
 
         def run():

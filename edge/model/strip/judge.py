@@ -1,0 +1,165 @@
+"""This module turns the maps of a picture's strips into its outlined defects, and into a verdict for each tile."""
+
+from typing import List, NamedTuple, Optional, Sequence, Tuple
+
+import cv2
+import numpy as np
+
+from edge.core.verdict import (
+    HEALTHY,
+    LOW_CONFIDENCE,
+    OUTCOMES,
+    UNCERTAIN,
+    UNFAMILIAR,
+    UNUSABLE,
+    Defect,
+    TileVerdict,
+    Verdict,
+)
+from edge.core.view import View
+from edge.model.bundle import Bundle
+from edge.model.heads.base import Head
+from edge.model.heat import overlaid
+from edge.model.quality import BLUR, DARK, GLARE, NOT_FINITE
+from edge.model.strip import pooling
+from edge.model.strip.layout import BLUR_CHANNEL, CELL, FIRST_FEATURE, GAP, NOT_RAIL_CHANNEL
+from edge.model.strip.naming import Name, Namer
+from edge.model.strip.pooling import Blob
+from edge.model.strip.stretch import Stretch, stretches
+from engines.base import Cut, Engine, Extraction
+from engines.patch import Patch
+from engines.picture import Picture
+
+_BLACK, _WHITE, _MOST_BLIND = 2.0, 247.0, 0.3  # a row's mean level in the middle of the head, and a share of the rows
+_LEAST_OVERLAP = 5  # pixels of the strip, by which a mark reaches into a tile that it counts for
+
+
+class _Seen(NamedTuple):
+    """This is what the trunk saw on one stretch."""
+
+    stretch: Stretch
+    size: Tuple[int, int]  # of its strip
+    flaws: List[Optional[str]]  # for each tile, why it cannot be called healthy
+    blobs: List[Blob]
+    rows: np.ndarray  # for the forest: the tiles', then the blobs'
+
+
+class StripJudge:
+    """A strip judge keeps nothing between calls, so threads may share it."""
+
+    def __init__(self, bundle: Bundle, head: Head) -> None:
+        self._head, self._novelty, self._namer = head, bundle.novelty, Namer(bundle.manifest)
+        self._spec, self._limits = bundle.manifest.input, bundle.manifest.thresholds.quality
+        self.narrowest = min(bundle.manifest.least_pixels.values(), default=self._spec.width)
+
+    def cuts(self, picture: Picture, view: View) -> List[Cut]:
+        return [Cut(picture, each.pieces) for each in _stretches(picture, view)]
+
+    def verdicts(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> List[Verdict]:
+        """Return a verdict for each view, given what was extracted from all their cuts."""
+        seen: List[List[_Seen]] = []
+        first = 0
+        for picture, view in views:
+            seen.append([])
+            for stretch in _stretches(picture, view):
+                own = slice(first, first + len(stretch.pieces))
+                seen[-1].append(self._look(stretch, extraction.features[own], extraction.tiles[own]))
+                first = own.stop
+        votes = iter(self._head.predict(np.concatenate([each.rows for of_view in seen for each in of_view])).tolist())
+        return [self._verdict(of_view, [[next(votes) for _ in range(len(each.rows))] for each in of_view]) for of_view in seen]
+
+    def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
+        """Return the tile, coloured where the trunk sees a mark."""
+        logits = pooling.mark_logits(pooling.as_map(engine.extract(tile, [tile.whole]).features, self._spec))
+        return overlaid(tile, 1 / (1 + np.exp(-logits.max(axis=0))))
+
+    def _look(self, stretch: Stretch, outputs: np.ndarray, pieces: np.ndarray) -> _Seen:
+        cells, pixels = pooling.as_map(outputs, self._spec), pieces.reshape(-1, self._spec.width)
+        windows = [(round(top * len(cells)), round(bottom * len(cells))) for top, bottom in stretch.spans]
+        windows = [(min(top, len(cells) - 1), max(bottom, top + 1)) for top, bottom in windows]
+        pooled = pooling.pooled_windows(cells, windows)
+        inset = self._spec.width // 6
+        levels = cv2.reduce(pixels[::2, inset:-inset], 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0].tolist()
+        flaws = [
+            self._flaw(levels[top * CELL // 2 : bottom * CELL // 2], row) for (top, bottom), row in zip(windows, pooled)
+        ]
+        blobs = pooling.find_blobs(cells) if NOT_FINITE not in flaws and pooling.may_have_marks(pooled) else []
+        rows = pooled[:, FIRST_FEATURE:]
+        rows = np.vstack([rows, *(blob.row for blob in blobs)]) if blobs else rows
+        return _Seen(stretch, pixels.shape[::-1], flaws, blobs, rows)
+
+    def _flaw(self, levels: List[float], pooled: np.ndarray) -> Optional[str]:
+        if not np.isfinite(pooled.dot(pooled)):
+            return NOT_FINITE
+        levels = sorted(levels)
+        blind = int(_MOST_BLIND * len(levels))
+        flaw = self._limits.exposure_flaw(sum(levels) / len(levels))
+        flaw = flaw or (GLARE if levels[-1 - blind] > _WHITE else DARK if levels[blind] < _BLACK else None)
+        return flaw or (BLUR if pooled[BLUR_CHANNEL] > 0 else UNFAMILIAR if pooled[NOT_RAIL_CHANNEL] > 0 else None)
+
+    def _verdict(self, seen: Sequence[_Seen], votes: Sequence[List[List[float]]]) -> Verdict:
+        tiles: List[Tuple[TileVerdict, float]] = []
+        defects: List[Defect] = []
+        for each, own in zip(seen, votes):
+            marks = self._marks(each, own[len(each.flaws) :]) if each.blobs else []
+            defects += [_defect(each, blob, name) for blob, name, _ in marks]
+            for number, (patch, flaw) in enumerate(zip(each.stretch.tiles, each.flaws)):
+                names = [name for _, name, numbers in marks if number in numbers]
+                name = max(names, key=_seriousness) if names else self._namer.of_tile(own[number], each.stretch.head_px)
+                tiles.append((_tile(patch, name, None if names and name.outcome != HEALTHY else flaw), name.weight))
+        worst = max(tiles, key=lambda tile: (OUTCOMES.index(tile[0].outcome), tile[1], tile[0].confidence))[0]
+        left_out = self._namer.not_looked_for(min(each.stretch.head_px for each in seen))
+        verdicts = tuple(tile for tile, _ in tiles)
+        return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, verdicts, tuple(defects), tuple(left_out))
+
+    def _marks(self, seen: _Seen, votes: List[List[float]]) -> List[Tuple[Blob, Name, List[int]]]:
+        """Return each mark that is something, with the numbers of the tiles that it lies in."""
+        marks, length = [], seen.size[1]
+        # A gap is dark, or shows the ground. It counts as long as the strip shows any rail.
+        shows_rail = any(flaw in (None, BLUR) for flaw in seen.flaws) or seen.flaws == [DARK]
+        for blob, own, distance in zip(seen.blobs, votes, self._novelty.distance(seen.rows[len(seen.flaws) :]).tolist()):
+            name, (top, bottom) = self._namer.of_mark(blob, own, distance, seen.stretch.head_px), blob.rows
+            overlaps = [min(bottom, last * length) - max(top, first * length) for first, last in seen.stretch.spans]
+            numbers = [number for number, rows in enumerate(overlaps) if rows >= min(_LEAST_OVERLAP, (bottom - top) / 2)]
+            usable = [number for number in numbers if not seen.flaws[number]]
+            if name and (shows_rail if blob.kind == GAP else usable):
+                marks.append((blob, name, numbers if blob.kind == GAP else usable))
+        return marks
+
+
+def _stretches(picture: Picture, view: View) -> List[Stretch]:
+    return [each for rail in view.rails for each in stretches(rail, picture.whole)]
+
+
+def _seriousness(name: Name) -> Tuple[int, float]:
+    return OUTCOMES.index(name.outcome), name.weight
+
+
+def _tile(patch: Patch, name: Name, flaw: Optional[str]) -> TileVerdict:
+    if flaw == UNFAMILIAR:
+        return TileVerdict(patch, UNCERTAIN, name.label, name.confidence, name.probabilities, flaw)
+    if flaw:
+        return TileVerdict(patch, UNUSABLE, None, 0.0, {}, flaw)
+    reason = LOW_CONFIDENCE if name.outcome == UNCERTAIN else None
+    return TileVerdict(patch, name.outcome, name.label, name.confidence, name.probabilities, reason)
+
+
+def _defect(seen: _Seen, blob: Blob, name: Name) -> Defect:
+    stretch, (breadth_mm, length_mm) = seen.stretch, seen.stretch.tile_mm
+    corners = (blob.outline() / seen.size).clip(0, 1).tolist()
+    columns, rows = zip(*corners)
+    left, right = stretch.across_tile(min(columns)), stretch.across_tile(max(columns))
+    first, last = (stretch.start + stretch.length * each for each in (min(rows), max(rows)))
+    return Defect(
+        label=name.label,
+        confidence=name.confidence,
+        outcome=name.outcome,
+        probabilities=name.probabilities,
+        rail=stretch.rail,
+        along=(first, last),
+        across=(left, right),
+        outline=tuple(stretch.in_picture(*corner) for corner in corners),
+        length_mm=(last - first) * length_mm,
+        width_mm=(right - left) * breadth_mm,
+        offset_mm=(left + right - 1) / 2 * breadth_mm,
+    )
