@@ -33,18 +33,24 @@ def model_from_run(folder: Path, roles: Mapping[str, str]) -> ExportModel:
 
 
 def to_onnx(trunk: torch.nn.Module, spec: InputSpec) -> onnx.ModelProto:
+    free_axes = {name: {0: "batch"} for name in (INPUT_NAME, FEATURES_NAME, FEATURE_MAP_NAME)}
+    return traced(trunk, torch.zeros(2, spec.depth, spec.height, spec.width), free_axes)
+
+
+def traced(network: torch.nn.Module, sample: torch.Tensor, free_axes: dict[str, dict[int, str]]) -> onnx.ModelProto:
+    """Return the network's graph. `free_axes` names its input and its outputs, with the axes that may vary."""
     exported = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # PyTorch advises its newer exporter, which cannot write this opset
         torch.onnx.export(
-            trunk.eval(),
-            (torch.zeros(2, spec.depth, spec.height, spec.width),),
+            network.eval(),
+            (sample,),
             exported,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=OPSET,
             input_names=[INPUT_NAME],
-            output_names=[FEATURES_NAME, FEATURE_MAP_NAME],
-            dynamic_axes={name: {0: "batch"} for name in (INPUT_NAME, FEATURES_NAME, FEATURE_MAP_NAME)},
+            output_names=list(free_axes)[1:],
+            dynamic_axes=free_axes,
         )
     graph = onnx.load_from_string(exported.getvalue())
     graph.ir_version = min(graph.ir_version, IR_VERSION)

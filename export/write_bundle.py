@@ -1,10 +1,8 @@
 """This module writes a bundle's files."""
 
 import hashlib
-import io
 import json
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +20,7 @@ from export.model import ExportModel
 from export.precisions import gated_precisions
 from export.settings import AlarmBudget
 from export.tensorrt_rules import tensorrt_problems
+from training.output import packed
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +56,9 @@ def write_bundle(
     trunks = {kind: f"trunk.{kind}.onnx" for kind in precisions.graphs}
     files = {
         **{trunks[kind]: graph for kind, graph in precisions.graphs.items()},
-        head.file_name: _packed(model.head.arrays()),
-        NOVELTY_FILE: _packed(novelty.arrays()),
-        REFERENCE_FILE: _packed(precisions.reference._asdict()),
+        head.file_name: packed(model.head.arrays()),
+        NOVELTY_FILE: packed(novelty.arrays()),
+        REFERENCE_FILE: packed(precisions.reference._asdict()),
     }
     manifest = Manifest(
         name=name,
@@ -90,9 +89,3 @@ def write_bundle(
 def _rendered(model: ExportModel) -> np.ndarray:
     pictures = [Picture(render_tile(mark, seed)) for seed, mark in enumerate(dict.fromkeys(MARKS))]
     return np.concatenate([cut_tiles(picture, [picture.whole], model.input) for picture in pictures])
-
-
-def _packed(arrays: Mapping[str, np.ndarray]) -> bytes:
-    packed = io.BytesIO()
-    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
-    return packed.getvalue()

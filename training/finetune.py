@@ -100,7 +100,7 @@ class FineTuning:
                         {**states, "history": history, "weights": self.window_weights.tolist()}
                     )
         if plan.recipe.rounds_to_int8 and not plan.recipe.frozen:
-            _round_to_int8(self._network.trunk)
+            round_to_int8(self._network.trunk)
             # That moved every layer's statistics a little.
             batches = (tiles for tiles, _ in self._batches(plan.epochs, min(self._steps, 30), BATCH))
             torch.optim.swa_utils.update_bn(batches, self._network.trunk)
@@ -184,7 +184,7 @@ def _hidden_layer_penalty(head: nn.Sequential) -> torch.Tensor | float:
 
 
 @torch.no_grad()
-def _round_to_int8(trunk: Any) -> None:
+def round_to_int8(trunk: Any) -> None:
     """Round the weights now as INT8 will, so that the forest is fitted to the trunk that is deployed."""
     for layer in trunk.modules():
         if isinstance(layer, nn.Conv2d):

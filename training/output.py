@@ -1,10 +1,13 @@
 """This module writes a run or a bundle so that it is there whole or not at all."""
 
 import contextlib
+import io
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+import numpy as np
 
 from engines.durable import new_folder
 from engines.errors import RailedgeError, brief
@@ -43,3 +46,10 @@ def _check_free(target: Path, marker: str, overwrite: bool) -> None:
         raise RailedgeError(f"{target} exists and holds something else. Choose another --out.")
     if not overwrite:
         raise RailedgeError(f"{target} exists. Choose another --out, or replace it with --overwrite.")
+
+
+def packed(arrays: Mapping[str, np.ndarray]) -> bytes:
+    """Return the content of a compressed .npz file."""
+    archive = io.BytesIO()
+    np.savez_compressed(archive, **arrays)  # type: ignore[arg-type]
+    return archive.getvalue()

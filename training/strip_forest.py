@@ -25,7 +25,11 @@ class ForestRows:
     origins: np.ndarray  # the digest of the user's picture that a row came from, or 0 for the starter's own
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"features": self.features.astype(np.float16), "labels": self.labels.astype(np.int16), "origins": self.origins}
+        return {
+            "features": self.features.astype(np.float16),
+            "labels": self.labels.astype(np.int16),
+            "origins": self.origins,
+        }
 
     def forest(self, seed: int) -> TrainedForest:
         forest = RandomForestClassifier(

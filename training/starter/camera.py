@@ -17,7 +17,12 @@ def light(random: Random, strip: LabelledStrip) -> None:
     if random.rand() < 0.1:  # a line-scan camera's rows flicker, and its frames are joined
         pixels *= 1 + random.uniform(0, 0.03) * wave(random, rows, log_uniform(random, 1, 20))[:, None]
     if random.rand() < 0.2:
-        edge = y - random.uniform(0, rows) + random.normal(0, 0.3) * x + random.uniform(0, 4) * noise(random, pixels.shape, 30, 30)
+        edge = (
+            y
+            - random.uniform(0, rows)
+            + random.normal(0, 0.3) * x
+            + random.uniform(0, 4) * noise(random, pixels.shape, 30, 30)
+        )
         shadow = ramp(log_uniform(random, 5, 200) - np.abs(edge), log_uniform(random, 2.5, 25))
         pixels *= 1 - random.uniform(0.15, 0.7) * shadow
     if random.rand() < 0.14:  # lamps at the ends of the view are mirrored in the head
@@ -25,7 +30,7 @@ def light(random: Random, strip: LabelledStrip) -> None:
         streaks = random.uniform(0, 8) * wave(random, SIDE, random.uniform(2, 10)) + random.uniform(0, 0.015) * x**2
         beyond = np.abs(reach) - random.uniform(0.25, 0.5) * max(rows, 200) + streaks
         glare = np.exp(np.minimum(beyond / random.uniform(6, 25), 2)) * ramp(random.uniform(30, 55) - np.abs(x), 5)
-        pixels *= log_uniform(random, 0.08, 0.3) / pixels.mean()
+        pixels *= log_uniform(random, 0.08, 0.3) / (pixels.mean() + 0.01)
         pixels += glare * (0.15 + pixels)
 
 

@@ -159,10 +159,15 @@ def _cut(random: Random, strip: LabelledStrip, row: float, rows: int, tile_px: f
     row = float(np.clip(row, length / 2, len(strip.pixels) - 1 - length / 2))
     across, along = step * random.choice([-1, 1]), length / rows * random.choice([-1, 1])
     lean, middle = random.normal(0, 3.5 / max(rows, 200)) * step, BREADTH_PX / 2 + random.normal(0, 4)
-    to_source = np.array([[across, lean, middle - across * SIDE / 2 - lean * rows / 2], [0, along, row - along * rows / 2]])
+    to_source = np.array(
+        [[across, lean, middle - across * SIDE / 2 - lean * rows / 2], [0, along, row - along * rows / 2]]
+    )
     pixels, marks = (
         cv2.warpAffine(plane, to_source, (SIDE, rows), flags=method | cv2.WARP_INVERSE_MAP)
-        for plane, method in ((strip.pixels.astype(np.float32) / 255, cv2.INTER_CUBIC), (strip.classes, cv2.INTER_NEAREST))
+        for plane, method in (
+            (strip.pixels.astype(np.float32) / 255, cv2.INTER_CUBIC),
+            (strip.classes, cv2.INTER_NEAREST),
+        )
     )
     return LabelledStrip(np.maximum(pixels, 0), marks)
 

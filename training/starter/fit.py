@@ -43,7 +43,11 @@ def fit(trunk: StripTrunk, batches: Batches, steps: int, device: str, workers: i
 
 
 def _loss(maps: torch.Tensor, batch: Batch) -> torch.Tensor:
-    logits, is_mark, is_clear = functional.pixel_shuffle(maps[:, MARK_CHANNELS], SUBCELLS), batch.marks > 0, batch.marks == 0
+    logits, is_mark, is_clear = (
+        functional.pixel_shuffle(maps[:, MARK_CHANNELS], SUBCELLS),
+        batch.marks > 0,
+        batch.marks == 0,
+    )
     weights = _MARK_WEIGHT * batch.marks.clamp(min=0) + is_clear
     outlines = 3 * (_cross_entropy(logits, is_mark.float()) * weights).mean()
     # One wrong cell is a false alarm, however many are right.
@@ -51,7 +55,9 @@ def _loss(maps: torch.Tensor, batch: Batch) -> torch.Tensor:
     alarms = _WORST_CELL_WEIGHT * 3 * functional.softplus(worst).mean()
 
     named = functional.interpolate(maps[:, CLASS_CHANNELS], scale_factor=SUBCELLS)
-    errors = functional.cross_entropy(named, batch.classes.long(), reduction="none", ignore_index=UNSURE, label_smoothing=0.02)
+    errors = functional.cross_entropy(
+        named, batch.classes.long(), reduction="none", ignore_index=UNSURE, label_smoothing=0.02
+    )
     names = (errors * torch.where(batch.classes == HEALTHY, _HEALTHY_WEIGHT, batch.marks.amax(1).clamp(min=0))).mean()
 
     flaws = functional.avg_pool2d(maps[:, NOT_RAIL_CHANNEL : BLUR_CHANNEL + 1], SIDE // CELL)

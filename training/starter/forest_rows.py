@@ -22,12 +22,16 @@ def forest_rows(trunk: Trunk, examples: Examples, count: int, seed: int) -> tupl
         example = examples.draw(random, SIDE * _TILES_LONG[number % len(_TILES_LONG)])
         if example.source != NOT_RAIL and not example.is_blurred:
             outputs = trunk(example.strip.pixels[None, :, :, None])
-            labelled += _labelled_rows(random, outputs, example.strip.classes[SUBCELL // 2 :: SUBCELL, SUBCELL // 2 :: SUBCELL])
+            labelled += _labelled_rows(
+                random, outputs, example.strip.classes[SUBCELL // 2 :: SUBCELL, SUBCELL // 2 :: SUBCELL]
+            )
     rows, labels = zip(*labelled)
     return np.array(rows, np.float32), np.array(labels)
 
 
-def _labelled_rows(random: np.random.RandomState, outputs: np.ndarray, truth: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+def _labelled_rows(
+    random: np.random.RandomState, outputs: np.ndarray, truth: np.ndarray
+) -> Iterator[tuple[np.ndarray, int]]:
     blobs, side = pooling.find_blobs(pooling.as_map(outputs, INPUT)), SIDE // SUBCELL
     is_outlined = np.zeros(len(truth), bool)
     for blob in blobs:

@@ -132,7 +132,9 @@ def crack(canvas: Canvas) -> None:
     wander = random.uniform(0.5, 1.5) * wave(random, 1200, random.uniform(4, 12))
     wander += random.uniform(0, 3) * wave(random, 1200, 50)
     distance = np.abs(across - np.interp(along, places, wander)).astype(np.float32)
-    reach = (np.abs(along) < (log_uniform(random, 25, 900) if is_lengthwise else random.uniform(14, 30))) * canvas.on_head
+    reach = (
+        np.abs(along) < (log_uniform(random, 25, 900) if is_lengthwise else random.uniform(14, 30))
+    ) * canvas.on_head
     half_width = log_uniform(random, 0.5, 2.2)
     floor = np.minimum(canvas.strip.pixels, 1) * random.uniform(0.03, 0.45)
     opacity = ramp(half_width - distance, 1) * reach

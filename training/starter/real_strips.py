@@ -102,7 +102,12 @@ def _straightened(frame: LabelledStrip, tiles: tuple[Patch, ...]) -> LabelledStr
 
 
 def _draw(
-    frame: LabelledStrip, index: int, top: tuple[float, float], bottom: tuple[float, float], width: float, filled: float = 1
+    frame: LabelledStrip,
+    index: int,
+    top: tuple[float, float],
+    bottom: tuple[float, float],
+    width: float,
+    filled: float = 1,
 ) -> None:
     """Label a rounded box. What else lies in and just around the box is unsure."""
     rows, columns = np.ogrid[: frame.classes.shape[0], : frame.classes.shape[1]]

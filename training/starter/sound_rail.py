@@ -43,7 +43,9 @@ def _striped(random: Random, shape: Shape) -> np.ndarray:
     # The edges of the running band wander, and are ragged.
     x = np.arange(shape[1], dtype=np.float32) + log_uniform(random, 0.1, 1.8) * noise(random, shape, 40, 120)
     x += log_uniform(random, 0.05, 0.8) * noise(random, shape, 10, log_uniform(random, 2, 15))
-    return cv2.remap(profile[None].astype(np.float32), x, np.zeros_like(x), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return cv2.remap(
+        profile[None].astype(np.float32), x, np.zeros_like(x), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
 
 
 def _wear(random: Random, shape: Shape) -> np.ndarray:

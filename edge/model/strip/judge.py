@@ -66,7 +66,10 @@ class StripJudge:
                 seen[-1].append(self._look(stretch, extraction.features[own], extraction.tiles[own]))
                 first = own.stop
         votes = iter(self._head.predict(np.concatenate([each.rows for of_view in seen for each in of_view])).tolist())
-        return [self._verdict(of_view, [[next(votes) for _ in range(len(each.rows))] for each in of_view]) for of_view in seen]
+        return [
+            self._verdict(of_view, [[next(votes) for _ in range(len(each.rows))] for each in of_view])
+            for of_view in seen
+        ]
 
     def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
         """Return the tile, coloured where the trunk sees a mark."""
@@ -110,17 +113,23 @@ class StripJudge:
         worst = max(tiles, key=lambda tile: (OUTCOMES.index(tile[0].outcome), tile[1], tile[0].confidence))[0]
         left_out = self._namer.not_looked_for(min(each.stretch.head_px for each in seen))
         verdicts = tuple(tile for tile, _ in tiles)
-        return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, verdicts, tuple(defects), tuple(left_out))
+        return Verdict(
+            worst.outcome, worst.label, worst.confidence, worst.reason, verdicts, tuple(defects), tuple(left_out)
+        )
 
     def _marks(self, seen: _Seen, votes: List[List[float]]) -> List[Tuple[Blob, Name, List[int]]]:
         """Return each mark that is something, with the numbers of the tiles that it lies in."""
         marks, length = [], seen.size[1]
         # A gap is dark, or shows the ground. It counts as long as the strip shows any rail.
         shows_rail = any(flaw in (None, BLUR) for flaw in seen.flaws) or seen.flaws == [DARK]
-        for blob, own, distance in zip(seen.blobs, votes, self._novelty.distance(seen.rows[len(seen.flaws) :]).tolist()):
+        for blob, own, distance in zip(
+            seen.blobs, votes, self._novelty.distance(seen.rows[len(seen.flaws) :]).tolist()
+        ):
             name, (top, bottom) = self._namer.of_mark(blob, own, distance, seen.stretch.head_px), blob.rows
             overlaps = [min(bottom, last * length) - max(top, first * length) for first, last in seen.stretch.spans]
-            numbers = [number for number, rows in enumerate(overlaps) if rows >= min(_LEAST_OVERLAP, (bottom - top) / 2)]
+            numbers = [
+                number for number, rows in enumerate(overlaps) if rows >= min(_LEAST_OVERLAP, (bottom - top) / 2)
+            ]
             usable = [number for number in numbers if not seen.flaws[number]]
             if name and (shows_rail if blob.kind == GAP else usable):
                 marks.append((blob, name, numbers if blob.kind == GAP else usable))

@@ -49,7 +49,9 @@ class Namer:
         is_novel = distance > self._thresholds.novelty
         return self._name(dict(zip(self._names, votes)), blob.kind, int(blob.inside.sum()), is_novel, head_px)
 
-    def _name(self, probabilities: Dict[str, float], kind: int, area: int, is_novel: bool, head_px: float) -> Optional[Name]:
+    def _name(
+        self, probabilities: Dict[str, float], kind: int, area: int, is_novel: bool, head_px: float
+    ) -> Optional[Name]:
         marked, least = sum(map(probabilities.__getitem__, self._marks)), self._thresholds.confidence
         if marked < _DOUBTFUL * least:
             return None
@@ -64,5 +66,7 @@ class Namer:
         if kind != GAP and (is_unseen or is_novel or confidence < _NAMED * marked) and ANOMALY in self._defects:
             label, confidence = ANOMALY, marked
         outcome = HEALTHY if label not in self._defects else FINDING if marked >= least else UNCERTAIN
-        weight = math.inf if label == FRACTURE else confidence * math.sqrt(min(area, _MOST_AREA)) * _WEIGHTS.get(kind, 1)
+        weight = (
+            math.inf if label == FRACTURE else confidence * math.sqrt(min(area, _MOST_AREA)) * _WEIGHTS.get(kind, 1)
+        )
         return Name(label, confidence, outcome, probabilities, weight)

@@ -95,7 +95,10 @@ def find_blobs(cells: np.ndarray) -> List[Blob]:
             continue
         marked = (logits > _OUTLINED).view(np.uint8)
         if kind != SPOT:
-            marked = cv2.morphologyEx(marked, cv2.MORPH_CLOSE, _JOINED, borderType=cv2.BORDER_CONSTANT, borderValue=0) | marked
+            marked = (
+                cv2.morphologyEx(marked, cv2.MORPH_CLOSE, _JOINED, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+                | marked
+            )
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(marked)
         largest = sorted(enumerate(stats.tolist()[1:], 1), key=lambda each: -each[1][cv2.CC_STAT_AREA])[:_MOST_MARKS]
         for number, (left, top, width, height, _) in largest:

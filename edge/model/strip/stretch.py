@@ -56,7 +56,7 @@ def _stretch(rail: Rail, part: slice, picture: Rect) -> Stretch:
     margin = _MARGIN if has_room else 0.0
     count = min(max(1, round(length * middle.length / middle.breadth / (1 + 2 * margin))), MAX_TILES)
     joints = [_cross_section(tiles, starts, length * number / count, margin) for number in range(count + 1)]
-    pieces = [_piece(top, bottom) for top, bottom in zip(joints, joints[1:])]  # noqa: RUF007
+    pieces = [_piece(top, bottom) for top, bottom in zip(joints, joints[1:])]
     spans = tuple((start / length, (start + 1) / length) for start in starts)
     mm = 1000 * RAIL_HEAD_M / rail.width
     sizes = mm * middle.breadth, mm * middle.length
