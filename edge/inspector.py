@@ -7,6 +7,7 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 
 import numpy as np
 
+from edge.core.classes import roles_on_track
 from edge.core.result import StageTimes
 from edge.core.tiling import RAIL
 from edge.core.verdict import UNFAMILIAR, Verdict
@@ -33,7 +34,7 @@ class Judgement(NamedTuple):
 
 
 class Inspector:
-    """An inspector judges pictures with one bundle, the starter by default.
+    """An inspector judges pictures with one bundle, the starter by default. A joint is a finding, unless `jointed`.
 
     Several threads may share it. It may hold a GPU, so close it after use, or use it in a `with` block.
     """
@@ -43,8 +44,12 @@ class Inspector:
         model: Union[str, Path, Bundle, None] = None,
         precision: Optional[str] = None,
         backend: Optional[str] = None,
+        *,
+        jointed: bool = False,
     ) -> None:
         self.bundle = model if isinstance(model, Bundle) else Bundle(model)
+        self.jointed, stored = jointed, self.bundle.manifest
+        self.bundle.manifest = stored._replace(classes=roles_on_track(stored.classes, jointed))
         self.head = self.bundle.head.fastest()
         self.engine = open_engine(self.bundle, self.head, backend, precision)
         self._opened_finder: Optional[RailFinder] = None

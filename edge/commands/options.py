@@ -28,6 +28,9 @@ def add_model_options(parser: argparse.ArgumentParser, may_repeat: bool = False)
         choices=BACKENDS,
         help="what runs the trunk (default: the first of these that works)",
     )
+    parser.add_argument(
+        "--jointed", action="store_true", help="the track has joints, so a clean, narrow gap raises no alarm"
+    )
     parser.add_argument("--settings", metavar="FILE", help="take options from lines of `name = value`")
     parser.add_argument("--json", action="store_true", help="write only JSON to stdout")
 
@@ -71,4 +74,10 @@ def region(text: str) -> Region:
 
 
 def model_settings(arguments: argparse.Namespace) -> ModelSettings:
-    return ModelSettings(arguments.model, arguments.precision, arguments.backend, values_of(arguments, "model")[1:])
+    return ModelSettings(
+        arguments.model,
+        arguments.precision,
+        arguments.backend,
+        values_of(arguments, "model")[1:],
+        jointed=arguments.jointed,
+    )

@@ -73,14 +73,14 @@ FINDING_COLUMNS = tuple("class" if name == "label" else name for name in Finding
 
 
 class Stretch(NamedTuple):
-    """A stretch is a piece of rail that is uncertain or was not inspected.
+    """A stretch is a piece of rail that is uncertain, was not inspected, or was inspected for only some classes.
 
     Its ends are the camera's, at its first and last frame. `length_m` is what it adds to its rail's total. It is None
     where that is not known.
     """
 
     id: str
-    kind: str  # `uncertain` or `not inspected`
+    kind: str  # `uncertain`, `not inspected` or `partly inspected`
     reason: str
     line: str
     track: str
@@ -129,6 +129,7 @@ class Coverage(NamedTuple):
     track_m: Optional[float] = None
     measured_by: Optional[str] = None  # `positions`, `pictures`, or `positions and pictures`
     rails: Tuple[RailCoverage, ...] = ()
+    partly_inspected_m: Optional[float] = None  # of `inspected_m`, where a rail was too narrow for some classes
 
     def to_json(self) -> Dict[str, Any]:
         return {**self._asdict(), "rails": [dict(rail._asdict()) for rail in self.rails]}

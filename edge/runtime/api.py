@@ -63,6 +63,7 @@ def survey(
     model: Union[PathName, Sequence[Optional[PathName]], None] = None,
     precision: Optional[str] = None,
     backend: Optional[str] = None,
+    jointed: bool = False,
     rois: Sequence[Region] = (),
     frames: Optional[int] = None,
     positions: Optional[PathName] = None,
@@ -102,7 +103,7 @@ def survey(
     settings = InspectionSettings(
         source=source,
         further_sources=further,
-        model=ModelSettings(bundle, precision, backend, further_bundles),
+        model=ModelSettings(bundle, precision, backend, further_bundles, jointed=bool(jointed)),
         positions=PositionSettings(
             _text(positions), None if start_time is None else read_start_time(start_time), clock_offset, max_gap
         ),

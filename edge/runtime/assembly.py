@@ -78,7 +78,10 @@ def _survey_sink(
     rails = {each.rail for each in cameras}
     inspectors = {MAIN_TASK: inspector, **{task.name: task.inspector for task in tasks}}
     bundles = [TaskInput(name, each.bundle.manifest, each.heat_map) for name, each in inspectors.items()]
-    return SurveySink(settings._replace(rail=rails.pop() if len(rails) == 1 else None), SurveyInput(cameras, bundles))
+    return SurveySink(
+        settings._replace(rail=rails.pop() if len(rails) == 1 else None),
+        SurveyInput(cameras, bundles, inspector.jointed),
+    )
 
 
 def _watching_sinks(

@@ -29,6 +29,7 @@ class ModelSettings(NamedTuple):
     precision: Optional[str] = None
     backend: Optional[str] = None
     further_bundles: Sequence[Optional[str]] = ()
+    jointed: bool = False  # the track has joints, so a clean, narrow gap raises no alarm
 
     @property
     def bundles(self) -> List[Optional[str]]:

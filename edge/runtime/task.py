@@ -46,4 +46,4 @@ def open_inspector(settings: ModelSettings, bundle: Optional[Bundle] = None) -> 
     import cv2
 
     cv2.setNumThreads(1)
-    return Inspector(bundle or settings.bundles[0], settings.precision, settings.backend)
+    return Inspector(bundle or settings.bundles[0], settings.precision, settings.backend, jointed=settings.jointed)

@@ -5,6 +5,7 @@ from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Tu
 from edge.survey.chainage import ChainageCounter, PictureCount, ScaleFit
 from edge.survey.distance import DistanceCounter
 from edge.survey.evidence import CellKey
+from edge.survey.following import NamedPlace
 from edge.survey.mark import FramePosition
 from edge.survey.odometer import OdometerReading
 from edge.survey.rails import RailsInView, SeenRail
@@ -57,6 +58,7 @@ class StreamCheckpoint(NamedTuple):
     until: FramePosition
     open_cells: FrozenSet[CellKey]
     task_cells: Mapping[str, FrozenSet[CellKey]] = {}  # those of each further task
+    named: Tuple[NamedPlace, ...] = ()  # the latest outlined findings, whose classes hold if more of them is seen
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "StreamCheckpoint":
@@ -65,6 +67,7 @@ class StreamCheckpoint(NamedTuple):
             until=from_named(FramePosition, data["until"]),
             open_cells=_cells_from_json(data["open_cells"]),
             task_cells={task: _cells_from_json(cells) for task, cells in data.get("task_cells", {}).items()},
+            named=tuple(map(NamedPlace.from_json, data.get("named", ()))),
         )
 
     def to_json(self) -> Dict[str, Any]:
@@ -73,6 +76,7 @@ class StreamCheckpoint(NamedTuple):
             "until": to_named(self.until),
             "open_cells": _cells_to_json(self.open_cells),
             "task_cells": {task: _cells_to_json(cells) for task, cells in self.task_cells.items()},
+            "named": to_named(self.named),
         }
 
     @property

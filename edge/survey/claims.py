@@ -14,7 +14,7 @@ from edge.input.files import VIDEO_SUFFIXES, suffix
 from edge.survey import tally
 from edge.survey.cameras import LEAST_M, CameraAccount
 from edge.survey.chainage import ENOUGH_FOR_SCALE_M
-from edge.survey.mark import ALL_RAILS, GAP, JUDGED, MAIN_TASK, UNCERTAIN, FramePosition, Mark
+from edge.survey.mark import ALL_RAILS, GAP, JUDGED, MAIN_TASK, PARTLY_JUDGED, UNCERTAIN, FramePosition, Mark
 from edge.survey.placing import MarkPlacer
 from edge.survey.record_reader import RecordReader, StoredMark
 from edge.survey.route import Passage, Route, Span
@@ -22,6 +22,7 @@ from edge.survey.tally import INSPECTED, NOT_INSPECTED, OTHER_RAILS, Claim, coun
 from edge.survey.unrecorded import gaps_between_passages, missing_rails
 
 SURVEY_CUT_SHORT = "survey cut short"
+_STATES = {PARTLY_JUDGED: tally.PARTLY_INSPECTED, UNCERTAIN: tally.UNCERTAIN, GAP: NOT_INSPECTED}
 
 
 class _Doubt(NamedTuple):
@@ -62,7 +63,7 @@ def account_of_camera(
     ]
     # A gap goes before a doubt, and a gap on all rails before one on a single rail.
     doubts = unseen + sorted(
-        holes + doubts, key=lambda each: (each.mark.kind == GAP, not each.mark.extent, each.mark.rail == ALL_RAILS)
+        holes + doubts, key=lambda each: (_STATES[each.mark.kind], not each.mark.extent, each.mark.rail == ALL_RAILS)
     )
 
     claims = _claims(reader, route, rails, judged, assumed, doubts, len(unseen))
@@ -95,7 +96,7 @@ def _claims(
     def placed(spans_of: Callable[[Mark], List[Span]]) -> Tuple[List[Claim], List[Claim]]:
         earned = [Claim(spans_of(mark), rails.of(mark), INSPECTED) for mark in judged]
         doubted = [
-            Claim(spans_of(mark), rails.of(mark), NOT_INSPECTED if mark.kind == GAP else tally.UNCERTAIN, number)
+            Claim(spans_of(mark), rails.of(mark), _STATES[mark.kind], number)
             for number, (_, mark, _, _) in enumerate(doubts)
         ]
         return earned, doubted
@@ -116,7 +117,7 @@ def _sort_marks(reader: RecordReader, stored: Sequence[StoredMark], task: str) -
             continue
         if each.mark.kind == JUDGED or reader.is_fringe(each.mark):
             judged.append(each.mark)
-        elif each.mark.kind in (GAP, UNCERTAIN):
+        elif each.mark.kind in _STATES:
             doubts.append(_Doubt(each.name, each.mark, each.picture, is_recorded=True))
     return judged, doubts
 

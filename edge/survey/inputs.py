@@ -44,6 +44,7 @@ class SurveyInput(NamedTuple):
 
     streams: Sequence[StreamInput]
     tasks: Sequence[TaskInput]
+    jointed: bool = False
 
     @property
     def is_live(self) -> bool:

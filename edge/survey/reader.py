@@ -12,6 +12,7 @@ from edge.survey.cameras import chainage_apart_m
 from edge.survey.coverage import measure_coverage
 from edge.survey.database import SurveyError, connect, take_lock
 from edge.survey.fastenings import count_fastenings, read_fastenings
+from edge.survey.looked_for import caveats, looked_for, not_looked_for
 from edge.survey.mark import FINDING, GAP, Mark
 from edge.survey.record_reader import RecordReader, StoredMark
 from edge.survey.reviews import REJECTED
@@ -87,12 +88,13 @@ class Survey:
         return counts.get("without_position", 0)
 
     def warnings(self) -> Iterator[str]:
-        """Yields a sentence for each given source of places that placed nothing, and for lengths that are assumed."""
+        """Yields a sentence for places that failed, for lengths that are assumed, and for what could raise no alarm."""
         if "gaps_only_until" in self.meta and self.coverage.inspected_m:
             yield (
                 "An earlier version began this survey, and recorded only its gaps. A short freeze or a hidden rail may "
                 "count as inspected. To be sure, inspect the video again."
             )
+        yield from caveats(self.stretches, self.marks, self.coverage, bool(self.meta.get("jointed")))
         options = self.meta["options"]
         has_position = any(frame.point for frame in self.trail)
         if self.trail and options["positions"] and not has_position:
@@ -145,6 +147,9 @@ class Survey:
                 }
                 for (_, task, camera, kind, reason), all_m in sorted(lengths.items())
             ],
+            "jointed": self.meta.get("jointed"),
+            "looked_for": looked_for(self.tasks),
+            "not_looked_for": list(not_looked_for(self.stretches, self.marks)),
             "warnings": list(self.warnings()),
         }
 

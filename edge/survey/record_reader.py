@@ -141,7 +141,7 @@ class RecordReader:
         if mark.kind != UNCERTAIN or mark.reason != LOW_CONFIDENCE or not mark.extent:
             return False
         leg, start, end = mark.extent
-        alarming = (name for name, rule in self._task_of(mark).rules.items() if rule.severity != NO_ALARM)
+        alarming = (name for name, rule in self._task_of(mark).rules.items() if rule.can_alarm)
         beside = (
             self._first_value(_NEXT_TO_A_FINDING, leg, name, mark.rail, mark.task, start, end, end) for name in alarming
         )
@@ -152,7 +152,7 @@ class RecordReader:
             return Rule(NO_ALARM)
         rules = self._task_of(mark).rules
         models = rules.get(mark.label, Rule(NO_ALARM))
-        return rule_for_review(review.label, rules, models) if review.label else models
+        return (rule_for_review(review.label, rules, models.at_size(mark)) if review.label else models).at_size(mark)
 
     def _first_value(self, query: str, *values: Any) -> Any:
         rows = self._database.execute(query, values).fetchmany(1)

@@ -36,7 +36,8 @@ class MarkMaker:
         checkpoint: Optional[StreamCheckpoint],
         tasks: Sequence[TaskMarks] = (),
     ) -> None:
-        self._evidence, self._gaps, self._sampler = EvidenceGrid(rules), GapFinder(), Sampler(samples_kept)
+        self._evidence = EvidenceGrid(rules, checkpoint.named if checkpoint else ())
+        self._gaps, self._sampler = GapFinder(), Sampler(samples_kept)
         self._replaying, self._tasks = checkpoint, tasks
 
     def add(self, result: Result, state: StreamState, batch: Batch) -> None:
@@ -73,12 +74,12 @@ class MarkMaker:
     def checkpoint(self, state: StreamState) -> Optional[StreamCheckpoint]:
         if self._replaying or not state.path:  # until the replay is over, the old checkpoint still holds
             return self._replaying
-        cells = self._evidence.unsettled()
+        cells, defects = self._evidence.unsettled(), self._evidence.defects
         of_tasks = {task.name: task.unsettled() for task in self._tasks}
         origins = [origin for each in (cells, *of_tasks.values()) for origin in each.values()]
-        earliest = min([state, *origins], key=lambda each: each.position.order)
+        earliest = min([state, *origins, *defects.origins()], key=lambda each: each.position.order)
         task_cells = {name: frozenset(each) for name, each in of_tasks.items()}
-        return StreamCheckpoint(earliest, state.position, frozenset(cells), task_cells)
+        return StreamCheckpoint(earliest, state.position, frozenset(cells), task_cells, tuple(defects.named))
 
 
 class Recorder:

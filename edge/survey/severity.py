@@ -4,7 +4,7 @@ import functools
 import logging
 import re
 from pathlib import Path
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from edge.core.classes import DEFECT, HEALTHY, TrackClass, class_key, is_joint, usual_role
 from edge.core.text import Row, read_table, read_text
@@ -46,27 +46,23 @@ class Rule(NamedTuple):
     severity: str
     code: str = ""
     threshold: float = USUAL_THRESHOLD
-    by_size: Sequence[Sequence[Any]] = ()  # the fields of each SizeRule
+    by_size: Tuple[SizeRule, ...] = ()
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "Rule":
         """Reads a rule as a survey stores it. Formats 1 and 2 have no `by_size`."""
-        return cls(**data)
-
-    @property
-    def size_rules(self) -> List[SizeRule]:
-        return [SizeRule(*each) for each in self.by_size]
+        return cls(**{**data, "by_size": tuple(SizeRule(**each) for each in data.get("by_size", ()))})
 
     @property
     def can_alarm(self) -> bool:
-        return self.severity != NO_ALARM or any(each.severity != NO_ALARM for each in self.size_rules)
+        return self.severity != NO_ALARM or any(each.severity != NO_ALARM for each in self.by_size)
 
     def at_size(self, mark: Mark) -> "Rule":
         """Returns the rule for this mark: the most severe of those whose sizes it reaches, or else the class's own."""
         length, width = mark.length_mm, mark.width_mm
         if length is None or width is None:
             return self
-        reached = [each for each in self.size_rules if length >= each.min_length_mm and width >= each.min_width_mm]
+        reached = [each for each in self.by_size if length >= each.min_length_mm and width >= each.min_width_mm]
         worst = max(reached, key=lambda each: (SEVERITIES.index(each.severity), each), default=None)
         return Rule(worst.severity, worst.code or self.code, self.threshold) if worst else self
 

@@ -51,7 +51,7 @@ class SurveySink(Sink):
     def __init__(self, settings: SurveySettings, made_from: SurveyInput) -> None:
         self._settings, self._input = settings, made_from
         self._rules = [  # of each task
-            rules_for(task.manifest.classes, settings.severity, task.manifest.thresholds.alarm)
+            rules_for(task.manifest.classes, settings.severity, task.manifest.thresholds.alarm, made_from.jointed)
             for task in made_from.tasks
         ]
         self._reference = _chainage_reference(settings)
@@ -127,6 +127,11 @@ class SurveySink(Sink):
         store, wanted = self._open_store(), self._meta()
         del wanted["tile_from_rail_m"]  # it follows from the model
         del wanted["chainage_form"]  # it changes no result, and earlier formats lack it
+        if "jointed" not in store.meta:  # formats 1 and 2 took every joint to be harmless, and knew no sizes
+            del wanted["jointed"]
+            wanted["model"]["classes"] = store.meta["model"]["classes"]
+            for rule in wanted["severity"].values():
+                del rule["by_size"]
         if not self._settings.severity:  # the presets may have changed since, and a survey keeps one table
             del wanted["severity"]
             for task, stored in zip(wanted["tasks"] or (), store.meta.get("tasks") or ()):
@@ -166,7 +171,7 @@ class SurveySink(Sink):
                 raise SurveyError(f"{name} has changed since the survey was cut short. Choose another --out.")
 
     def _start_recording(self, store: Store, checkpoints: Dict[str, StreamCheckpoint]) -> None:
-        settings, (streams, tasks), is_live = self._settings, self._input, self._input.is_live
+        settings, (streams, tasks, _), is_live = self._settings, self._input, self._input.is_live
         writer = self._opened.enter_context(contextlib.closing(BackgroundWriter(store, self._on_saved)))
         progress, stored = Progress((stream.name for stream in streams), store.meta), store.sources()
         unused = itertools.count(1 + max((source.id for source in stored), default=0))
@@ -202,6 +207,7 @@ class SurveySink(Sink):
             "inputs": stream.stored_paths,
             "cameras": self._input.cameras_json(),
             "model": first.model,
+            "jointed": self._input.jointed,
             "severity": tables[0],
             "tasks": tasks or None,
             "names": {key: storable(getattr(settings, key) or "") for key in ("line", "track", "rail")},

@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.records import Coverage, RailCoverage
 from edge.survey.route import Span, union
 
-INSPECTED, UNCERTAIN, NOT_INSPECTED = range(3)  # ever worse
+INSPECTED, PARTLY_INSPECTED, UNCERTAIN, NOT_INSPECTED = range(4)  # ever worse; the second counts with the first
 OTHER_RAILS = None  # a check rail, say: a doubt there counts, but it need not be seen everywhere
 
 
@@ -31,12 +31,15 @@ class Tally(NamedTuple):
         lengths = np.diff(self.edges)
 
         def three_lengths(states: np.ndarray) -> Tuple[float, float, Optional[float]]:
-            inspected, uncertain, not_inspected = np.bincount(states, lengths, minlength=3).round(2).tolist()
+            _, inspected, uncertain, not_inspected = (
+                np.bincount(np.maximum(states, PARTLY_INSPECTED), lengths, minlength=4).round(2).tolist()
+            )
             return float(inspected), float(uncertain), float(not_inspected) if is_all_known else None
 
-        rows = zip(self.rails, self.states)
+        rows, worst = zip(self.rails, self.states), self.states.max(axis=0)
         return Coverage(
-            *three_lengths(self.states.max(axis=0)),
+            *three_lengths(worst),
+            partly_inspected_m=round(float(lengths[worst == PARTLY_INSPECTED].sum()), 2),
             track_m=round(float(lengths.sum()), 2),
             measured_by=measured_by,
             rails=tuple(RailCoverage(name, *three_lengths(row), camera) for (name, camera), row in rows),
@@ -45,7 +48,7 @@ class Tally(NamedTuple):
     def inspected_spans(self) -> Dict[str, List[Span]]:
         pieces = np.column_stack([self.edges[:-1], self.edges[1:]])
         rows = zip(self.rails, self.states)
-        return {name: union(map(tuple, pieces[states == INSPECTED].tolist())) for (name, _), states in rows}
+        return {name: union(map(tuple, pieces[states <= PARTLY_INSPECTED].tolist())) for (name, _), states in rows}
 
 
 def count_claims(

@@ -3,7 +3,7 @@
 from typing import Dict, Optional
 
 from edge.core.result import Result
-from edge.core.verdict import UNUSABLE
+from edge.core.verdict import FINDING, UNUSABLE
 from edge.input.camera.live import CAMERA_LOST
 from edge.survey.chainage import ChainageCounter, ChainageReference
 from edge.survey.checkpoint import FrameCounts, StreamState
@@ -45,7 +45,7 @@ class StreamTracker:
         if is_repeat:
             self._resume_from = None
         known = before.reading._replace(gap=None) if is_repeat and before.reading else None
-        if any(tile.outcome != UNUSABLE for tile in result.verdict.tiles):
+        if _shows_track(result):
             reading: Optional[OdometerReading] = self._odometer.advance(result, source, self._tile_m(result), known)
         else:
             reading = None
@@ -118,6 +118,12 @@ class StreamTracker:
             video_s=counts.video_s + goes_on * ((frame.time_s or 0.0) - (before.time_s or 0.0)),
             without_position=counts.without_position + (is_read and result.geotag.fix is None),
         )
+
+
+def _shows_track(result: Result) -> bool:
+    """A wide gap can make all its tiles dark, and is a finding all the same."""
+    tiles, defects = result.verdict.tiles, result.verdict.defects or ()
+    return any(tile.outcome != UNUSABLE for tile in tiles) or any(each.outcome == FINDING for each in defects)
 
 
 def _with_odometer(state: StreamState, reading: OdometerReading) -> StreamState:

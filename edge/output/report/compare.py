@@ -93,35 +93,36 @@ class Comparison:
             )
         return sum(shared) < 0
 
-    def _saw(self, ground: Ground, point: Optional[complex], rail: str, sign: int) -> bool:
-        offset = self._pairing.offset
+    def _saw(self, ground: Ground, spot: Spot, rail: str, sign: int) -> bool:
+        offset, point = self._pairing.offset, spot.point
         margin_m = self._tolerance_m / 2 if offset is None else CLOSE_M
-        return point is not None and ground.saw(point + sign * (offset or 0), rail, margin_m)
+        return point is not None and ground.saw(point + sign * (offset or 0), rail, margin_m, spot.finding.final_label)
 
     def _later(self, spot: Spot, pair: Optional[Pair], earlier: List[Spot]) -> Change:
         row = _change(NEW, spot)._replace(id=spot.finding.id)
         if pair:
             old_id, apart_m = earlier[pair.earlier].finding.id, round(abs(pair.offset), 1)
             row = row._replace(change=STILL_PRESENT, old_id=old_id, apart_m=apart_m, remark=self._pairing.doubt(pair))
-            is_known = self._is_known_joint(earlier[pair.earlier], is_sure=not row.remark)
+            is_known = self._is_known_joint(earlier[pair.earlier], pair)
             return row._replace(severity=NO_ALARM, remark=KNOWN_JOINT) if is_known else row
         if spot.point is None:
             return row._replace(remark=_NO_POSITION)
-        was_seen = self._saw(self._old, spot.point, self._other_side.get(spot.rail, spot.rail), -1)
+        was_seen = self._saw(self._old, spot, self._other_side.get(spot.rail, spot.rail), -1)
         return row if was_seen else row._replace(remark=NOT_SEEN_BEFORE)
 
-    def _is_known_joint(self, old: Spot, is_sure: bool) -> bool:
-        """A joint does not vanish. So even a doubtful pair is that joint, if all around was seen and has no other."""
+    def _is_known_joint(self, old: Spot, pair: Pair) -> bool:
+        """A joint does not vanish. So the only one near is that joint, if it looks alike or if all around was seen."""
         if not is_joint(old.finding.reviewed_class) or old.point is None:
             return False
         is_alone = sum(same_rail(old.rail, self._joint_spots[n].rail) for _, n in self._joints.around(old.point)) == 1
-        return is_sure or (is_alone and self._saw(self._new, old.point, old.rail, 1))
+        is_likely = self._pairing.looks_alike(pair) or self._saw(self._new, old, old.rail, 1)
+        return not self._pairing.doubt(pair) or (is_alone and is_likely)
 
     def _earlier(self, spot: Spot) -> Change:
         row = _change(NOT_REINSPECTED, spot)._replace(old_id=spot.finding.id)
         if usual_name(spot.finding.final_label) not in self._looked_for:
             return row._replace(remark="the model does not look for this class")
-        if self._saw(self._new, spot.point, spot.rail, 1):
+        if self._saw(self._new, spot, spot.rail, 1):
             return row._replace(change=NOT_FOUND)
         return row._replace(remark=_NO_POSITION if spot.point is None else "in or near a stretch that was not seen")
 

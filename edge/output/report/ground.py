@@ -11,7 +11,9 @@ from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 
+from edge.survey.class_names import usual_name
 from edge.survey.distance import without_glitches
+from edge.survey.looked_for import left_out
 from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
 from edge.survey.route import Span, union
@@ -61,6 +63,11 @@ class Ground:
         steps = zip(self._route.frames, self._route.frames[1:])
         # A finding from these stretches has no place, so it cannot be paired.
         self._unplaced = union(self._route.span(*step) for step in steps if None in map(project, step))
+        skipped: Dict[str, List[Span]] = collections.defaultdict(list)
+        for mark in (each for each in survey.marks.values() if each.first.time_s is not None):
+            for name in left_out(mark):
+                skipped[usual_name(name)].append(self._route.span(mark.first, mark.last))
+        self._not_looked_for = {name: union(spans) for name, spans in skipped.items()}
 
     def _add(self, frame: FramePosition, point: complex, later: FramePosition, later_point: complex) -> None:
         count = int(abs(later_point - point) / _SPACING_M) + 1
@@ -77,15 +84,19 @@ class Ground:
     def nearest(self, spot: complex) -> Optional[int]:
         return min(self._grid.around(spot), default=(0, None))[1]
 
-    def saw(self, spot: complex, rail: str, margin_m: float) -> bool:
-        """Tells whether that rail was inspected there, and for `margin_m` to both sides."""
+    def saw(self, spot: complex, rail: str, margin_m: float, label: str) -> bool:
+        """Tells whether that rail was inspected for the class there, and for `margin_m` to both sides."""
         index, inspected = self.nearest(spot), self._survey.account.inspected
         metres = None if index is None else self._metres[index]
         if metres is None:
             return False
         low, high = metres - margin_m, metres + margin_m
         rails = [_last_starting_by(spans, low) for name, spans in inspected.items() if same_rail(rail, name)]
-        return bool(rails) and all(end >= high for _, end in rails) and _last_starting_by(self._unplaced, high)[1] < low
+        blind = (
+            _last_starting_by(spans, high)
+            for spans in (self._unplaced, self._not_looked_for.get(usual_name(label), []))
+        )
+        return bool(rails) and all(end >= high for _, end in rails) and all(end < low for _, end in blind)
 
 
 def place_of(survey: Survey, mark: Mark, project: Projection) -> Optional[complex]:

@@ -52,7 +52,7 @@ class Pairing:
         if len(self.pairs) >= _LEAST_AGREEING:
             self._narrow(candidates)
         elif candidates:  # too few to check each other, so the pictures go before the distance
-            self.pairs = _one_to_one(sorted(candidates, key=lambda p: (not self._is_confirmed(p), p.residual_m)))
+            self.pairs = _one_to_one(sorted(candidates, key=lambda p: (not self.looks_alike(p), p.residual_m)))
 
     def _candidates(self, tolerance_m: float) -> Iterator[Pair]:
         grid = NeighbourGrid([spot.point for spot in self._earlier], tolerance_m)
@@ -78,7 +78,7 @@ class Pairing:
         ordered = sorted(map(against_neighbours, candidates), key=lambda pair: pair.residual_m)
         self.pairs = _one_to_one([pair for pair in ordered if pair.residual_m <= self.tolerance_m])
 
-    def _is_confirmed(self, pair: Pair) -> bool:
+    def looks_alike(self, pair: Pair) -> bool:
         if pair not in self._likenesses:
             self._likenesses[pair] = likeness(self._later[pair.later].picture, self._earlier[pair.earlier].picture)
         return (self._likenesses[pair] or 0.0) >= SAME
@@ -88,7 +88,7 @@ class Pairing:
         doubts = []
         if pair.residual_m > CLOSE_M:
             doubts.append(f"their places differ by {pair.residual_m:.1f} m that other pairs do not explain")
-        if not self._is_confirmed(pair):
+        if not self.looks_alike(pair):
             doubts.append("a picture is missing" if self._likenesses[pair] is None else "their pictures differ")
         return "may be another defect: " + " and ".join(doubts) if doubts else None
 

@@ -36,6 +36,7 @@ def summary_text(summary: Summary) -> str:
     lines = [printable(", ".join([f"Survey {summary['survey']}", *names]) + f": {summary['state']}.")]
     lines += [_ADVICE[summary["state"]]] if summary["state"] in _ADVICE else []
     lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary), *_task_lines(summary)]
+    lines += [printable(f"Looked for: {', '.join(summary['looked_for'])}.")]
     lines += [*map(printable, _notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
     if summary["fps"] and summary["view_m"]:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
@@ -64,9 +65,10 @@ def _task_lines(summary: Summary) -> Iterator[str]:
 
 def _three_lengths(coverage: Dict[str, Any]) -> str:
     missed = "an unknown length" if coverage["not_inspected_m"] is None else f"{coverage['not_inspected_m']:.1f} m"
-    return (
-        f"{coverage['inspected_m']:.1f} m inspected, {coverage['uncertain_m']:.1f} m uncertain, {missed} not inspected"
-    )
+    partly_m = coverage.get("partly_inspected_m")
+    partly = f" ({partly_m:.1f} m of it for only some classes)" if partly_m else ""
+    inspected = f"{coverage['inspected_m']:.1f} m inspected{partly}"
+    return f"{inspected}, {coverage['uncertain_m']:.1f} m uncertain, {missed} not inspected"
 
 
 def _notes(summary: Summary) -> Iterator[str]:

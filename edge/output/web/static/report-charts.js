@@ -1,6 +1,6 @@
 "use strict";
 const SEVERITIES = ["none", "low", "medium", "high", "critical"];
-const STRETCH_TONES = { uncertain: "unsure", "not inspected": "unseen" };
+const STRETCH_TONES = { "partly inspected": "partly", uncertain: "unsure", "not inspected": "unseen" };
 const REACH_PX = 22;  // half a fingertip
 const severityName = (severity) => (severity === "none" ? "no alarm" : severity);
 const xy = (points) => ({ x: points.map(([x]) => x), y: points.map(([, y]) => y) });
