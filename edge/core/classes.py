@@ -1,6 +1,7 @@
 """This module defines the classes that a model tells apart, and which of them are defects."""
 
 import logging
+import re
 from typing import Mapping, NamedTuple, Sequence, Tuple
 
 from engines.errors import RailedgeError
@@ -11,7 +12,13 @@ DEFECT, HARMLESS, HEALTHY = ROLES = ("defect", "harmless", "healthy")
 ALWAYS_HARMLESS = "always harmless"  # a joint that the user trained with --role; it is `harmless` in an open bundle
 STORED_ROLES = (DEFECT, HARMLESS, ALWAYS_HARMLESS, HEALTHY)  # ever less serious
 ANOMALY, FRACTURE = "anomaly", "fracture"  # a mark that no class fits, and a gap that can be no joint
-_HEALTHY = ("healthy", "normal", "good", "ok", "intact", "sound", "nondefective", "nondefect", "nodefect", "defectfree")
+_SOUND = "healthy|normal|good|ok|intact|sound|undamaged|defectfree|(?:non?|not)(?:defect(?:ive|s)?|fault[ys]?|damaged?)"
+_PARTS = (
+    "(?:(?:rail(?:way)?|head|surface|track(?:bed)?|fastener|fastening|e?clip|bolt|nut|screw|spike|sleeper|tie|ballast"
+    "|(?:fish|base)?plate|pad|joint|weld|switch(?:es)?)s?)*"
+)
+# Only a part's name may stand beside the word, since `normal wear` and `not ok` are no sound track.
+_HEALTHY = re.compile(f"{_PARTS}(?:{_SOUND}){_PARTS}")
 _HARMLESS = ("joint", "weld", "dirt", "grease", "shadow")
 
 
@@ -72,6 +79,6 @@ def roles_on_track(classes: Sequence[TrackClass], jointed: bool = False) -> Tupl
 
 def usual_role(name: str) -> str:
     key = class_key(name).rstrip("0123456789")
-    if key in _HEALTHY:
+    if _HEALTHY.fullmatch(re.sub(r"[\W\d]", "", key)):
         return HEALTHY
     return HARMLESS if key.rstrip("s") in _HARMLESS else DEFECT
