@@ -8,7 +8,8 @@ import pytest
 from edge.survey.reader import Survey
 from tests.edge.test_survey import film
 from tests.edge.track import tops
-from tests.helpers import ROOT, fetch, run, serving, write_classes
+from tests.helpers import ROOT, run, serving, write_classes
+from tests.reviewing import Reviewer
 
 RUN_ELSEWHERE = ("scripts/demo", "scripts/test", "source .venv/bin/activate")  # by test_install, and as this suite
 
@@ -26,8 +27,7 @@ def test_every_command_that_needs_no_jetson_works(tmp_path):
             run(name, *arguments, cwd=tmp_path)
             continue
         with serving(name, *arguments, cwd=tmp_path) as url:
-            assert fetch(url)[0] == 200
-            fetch(url + "review", {"kind": "finding", "number": 1, "verdict": "confirmed"})
+            assert Reviewer(url).review("finding-1", verdict="confirmed")[0] == 200
     assert Survey(tmp_path / "survey").findings[0].latitude > 48 and (tmp_path / "run-2/run.json").exists()
 
 

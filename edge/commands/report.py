@@ -16,6 +16,7 @@ _EXPORTS = {
     "coverage": "write the stretches that are uncertain or were not inspected, as CSV",
     "geojson": "write findings as points and those stretches as lines",
     "kml": "write the same for Google Earth",
+    "notes": "write the reviewers' notes, on findings and on other pictures, as CSV",
     "changes": "write the comparison, as CSV",
 }
 _LABEL_SETS = ("yolo", "coco")
@@ -77,10 +78,10 @@ def _report(arguments: argparse.Namespace) -> int:
 
         print(PRESETS.read_text(encoding="utf-8"), end="")
         return DONE
-    from edge.output.report.job import ReportSettings, report_survey, serve_review
+    from edge.output.report.job import ReportSettings, report_survey
 
     survey, broker = arguments.survey, network_options.broker_settings(arguments)
-    report_survey(
+    reported = report_survey(
         ReportSettings(
             survey, _exports(arguments), arguments.compare, arguments.tolerance, arguments.json, arguments.job_distance
         )
@@ -91,7 +92,9 @@ def _report(arguments: argparse.Namespace) -> int:
 
         publisher = send_survey(broker, survey, arguments.resend)
     if network_options.wants_server(arguments):
-        serve_review(survey, network_options.address(arguments), stop_on_signals())
+        from edge.output.review.job import serve_review
+
+        serve_review(*reported, network_options.address(arguments), stop_on_signals())
     if publisher:
         publisher.close()
     return FAILED if publisher and publisher.failed else DONE

@@ -110,8 +110,10 @@ def stored_chunks(survey: Path, after: int = 0) -> List[StoredChunk]:
     return [StoredChunk._make([*row[:-1], FramePosition(*json.loads(row[-1]))]) for row in rows]
 
 
-def chunk_jpeg(survey: Path, number: int) -> Optional[bytes]:
-    return next((row[0] for row in _select(survey, "SELECT jpeg FROM chunks WHERE id = ?", number)), None)
+def chunk_pixels(survey: Path, number: int) -> Optional[np.ndarray]:
+    """Returns a chunk in blue, green and red, or None if it is gone or damaged."""
+    rows = _select(survey, "SELECT CAST(jpeg AS BLOB) FROM chunks WHERE id = ? AND length(jpeg)", number)
+    return cv2.imdecode(np.frombuffer(rows[0][0], np.uint8), cv2.IMREAD_COLOR) if rows else None
 
 
 def chunk_frames(survey: Path, number: int) -> List[FramePosition]:

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import random
 import shutil
 
 import cv2
@@ -13,6 +14,7 @@ from edge.survey.store import Store
 from tests.edge.test_survey import film
 from tests.edge.track import report, tops
 from tests.helpers import fetch, run, serving, wait_until
+from tests.reviewing import Reviewer
 
 RAIL = "..D...D..."
 
@@ -44,16 +46,18 @@ def test_a_heat_map_is_hottest_on_the_defect(recorded):
 
 def test_reviews_stand_beside_the_models_verdict_and_can_be_undone(survey):
     with serving("edge-report", survey, "--listen", 0) as url:
+        reviewer = Reviewer(url)
 
-        def review(kind, number, **change):
-            return fetch(url + "review", {"kind": kind, "number": number, **change})[0]
+        def review(key, **change):
+            return reviewer.review(key, **change)[0]
 
-        assert review("finding", 1, verdict="rejected") == review("finding", 1, note="=1+1;=2") == 200
-        assert review("finding", 2, verdict="relabelled", label="Scratch") == 200
-        assert review("sample", 1, verdict="relabelled", label="squats") == 200
-        assert review("finding", 2, verdict="confirmed") == fetch(url + "undo", {})[0] == 200
-        assert review("finding", 99, verdict="confirmed") == review("finding", 1, verdict="odd") == 400
-        assert review("finding", "1") == review("finding", 1, note="a" * 3000) == 400
+        assert review("finding-1", verdict="rejected") == review("finding-1", note="=1+1;=2") == 200
+        assert review("finding-2", verdict="relabelled", label="Scratch") == 200
+        assert reviewer.review("sample-1", verdict="relabelled", label="squats")[1]["usual_severity"] == "high"
+        assert review("sample-1", verdict="relabelled", label="squats", severity="high") == 200
+        assert reviewer.post("undo", entry=reviewer.review("finding-2", verdict="confirmed")[1]["entry"])[0] == 200
+        assert review("finding-1", number=99, verdict="confirmed") == review("finding-1", verdict="odd") == 400
+        assert review("finding-1", number="1") == review("finding-1", note="a" * 3000) == 400
     findings, _, summary = report(survey)
     assert [[row[key] for key in ("class", "review", "reviewed_class", "severity", "note")] for row in findings] == [
         ["damage", "rejected", "healthy", "none", "'=1+1;'=2"],
@@ -64,14 +68,14 @@ def test_reviews_stand_beside_the_models_verdict_and_can_be_undone(survey):
 
 
 def test_another_site_can_neither_read_nor_change_a_review(survey):
-    change = {"kind": "finding", "number": 1, "verdict": "rejected"}
     with serving("edge-report", survey, "--listen", 0) as url:
-        assert url.startswith("http://127.0.0.1:") and fetch(url + "pictures/finding-00001.jpg")[0] == 200
+        own, change = Reviewer(url).own, Reviewer(url).asked("finding-1", verdict="rejected")
+        assert url.startswith("http://127.0.0.1:") and fetch(own + "pictures/finding-00001.jpg")[0] == 200
         assert fetch(url, Host="rebound.example")[0] == 403
-        assert fetch(url + "pictures/finding-00001.jpg", Sec_Fetch_Site="cross-site")[0] == 403
-        assert fetch(url + "review", change, Origin="http://127.0.0.1:1")[0] == 403
-        assert fetch(url + "review", change, Content_Type="text/plain")[0] == 415
-        assert fetch(url + "pictures/..%2Fsurvey.db")[0] == 404
+        assert fetch(own + "pictures/finding-00001.jpg", Sec_Fetch_Site="cross-site")[0] == 403
+        assert fetch(own + "review", change, Origin="http://127.0.0.1:1")[0] == 403
+        assert fetch(own + "review", change, Content_Type="text/plain")[0] == 415
+        assert fetch(own + "pictures/..%2Fsurvey.db")[0] == 404
     assert Survey(survey).findings[0].review == "unreviewed"
 
 
@@ -79,7 +83,7 @@ def test_any_other_address_needs_a_token(survey):
     with serving("edge-report", survey, "--listen", "0.0.0.0:0") as invitation:
         port, token = invitation.rpartition(":")[2].split("/?token=")
         url = f"http://127.0.0.1:{port}/"
-        assert [fetch(url + path)[0] for path in ("", "?token=guess", "pictures/finding-00001.jpg")] == [401] * 3
+        assert [fetch(url + path)[0] for path in ("", "?token=guess", "of/any/pictures/finding-00001.jpg")] == [401] * 3
         assert fetch(f"{url}?token={token}")[0] == fetch(url, Authorization=f"Bearer {token}")[0] == 200
 
 
@@ -124,3 +128,25 @@ def test_a_reviewed_finding_stays_as_it_was_judged(survey):
         )
     after = Survey(survey).findings
     assert after[:2] == before.findings and [row.review for row in after[2:]] == ["unreviewed"]
+
+
+def test_odd_requests_are_refused_and_change_nothing(survey):
+    odd = [None, True, -1, 0, 0.5, 1e300, 10**30, float("nan"), "", "\ud800", "a" * 99, [], {}]
+    chance = random.Random(1)
+    with serving("edge-report", survey, "--listen", 0) as url:
+        reviewer = Reviewer(url)
+        box = {"camera": "main", "lane": 0, "from": 0.1, "to": 0.2, "top": 0.2, "bottom": 0.6, "label": "dirt"}
+        usual = {
+            "review": reviewer.asked("finding-1", verdict="relabelled", label="dirt", note="a"),
+            "missed": box,
+            "strip": {**box, "pixels": 900, "item": "finding-1"},
+            "find": {"camera": "main", "text": "1+000"},
+            "undo": {"entry": reviewer.review("finding-2", verdict="rejected")[1]["entry"]},
+        }
+        for path, asked in usual.items():
+            assert reviewer.post(path, **asked)[0] == 200
+            for _ in range(40):
+                before = reviewer.items()
+                status, _ = reviewer.post(path, **{**asked, chance.choice(sorted(asked)): chance.choice(odd)})
+                assert status == 200 or (status < 500 and reviewer.items() == before)
+    assert report(survey)[0]

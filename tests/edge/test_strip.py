@@ -17,7 +17,7 @@ from edge.survey.odometer import OdometerReading
 from edge.survey.reader import Survey
 from edge.survey.route import union
 from edge.survey.strip import Chunk, StripCutter
-from edge.survey.strip_file import STRIP, StripWriter, chunk_jpeg, stored_chunks
+from edge.survey.strip_file import STRIP, StripWriter, chunk_pixels, stored_chunks
 from edge.survey.whole_frame import frame_jpeg, place_in_frame
 from edge.vision.tiles import view_of_regions
 from engines.patch import Patch
@@ -37,13 +37,9 @@ def recorded(tmp_path_factory):
     return folder / "s"
 
 
-def decoded(jpeg, flags=cv2.IMREAD_GRAYSCALE):
-    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
-
-
 def joined(survey):
     chunks = sorted(stored_chunks(survey), key=lambda chunk: chunk.start)
-    return np.concatenate([decoded(chunk_jpeg(survey, chunk.id)) for chunk in chunks])
+    return np.concatenate([chunk_pixels(survey, chunk.id)[:, :, 1] for chunk in chunks])
 
 
 def likeness(first, second):
@@ -78,7 +74,7 @@ def test_a_whole_frame_keeps_its_colours(colour, size):
     width, height = size
     chroma = np.full(((height + 1) // 2, (width + 1) // 2, 2), (100, 170), np.uint8)
     frame = Picture(np.full((height, width), 120, np.uint8), chroma, colour)
-    kept = decoded(frame_jpeg(frame), cv2.IMREAD_COLOR)
+    kept = cv2.imdecode(np.frombuffer(frame_jpeg(frame), np.uint8), cv2.IMREAD_COLOR)
     error = kept[50, 50] - frame.bgr(frame.whole)[0, 0].astype(int)
     # BT.709's luma is kept as it is, which makes a strong colour a little lighter or darker.
     assert (

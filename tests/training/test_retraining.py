@@ -5,15 +5,15 @@ import json
 import cv2
 import numpy as np
 
-from edge.survey.reader import Survey
-from tests.helpers import fetch, json_lines, run, serving, write_tile
+from tests.helpers import json_lines, run, serving, write_tile
+from tests.reviewing import Reviewer
 
 
 def review(survey, label_of):
     with serving("edge-report", survey, "--listen", 0) as url:
-        for item in Survey(survey).items:
-            asked = {"kind": item["kind"], "number": item["number"], "verdict": "relabelled"}
-            assert fetch(url + "review", {**asked, "label": label_of(item["source"])})[0] == 200
+        reviewer = Reviewer(url)
+        for key, item in reviewer.items().items():
+            assert reviewer.review(key, verdict="relabelled", label=label_of(item["file"]), severity="high")[0] == 200
 
 
 def test_a_corrected_kind_of_mistake_gets_rarer_even_for_a_new_class(trained_run, rendered_classes, tmp_path):

@@ -8,6 +8,7 @@ from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tupl
 from xml.etree import ElementTree
 
 from edge.core.records import FINDING_COLUMNS, Stretch
+from edge.output.report.notes import notes_beside_findings
 from edge.survey.reader import Survey
 
 # In much of Europe, a spreadsheet starts a new cell at each semicolon.
@@ -16,7 +17,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 # KML's order is opacity, blue, green, red.
 _COLOURS = {
     **{"critical": "ff800080", "high": "ff0000ff", "medium": "ff0080ff", "low": "ff00ffff", "none": "ffc0c0c0"},
-    **{"not inspected": "ff000000", "uncertain": "ffff8000"},
+    **{"not inspected": "ff000000", "uncertain": "ffff8000", "note": "ffffffff"},
 }
 
 
@@ -39,7 +40,7 @@ def csv_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
 
 
 def _shapes(survey: Survey) -> Iterator[Tuple[Dict[str, Any], Optional[str], List[List[Any]]]]:
-    """Yields findings as points and stretches as lines, longitude first."""
+    """Yields findings and other notes as points and stretches as lines, longitude first."""
     for finding in survey.findings:
         shape = None if finding.latitude is None else "Point"
         yield {**finding.to_json(), "kind": "finding"}, shape, [[finding.longitude, finding.latitude]]
@@ -48,6 +49,9 @@ def _shapes(survey: Survey) -> Iterator[Tuple[Dict[str, Any], Optional[str], Lis
             end for end in ([row.longitude, row.latitude], [row.end_longitude, row.end_latitude]) if None not in end
         ]
         yield row._asdict(), "LineString" if ends else None, ends[:1] + ends[-1:]
+    for note in notes_beside_findings(survey):
+        shape = None if note.latitude is None else "Point"
+        yield {**note._asdict(), "kind": "note"}, shape, [[note.longitude, note.latitude]]
 
 
 def geojson(survey: Survey) -> bytes:
@@ -82,7 +86,8 @@ def kml(survey: Survey) -> bytes:
             _add(folders[row["kind"]], "name", row["kind"])
         # No description: viewers render that as HTML.
         mark = _add(folders[row["kind"]], "Placemark")
-        _add(mark, "name", f"{row['id']} {row.get('reviewed_class') or row.get('class') or row['reason']}")
+        what = row["note"] if row["kind"] == "note" else row.get("reviewed_class") or row.get("class") or row["reason"]
+        _add(mark, "name", f"{row['id']} {what}")
         _add(mark, "styleUrl", "#" + (row.get("severity") or row["kind"]).replace(" ", "-"))
         _add_data(mark, row)
         if shape:

@@ -1,16 +1,14 @@
-"""This module does edge-report's work: it exports a survey, compares it, sends it and serves it for review."""
+"""This module does edge-report's work: it exports a survey, compares it and sums it up."""
 
-import contextlib
 import json
 import logging
-import threading
 from pathlib import Path
-from typing import Dict, NamedTuple, Optional
+from typing import Dict, NamedTuple, Optional, Tuple
 
 from edge.core.files import write_file
 from edge.output.report import compare, exports
+from edge.output.report.notes import Note, all_notes
 from edge.output.report.summary import comparison_text, summary_text
-from edge.output.settings import Address
 from edge.survey.reader import Survey
 
 log = logging.getLogger(__name__)
@@ -27,8 +25,8 @@ class ReportSettings(NamedTuple):
     job_reach_m: float
 
 
-def report_survey(settings: ReportSettings) -> None:
-    """Writes the exports, and prints the summary."""
+def report_survey(settings: ReportSettings) -> Tuple[Survey, Optional[compare.Comparison]]:
+    """Writes the exports and prints the summary. Returns what it read."""
     survey, comparison = Survey(settings.survey), None
     if settings.compare_with:
         comparison = compare.Comparison(survey, Survey(settings.compare_with), settings.tolerance_m)
@@ -46,9 +44,11 @@ def report_survey(settings: ReportSettings) -> None:
             write_file(path, work_list.csv() if path.suffix.lower() == ".csv" else work_list.page())
         else:
             write_file(path, _export(kind, survey, comparison))
-    summary = {**survey.summary(), **({"comparison": comparison.summary()} if comparison else {})}
+    summary = {**survey.summary(), "notes": [dict(each._asdict()) for each in all_notes(survey)]}
+    summary.update({"comparison": comparison.summary()} if comparison else {})
     texts = [summary_text(summary), *([comparison_text(summary["comparison"])] if comparison else [])]
     print(json.dumps(summary) if settings.as_json else "\n\n".join(texts))
+    return survey, comparison
 
 
 def _export(kind: str, survey: Survey, comparison: Optional[compare.Comparison]) -> bytes:
@@ -58,18 +58,7 @@ def _export(kind: str, survey: Survey, comparison: Optional[compare.Comparison])
         return report_page(survey, comparison)
     if kind == "changes" and comparison:
         return exports.csv_table(compare.COLUMNS, comparison.rows)
+    if kind == "notes":
+        return exports.csv_table(Note._fields, all_notes(survey))
     writers = {"csv": exports.findings_csv, "coverage": exports.coverage_csv, "geojson": exports.geojson}
     return writers.get(kind, exports.kml)(survey)
-
-
-def serve_review(survey: Path, address: Address, stop: threading.Event) -> None:
-    """Serves the review page until `stop` is set."""
-    from edge.output.report.review_app import review_app
-    from edge.output.web.browser import open_in_browser
-    from edge.output.web.server import Server
-
-    with contextlib.closing(Server(review_app(survey), address, "Review")) as server:
-        log.info("Each verdict is saved at once. Ctrl-C ends the review.")
-        open_in_browser(server.private_url)
-        while not stop.wait(0.2):
-            pass

@@ -10,6 +10,7 @@ from edge.core.records import Finding
 from edge.output.report.axis import ChartAxis
 from edge.output.report.compare import Comparison
 from edge.output.report.illustration import Illustration, close_up, heat_map, surroundings
+from edge.output.report.notes import notes_beside_findings
 from edge.output.report.wording import filmed, in_the_recording, map_link, size_text, urgency
 from edge.output.web.pages import render
 from edge.survey.reader import Survey
@@ -58,6 +59,7 @@ def report_page(survey: Survey, comparison: Optional[Comparison]) -> bytes:
         has_video=any(frame.time_s is not None for frame in survey.trail),
         severities=[(name, counts[name]) for name in reversed(SEVERITIES)],
         filmed=filmed(survey),
+        notes=notes_beside_findings(survey),
         comparison=comparison and comparison.summary(),
         data={
             "findings": findings,

@@ -1,109 +1,285 @@
-"use strict";
-const QUEUES = { finding: "Findings", uncertain: "Uncertain", sample: "Sample" };
-const FILM = 9;
-const items = Object.keys(QUEUES).flatMap((kind) => data.items.filter((item) => item.kind === kind));
-const classes = [...new Set([...data.classes, ...items.map((item) => item.reviewed_class).filter(Boolean)])];
-const isOpen = (item) => item.review === "unreviewed";
-let at = Math.max(0, items.findIndex(isOpen)), withHeat = false, failure = "", unsavedNote = null;
-let turn = Promise.resolve();
+// The review itself: which item is on screen, and what a key or a tap does to it.
+const LOOK_MS = 400;  // a press that comes sooner after a picture appeared was meant for the one before
+const NEWS_MS = 2000;
 
-// Keys take effect in order, each after the last is saved, however fast they come.
-function inTurn(action) {
-  turn = turn.then(() => { failure = ""; return saveNote(); }).then(action).catch((error) => { failure = error.message; }).then(draw);
+// `item` is as the reviewer saw it, and `isReady` says that it is on screen and may be judged.
+let showing = { item: null, isReady: false };
+let question = null;  // a new class that waits for its severity
+let offeredUndo = null;
+
+function say(text, tone = "") {
+  Object.assign(byId("message"), { textContent: text, className: tone });
 }
+const sayFault = (error) => { if (error.name !== "AbortError") say(error.message, "fault"); };
 
-async function send(path, content) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(content) };
-  const response = await fetch(path, request).catch(() => { throw new Error("Not saved: the server is not running."); });
-  const answer = await response.json().catch(() => ({ error: `Not saved: ${response.statusText}.` }));
-  if (answer.error) throw new Error(answer.error);
-  const index = items.findIndex((item) => item.kind === answer.kind && item.number === answer.number);
-  if (index >= 0) Object.assign(items[index], answer);
-  if (answer.reviewed_class && !classes.includes(answer.reviewed_class)) classes.push(answer.reviewed_class);
-  return index;
-}
-
-const move = (to) => { at = Math.min(Math.max(to, 0), items.length - 1); };
-const save = (item, change) => send("review", { kind: item.kind, number: item.number, ...change });
-
-// Until it is saved, the note stays in its field and nothing else happens.
-async function saveNote() {
-  if (unsavedNote !== null && unsavedNote !== items[at].note) await save(items[at], { note: unsavedNote });
-  unsavedNote = null;
-}
-
-async function judge(verdict, label) {
-  await save(items[at], { verdict, label });
-  move(at + 1);
-}
-
-const ACTIONS = {
-  c: () => judge("confirmed"),
-  r: () => judge("rejected"),
-  u: async () => move(await send("undo", {})),
-  h: () => { withHeat = !withHeat; },
-  arrowleft: () => move(at - 1),
-  arrowright: () => move(at + 1),
-};
-
-function drawChoices(item) {
-  byId("queues").replaceChildren(...Object.entries(QUEUES).map(([kind, name]) => {
-    const members = items.filter((each) => each.kind === kind), done = members.filter((each) => !isOpen(each)).length;
-    const onclick = () => inTurn(() => move(items.indexOf(members.find(isOpen) ?? members[0])));
-    return element("button", { ariaPressed: item.kind === kind, disabled: !members.length, onclick }, `${name} ${done}/${members.length}`);
-  }));
-  byId("classes").replaceChildren(...classes.map((name, index) =>
-    element("button", { ariaPressed: item.reviewed_class === name, onclick: () => inTurn(() => judge("relabelled", name)) },
-      index < 9 && element("kbd", {}, String(index + 1)), ` ${name}`)));
-  const first = Math.max(0, Math.min(at - (FILM >> 1), items.length - FILM));
-  byId("film").replaceChildren(...items.slice(first, first + FILM).map((each, offset) => element("img", {
-    src: each.picture ?? "data:,", alt: `${each.kind} ${each.number}`, className: each.review, ariaCurrent: each === item,
-    onclick: () => inTurn(() => move(first + offset)),
-  })));
-}
-
-function draw() {
-  const item = items[at], left = items.filter(isOpen).length;
-  const progress = left ? `${left} left to review` : "All are reviewed. Next: edge-train with this survey.";
-  byId("message").textContent = failure || `${item.kind} ${item.number}${item.picture ? "" : " has no picture"} · ${progress}`;
-  byId("message").className = `banner ${failure ? "high" : left ? "" : "seen"}`;
-  byId("picture").src = (withHeat && item.heat_map) || item.picture || "data:,";
-  byId("called").textContent = item.class || "no verdict";
-  byId("confidence").textContent = item.kind === "uncertain" ? item.reason : `says the model${item.class ? `, ${percent(item.confidence)}` : ""}`;
-  byId("verdict").textContent = item.reviewed_class || "–";
-  byId("verdict-detail").textContent = item.review;
-  byId("verdict-card").className = `card ${item.review}`;
-  const file = (item.source ?? "").split(/[\\/]/).pop();
-  byId("place").textContent = [item.chainage, item.rail, file, item.time_s != null && `frame ${item.frame}`].filter(Boolean).join(" · ");
-  if (document.activeElement !== byId("note")) byId("note").value = unsavedNote ?? item.note;
-  drawChoices(item);
-}
-
-function onKey(event) {
-  const key = event.key.toLowerCase(), field = event.target.closest("input");
-  if (field) {
-    if (key === "escape") field.value = field.id === "note" ? items[at].note : "";
-    if (key === "enter" && field.id === "label" && field.value.trim()) {
-      const label = field.value;
-      field.value = "";
-      inTurn(() => judge("relabelled", label));
-    }
-    if (key === "enter" || key === "escape") field.blur();
-  } else if (!(event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !key.startsWith("arrow")))) {
-    if (key === "n" || key === "l") for (const step of ["focus", "select"]) byId(key === "n" ? "note" : "label")[step]();
-    else if (/^[1-9]$/.test(key) && classes[key - 1]) inTurn(() => judge("relabelled", classes[key - 1]));
-    else if (Object.keys(ACTIONS).includes(key)) inTurn(ACTIONS[key]);
-    else return;
-    event.preventDefault();
+async function show(item) {
+  const mine = showing = { item, isReady: false };
+  question = offeredUndo = null;
+  byId("label").value = "";
+  strip.setBox(null);
+  if (item) list.reveal(item);
+  list.scrollTo(item?.key);
+  strip.select(item?.key);
+  remember("at", item?.key);
+  draw();
+  if (!item) return stage.say(nothingToShow());
+  try {
+    await stage.show(item);
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, LOOK_MS)));
+    mine.isReady = true;
+    draw();
+  } catch (error) {
+    if (mine === showing) sayFault(error);
   }
 }
 
-history.replaceState(null, "", location.pathname);  // the token is in a cookie now
-if (items.length) {
-  addEventListener("keydown", onKey);
-  for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => inTurn(ACTIONS[button.dataset.key]);
-  byId("note").onblur = ({ target: { value } }) => { unsavedNote = value; inTurn(() => {}); };
-  draw();
-} else {
-  document.querySelector("main").replaceChildren(element("p", {}, "This survey has no pictures to review."));
+function nothingToShow() {
+  if (!survey.items.size) return "This survey has no pictures to review.";
+  if ([...survey.items.values()].some(isOpen)) return "Nothing is left to review with these filters.";
+  return "All are reviewed. Next: edge-train with this survey.";
 }
+
+function pick(key) {
+  say("");
+  show(survey.items.get(key));
+}
+
+function draw() {
+  const item = survey.items.get(showing.item?.key), isMarking = Boolean(strip.box), typed = byId("label").value.trim();
+  byId("title").textContent = isMarking ? "A missed defect" : item ? joinedWords(nameOf(item), modelsWord(item)) : "";
+  const badge = (id, text, tone) => Object.assign(byId(id), { textContent: (!isMarking && text) || "", className: `badge ${tone}` });
+  badge("severity", item && (isFinding(item) || item.severity !== "none") && item.severity, item?.severity);
+  badge("verdict", item && verdictOf(item), item?.review);
+  const facts = item && !isMarking ? factsOf(item) : [];
+  if (facts.join() !== byId("facts").dataset.text) {  // so that coordinates can be selected while news comes
+    byId("facts").replaceChildren(...facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+    byId("facts").dataset.text = facts.join();
+  }
+  byId("message").dataset.progress = `${list.left} left to review`;
+  notes.show(isMarking ? null : item);
+  byId("confirm-text").textContent = typed ? `Save as ${typed}` : "Confirm";
+  byId("confirm").disabled = !typed && (isMarking || !item || !canConfirm(item));
+  byId("reject").disabled = isMarking || !item;
+  byId("missed-text").textContent = isMarking ? "Stop marking" : "Mark a missed defect";
+  byId("missed").ariaPressed = isMarking;
+  Object.assign(byId("whole"), { ariaPressed: stage.withWhole, disabled: !item?.whole_frame });
+  Object.assign(byId("heat"), { ariaPressed: stage.withHeat, disabled: !item?.heat_map });
+  if (showing.isReady) document.body.dataset.ready = isMarking ? "box" : showing.item.key;
+  else delete document.body.dataset.ready;
+  drawClasses(isMarking ? null : item);
+}
+
+function drawClasses(item) {
+  const names = survey.classes.filter(Boolean), keyed = (index) => index < 9 && element("kbd", {}, String(index + 1));
+  const make = (name) => element("button", { title: name, onclick: () => judge("relabelled", name) }, keyed(survey.classes.indexOf(name)), ` ${name}`);
+  for (const button of keepButtons(byId("classes"), names, make)) button.ariaPressed = item?.reviewed_class === button.name;
+  keepButtons(byId("class-names"), names, (value) => element("option", { value }));
+  const makeSeverity = (name) => element("button", { className: name, onclick: () => answer(name) }, keyed(data.severities.indexOf(name)), ` ${name}`);
+  keepButtons(byId("severities"), data.severities, makeSeverity);
+  byId("classes").hidden = Boolean(question);
+  byId("severities").hidden = !question;
+}
+
+// A verdict goes to what is on screen now, and once. It is never kept for a picture that comes later.
+async function judge(verdict, label, severity) {
+  const mine = showing, { item } = mine, { box, camera } = strip;
+  if (box ? verdict !== "relabelled" : !item) return;
+  if (!mine.isReady) return mine.isSaving || survey.isOutOfReach || say("Not saved: the picture was not on screen yet.", "asking");
+  if (box && !strip.showsBox) return say("Not saved: put the box on a picture of the rail.", "asking");
+  Object.assign(mine, { isReady: false, isSaving: true });
+  question = offeredUndo = null;
+  byId("note").blur();
+  say("Saving…");
+  draw();
+  try {
+    const saved = await inTurn(() => saveChange(box ? "missed" : "review", { ...(box ? { ...box, camera } : asSeen(item)), verdict, label, severity }));
+    say(`Saved: ${saved.key.replace("-", " ")} ${saved.now}.`);
+    await notes.untilTyped();
+    if (mine === showing && box) startMarking(false);
+    else if (mine === showing) show(list.nextOpen(item));
+  } catch (error) {
+    const usual = error.answer?.usual_severity;
+    if (mine !== showing) return say(`${box ? "The missed defect" : nameOf(item)} was not saved. ${error.message}`, "fault");
+    if (usual) say(`${error.message}${usual === "medium" ? "" : ` It is usually ${usual}.`}`, "asking");
+    else sayFault(error);
+    if (error.answer?.has_changed) return show(survey.items.get(item.key) ?? list.nextOpen(item));
+    question = usual && { label };
+    Object.assign(mine, { isReady: true, isSaving: false });
+    draw();
+  }
+}
+
+const answer = (severity) => question && judge("relabelled", question.label, severity);
+
+function confirmClass() {
+  const typed = byId("label").value.trim();
+  if (typed) judge("relabelled", typed);
+  else judge("confirmed");
+}
+
+function undo() {
+  notes.saveAll();
+  inTurn(async () => {
+    const entry = ownEntries.at(-1) ?? offeredUndo;
+    try {
+      const undone = await post("undo", { entry });
+      if (entry == null) {
+        offeredUndo = undone.entry;
+        return say(`The last change was made elsewhere or earlier: ${undone.what}. Undo again to take it back.`, "asking");
+      }
+      show(survey.items.get(undone.key) ?? survey.items.get(showing.item?.key));
+      say(`Undone: ${undone.what}. It is now ${undone.now}.`);
+    } catch (error) {
+      sayFault(error);
+      offeredUndo = null;
+      if (!error.answer?.has_changed && !error.answer?.is_refused) return;
+    }
+    ownEntries.pop();
+    remember("entries", ownEntries);
+  });
+}
+
+function startMarking(isOn = !strip.box) {
+  if (!strip.content || (isOn && showing.isSaving)) return;
+  if (!isOn) {
+    const { middle } = strip;
+    show(survey.items.get(showing.item?.key));
+    return strip.stayAt(middle);
+  }
+  showing = { item: showing.item, isReady: true };
+  question = null;
+  stage.showLoupe();
+  say(`Drag a box on the rail${matchMedia("(hover: none)").matches ? "" : ", or use the arrow keys and Shift"}. Then choose its class.`, "asking");
+  strip.boxAt(strip.middle);
+  strip.canvas.scrollIntoView({ block: "nearest" });
+  draw();
+}
+
+function step(way) {
+  const next = showing.item ? list.beside(showing.item, way) : list.items.at(way > 0 ? 0 : -1);
+  if (next) pick(next.key);
+  else say(`This is the ${way > 0 ? "last" : "first"} in the list.`);
+}
+
+async function goTo(text) {
+  const [, kind = list.queue, number] = text.trim().toLowerCase().match(/^(finding|missed|uncertain|sample|photo)?[\s#-]*(\d+)$/) ?? [];
+  if (number) {
+    const key = `${kind}-${Number(number)}`;
+    return survey.items.has(key) ? pick(key) : say(`There is no ${kind} ${number}.`, "fault");
+  }
+  const { chainage_m: metres, place } = await post("find", { text, camera: strip.camera });
+  const away = (item) => Math.abs(item.chainage_m - metres);
+  const [nearest] = list.items.filter((item) => item.chainage_m != null).sort((a, b) => away(a) - away(b));
+  if (nearest) show(nearest);
+  if (place != null) strip.stayAt(place);
+  const found = nearest && `The nearest in the list is ${nameOf(nearest).toLowerCase()}, ${away(nearest).toFixed(1)} m away.`;
+  say([place == null && strip.content && `The strip does not reach ${text}.`, found ?? "Nothing in the list has a chainage."].filter(Boolean).join(" "));
+}
+
+function changeView(name) {
+  stage[name] = !stage[name];
+  if (showing.item && !strip.box && !showing.isSaving) stage.show(showing.item).then(() => showing.isReady || show(showing.item), sayFault);
+  draw();
+}
+
+function cancel() {
+  if (question) question = null;
+  else if (strip.box) startMarking(false);
+  say("");
+  draw();
+}
+
+const focusOn = (id) => () => { byId(id).focus(); byId(id).select?.(); };
+const zoom = (factor) => () => (strip.box || document.activeElement === strip.canvas ? strip : stage).zoomBy(factor);
+const ACTIONS = {
+  c: confirmClass,
+  r: () => judge("rejected"),
+  u: undo,
+  m: () => {
+    say("");
+    startMarking();
+  },
+  w: () => changeView("withWhole"),
+  h: () => changeView("withHeat"),
+  l: focusOn("label"),
+  n: focusOn("note"),
+  g: focusOn("go"),
+  s: () => (document.activeElement === strip.canvas ? strip.canvas.blur() : strip.canvas.focus()),
+  "+": zoom(2),
+  "=": zoom(2),
+  "-": zoom(1 / 2),
+  arrowleft: () => step(-1),
+  arrowright: () => step(1),
+  escape: cancel,
+};
+const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
+
+function onKeyInField(key, field) {
+  if (key === "escape" && field.id === "note") notes.cancel();
+  if (key === "escape" && field.id !== "note") field.value = "";
+  if (key === "enter" && field.id === "label" && field.value.trim()) confirmClass();
+  if (key === "enter" && field.id === "go" && field.value.trim()) goTo(field.value).catch(sayFault);
+  if (key === "enter" || key === "escape") field.blur();
+  if (key === "escape") draw();
+}
+
+function onKey(event) {
+  const key = (event.key ?? "").toLowerCase(), { target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (target.matches("input:not([type=range])")) return onKeyInField(key, target);
+  if (target.matches("select, input") && key in ARROWS) return;
+  if (event.repeat && !(key in ARROWS)) return key === "tab" || event.preventDefault();
+  if (key in ARROWS && strip.content && (strip.box || target === strip.canvas)) strip.onArrow(...ARROWS[key], event.shiftKey);
+  else if (question && /^[1-5]$/.test(key)) answer(data.severities[key - 1]);
+  else if (/^[1-9]$/.test(key) && survey.classes[key - 1] && !question) judge("relabelled", survey.classes[key - 1]);
+  else if (Object.hasOwn(ACTIONS, key)) ACTIONS[key]();
+  else return;
+  event.preventDefault();
+}
+
+function onNews() {
+  list.update();
+  const { item, isSaving } = showing, now = survey.items.get(item?.key);
+  const isBusy = isSaving || strip.box || document.activeElement.matches("#note, #label");
+  if (!isBusy && item && (!now || `${now.sighting}` !== `${item.sighting}`)) show(now ?? list.nextOpen(item));
+  else draw();
+  strip.draw();
+}
+
+async function follow() {
+  const { version } = survey;
+  try {
+    await fetchNews();
+    if (survey.isOutOfReach) {
+      survey.isOutOfReach = false;
+      say("Connected again.");
+      notes.saveAll();
+      if (!showing.isReady && !showing.isSaving) show(showing.item);
+    }
+    if (survey.version !== version || strip.isBehind) strip.ask();
+    if (survey.version !== version && !showing.item && !strip.box) show(list.nextOpen());
+  } catch (error) {
+    survey.isOutOfReach = true;
+    sayFault(error);
+  }
+  setTimeout(follow, NEWS_MS);
+}
+
+history.replaceState(null, "", location.pathname);  // the token is in a cookie now
+takeNews(data);
+survey.onNews = onNews;
+notes.onFault = (error) => say(`A note is not saved yet. ${error.message}`, "fault");
+list.onPick = strip.onPick = pick;
+list.onQueue = (queue) => {
+  const items = list.of(list.queue = queue);
+  list.update();
+  pick((items.find(isOpen) ?? items[0])?.key);
+};
+for (const id of FILTERS) byId(id).onchange = () => list.onQueue(list.queue);
+for (const button of document.querySelectorAll("[data-key]")) button.onclick = ACTIONS[button.dataset.key];
+byId("label").oninput = draw;
+addEventListener("keydown", onKey);
+list.update();
+notes.saveAll();
+show(survey.items.get(remembered("at")) ?? list.nextOpen());
+setTimeout(follow, NEWS_MS);

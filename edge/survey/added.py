@@ -1,0 +1,117 @@
+"""This module adds the marks that only a reviewer makes: a defect that the model missed, and a photo to label."""
+
+import math
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple, Optional, Sequence, Tuple
+
+import cv2
+import numpy as np
+
+from edge.input.photo.reader import read_photo
+from edge.survey import schema
+from edge.survey.mark import Extent, FramePosition, Mark
+from edge.survey.pictures import PictureFolder
+from edge.survey.reviews import MarkKey, ReviewError
+from edge.survey.sources import source_fingerprint
+from edge.survey.strip import BREADTH_TILES
+from edge.survey.strip_file import StoredChunk, chunk_frames, chunk_pixels
+from edge.survey.whole_frame import shrunk_frame
+from engines.picture import Picture
+
+MISSED, PHOTO = "missed", "photo"  # kinds of mark; a photo has its source's number
+MAX_MISSED_M = 5.0
+_MARGIN_TILES = 0.1
+
+
+class StripBox(NamedTuple):
+    """This is a box that a reviewer drew on one rail's strip."""
+
+    rail: int
+    extent: Extent
+    across: Tuple[float, float]  # from and to, as shares of the strip's breadth
+    chunks: Sequence[StoredChunk]  # those of its leg and rail
+    tile_mm: float
+
+
+def add_missed(database: sqlite3.Connection, folder: Path, box: StripBox) -> MarkKey:
+    """Makes a mark of the box, with a picture from the strip. It has no class until it is reviewed."""
+    _, start, end = box.extent
+    if (end - start) * box.tile_mm > 1000 * MAX_MISSED_M:
+        raise ReviewError(f"The box is past the limit of {MAX_MISSED_M:g} m. Mark the defect in parts.")
+    middle, length = (start + end) / 2, max(1.0, end - start + 2 * _MARGIN_TILES)
+    first, last = middle - length / 2, middle + length / 2
+    chunks = [chunk for chunk in box.chunks if chunk.start < last and chunk.end > first]
+    frames = [frame for chunk in chunks for frame in chunk_frames(folder, chunk.id)]
+    if not frames:
+        raise ReviewError("The survey has no picture of the rail there. Draw the box on the rail.")
+    nearest = min(frames, key=lambda frame: abs((frame.odometer or 0.0) - middle))
+    left, right = (min(max((share - 0.5) * BREADTH_TILES + 0.5, 0.0), 1.0) for share in box.across)
+    top, bottom = (start - first) / length, (end - first) / length
+    mark = Mark(
+        kind=MISSED,
+        first=nearest,
+        last=nearest,
+        best=nearest,
+        rail=box.rail,
+        extent=box.extent,
+        picture=_cut_from_strip(folder, chunks, first, last),
+        outline=((left, top), (right, top), (right, bottom), (left, bottom)),
+        length_mm=(end - start) * box.tile_mm,
+        width_mm=(right - left) * box.tile_mm,
+        offset_mm=((left + right) / 2 - 0.5) * box.tile_mm,
+    )
+    highest = database.execute("SELECT max(id) FROM marks WHERE kind = ?", [MISSED]).fetchone()[0]
+    return _insert(database, folder, mark, 1 + (highest or 0))
+
+
+def _cut_from_strip(folder: Path, chunks: Sequence[StoredChunk], first: float, last: float) -> Picture:
+    """Returns that length of the strip at the breadth of a tile, as the model's own pictures have it."""
+    cut: Optional[np.ndarray] = None
+    for chunk in chunks:
+        pixels = chunk_pixels(folder, chunk.id)
+        if pixels is None:
+            continue
+        if cut is None:
+            side = math.ceil(pixels.shape[1] / BREADTH_TILES)
+            cut = np.zeros((round(side * (last - first)), side, 3), np.uint8)
+        side = cut.shape[1]
+        across, along = side * BREADTH_TILES / pixels.shape[1], side * (chunk.end - chunk.start) / len(pixels)
+        to_cut = np.array([[across, 0, side * (1 - BREADTH_TILES) / 2], [0, along, side * (chunk.start - first)]])
+        cv2.warpAffine(pixels, to_cut, cut.shape[1::-1], cut, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
+    if cut is None:
+        raise ReviewError("The survey's picture of the rail is damaged there. Copy the survey again.")
+    return Picture(cut)
+
+
+def source_photo(database: sqlite3.Connection, source: int) -> Picture:
+    """Reads a photo of which the survey kept no picture, if it is still the file that was inspected."""
+    query = "SELECT path, fingerprint FROM sources JOIN trail ON source = id WHERE id = ? AND time_s IS NULL"
+    row = database.execute(query, [source]).fetchone()
+    if row is None or row["fingerprint"] is None or source_fingerprint(row["path"]) != row["fingerprint"]:
+        raise ReviewError("This photo has been moved or changed since it was inspected. Put it back to label it.")
+    return shrunk_frame(read_photo(row["path"]))
+
+
+def keep_photo(database: sqlite3.Connection, folder: Path, source: int) -> None:
+    """Copies such a photo into the survey, unless it is there already, so that it can be reviewed."""
+    if not database.execute("SELECT 1 FROM marks WHERE kind = ? AND id = ?", [PHOTO, source]).fetchall():
+        picture = source_photo(database, source)
+        position = FramePosition(*database.execute("SELECT * FROM trail WHERE source = ?", [source]).fetchone())
+        _insert(database, folder, photo_mark(position)._replace(picture=picture), source)
+
+
+def photo_mark(position: FramePosition) -> Mark:
+    return Mark(kind=PHOTO, first=position, last=position, best=position)
+
+
+def _insert(database: sqlite3.Connection, folder: Path, mark: Mark, number: int) -> MarkKey:
+    pictures = PictureFolder(folder, lambda picture, label: None)
+    name = pictures.save(mark, number)
+    if name is None:
+        raise ReviewError("Not saved: its picture cannot be written. Check the survey's disk and its free space.")
+    pictures.sync()
+    columns = ["id", *schema.MARK_COLUMNS, "picture"]
+    query = f"INSERT INTO marks ({', '.join(columns)}) VALUES ({schema.blanks(len(columns))})"
+    database.execute(query, [number, *schema.mark_values(mark), name])
+    return mark.kind, number
