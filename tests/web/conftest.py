@@ -64,5 +64,5 @@ def recorded(tmp_path_factory):
     video = write_run(folder / "<b>a.avi", frames, rows)
     (folder / "severity.csv").write_text(f"class,severity,threshold\n{MARKUP},high,0.4\n")
     options = "--model", folder / "model", "--severity", folder / "severity.csv", "--start-chainage", "7+000"
-    run("edge-infer", video, "--out", folder / "s", "--line", MARKUP, *options)
+    run("edge-infer", video, "--out", folder / "s", "--line", MARKUP, "--jointed", *options)
     return folder / "s"

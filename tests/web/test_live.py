@@ -73,7 +73,7 @@ def camera():
 def inspection(camera, tmp_path_factory):
     camera.show([sound()])
     folder = tmp_path_factory.mktemp("live") / "survey"
-    with serving("edge-infer", "--camera", camera.url, "--out", folder, "--listen", 0) as url:
+    with serving("edge-infer", "--camera", camera.url, "--out", folder, "--listen", 0, "--jointed") as url:
         yield url, folder
 
 
