@@ -15,13 +15,11 @@ from edge.core.view import NO_RAIL, View
 from edge.model.backends import open_engine
 from edge.model.bundle import Bundle
 from edge.model.finder_engines import open_finder
-from edge.model.heat import HeatMaps, overlaid
-from edge.model.judge import Judge
+from edge.model.judge import TileJudge
+from edge.model.strip.judge import StripJudge
 from edge.vision.finder import CloseUp, RailFinder
 from edge.vision.tiler import Tiler
-from engines.base import Cut
 from engines.picture import Picture, Rect
-from engines.preprocess import cut_tiles, tile_picture
 
 
 class Judgement(NamedTuple):
@@ -30,7 +28,6 @@ class Judgement(NamedTuple):
     verdict: Verdict
     view: View  # as it was given, unless the bundle has shown a doubtful rail to be none
     stages: StageTimes = StageTimes()
-    tiles: Optional[np.ndarray] = None  # as the trunk saw them
 
 
 class Inspector:
@@ -54,8 +51,8 @@ class Inspector:
         self.engine = open_engine(self.bundle, self.head, backend, precision)
         self._opened_finder: Optional[RailFinder] = None
         self._opening = threading.Lock()
-        self._judge = Judge(self.bundle, self.head)
-        self._heat_maps: Optional[HeatMaps] = None
+        is_strip = self.bundle.manifest.input.is_strip
+        self._judge = StripJudge(self.bundle, self.head) if is_strip else TileJudge(self.bundle, self.head)
 
     def inspect(self, frame: np.ndarray, rois: Sequence[Sequence[int]] = ()) -> Verdict:
         """Judge a uint8 frame, grey or BGR as OpenCV reads it. `rois` are regions (x, y, width, height) to judge."""
@@ -65,7 +62,7 @@ class Inspector:
     def tiler(self, rois: Sequence[Rect] = ()) -> Tiler:
         """Return a new tiler, for one photo or for the frames of one video."""
         manifest = self.bundle.manifest
-        return Tiler(manifest.tiling, None if rois else self._finder(), rois, narrowest=manifest.input.width)
+        return Tiler(manifest.tiling, None if rois else self._finder(), rois, narrowest=self._judge.narrowest)
 
     def close_ups(self, pictures: Sequence[Picture]) -> List[CloseUp]:
         """Return what a tiler would ask the finder of each photo, in one batch. It is empty for whole pictures."""
@@ -84,26 +81,23 @@ class Inspector:
 
     def judge_all(self, views: Sequence[Tuple[Optional[Picture], View]]) -> List[Judgement]:
         """Judge several pictures' tiles in one batch. Each picture is given an equal share of the time."""
-        cuts = [Cut(picture, view.patches) for picture, view in views if picture and not view.problem]
-        if not cuts:
+        shown = [(picture, view) for picture, view in views if picture and not view.problem]
+        if not shown:
             return [self._unusable(picture, view) for picture, view in views]
-        extraction = self.engine.extract_all(cuts)
+        extraction = self.engine.extract_all([cut for each in shown for cut in self._judge.cuts(*each)])
         start = time.perf_counter()
-        tiles = self._judge.tiles(cuts, extraction)
+        verdicts = iter(self._judge.verdicts(shown, extraction))
         seconds = extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start
-        stages = StageTimes(0.0, 0.0, *(each / len(cuts) for each in seconds))
-        judgements, counts, first = [], (len(cut.regions) for cut in cuts), 0
-        for picture, view in views:
-            if view.problem:
-                judgements.append(self._unusable(picture, view))
-                continue
-            own = slice(first, first + next(counts))
-            if view.is_doubtful and not any(tile.label and tile.reason != UNFAMILIAR for tile in tiles[own]):
-                judgements.append(self._unusable(picture, View(problem=NO_RAIL, tiler_state=view.tiler_state)))
-            else:
-                judgements.append(Judgement(self._judge.verdict(tiles[own]), view, stages, extraction.tiles[own]))
-            first = own.stop
-        return judgements
+        stages = StageTimes(0.0, 0.0, *(each / len(shown) for each in seconds))
+        return [
+            self._unusable(picture, view) if view.problem else self._judged(picture, view, next(verdicts), stages)
+            for picture, view in views
+        ]
+
+    def _judged(self, picture: Optional[Picture], view: View, verdict: Verdict, stages: StageTimes) -> Judgement:
+        if view.is_doubtful and not any(tile.label and tile.reason != UNFAMILIAR for tile in verdict.tiles):
+            return self._unusable(picture, View(problem=NO_RAIL, tiler_state=view.tiler_state))
+        return Judgement(verdict, view, stages)
 
     def _unusable(self, picture: Optional[Picture], view: View) -> Judgement:
         limits = self.bundle.manifest.thresholds.quality
@@ -112,15 +106,7 @@ class Inspector:
 
     def heat_map(self, tile: Picture, label: str) -> Optional[Picture]:
         """Return the tile, coloured where it speaks for `label`, or None if the trunk has no feature map."""
-        manifest = self.bundle.manifest
-        small = tile_picture(cut_tiles(tile, [tile.whole], manifest.input)[0], manifest.input)
-        # A trunk's strides shift its map by up to half a cell. Turned round, the shift is the other way.
-        plain, inverted = (self.engine.feature_map(each) for each in (small, small.turned(2)))
-        if plain is None or inverted is None or plain.ndim != 3 or len(plain) != manifest.features:
-            return None
-        self._heat_maps = self._heat_maps or HeatMaps(manifest, self.bundle.novelty)
-        heat = self._heat_maps.heat(plain + inverted[:, ::-1, ::-1], label)
-        return overlaid(tile, heat)
+        return self._judge.heat_map(self.engine, tile, label)
 
     def describe(self) -> str:
         engine, manifest = self.engine, self.bundle.manifest

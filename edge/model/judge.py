@@ -19,18 +19,24 @@ from edge.core.verdict import (
     TileVerdict,
     Verdict,
 )
+from edge.core.view import View
 from edge.model.bundle import Bundle
 from edge.model.heads.base import Head
-from edge.model.quality import BLUR, is_sharp_beside
-from engines.base import Cut, Extraction
+from edge.model.heat import HeatMaps, overlaid
+from edge.model.quality import BLUR, NOT_FINITE, is_sharp_beside
+from engines.base import Cut, Engine, Extraction
 from engines.patch import Patch, as_patch
+from engines.picture import Picture
+from engines.preprocess import cut_tiles, tile_picture
 
 
-class Judge:
-    """A judge applies a bundle's head and thresholds. It keeps nothing between calls, so threads may share it."""
+class TileJudge:
+    """A tile judge applies a bundle's head and thresholds to each tile alone. Threads may share it."""
 
     def __init__(self, bundle: Bundle, head: Head) -> None:
         self._head, self._temperature = head, bundle.manifest.temperature
+        self._manifest, self.narrowest = bundle.manifest, bundle.manifest.input.width
+        self._heat_maps: Optional[HeatMaps] = None
         self._is_of_rail = bundle.manifest.tiling.mode == RAIL
         self._novelty = bundle.novelty
         self._thresholds = bundle.manifest.thresholds
@@ -38,7 +44,27 @@ class Judge:
         self._defects = [each.name for each in bundle.manifest.classes if each.role == DEFECT]
         self._harmless = {each.name for each in bundle.manifest.classes if each.role == HARMLESS}
 
-    def tiles(self, cuts: Sequence[Cut], extraction: Extraction) -> List[TileVerdict]:
+    def cuts(self, picture: Picture, view: View) -> List[Cut]:
+        return [Cut(picture, view.patches)]
+
+    def verdicts(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> List[Verdict]:
+        """Return a verdict for each view, given what was extracted from all their cuts."""
+        cuts = [Cut(picture, view.patches) for picture, view in views]
+        tiles = iter(self._tiles(cuts, extraction))
+        return [self._verdict([next(tiles) for _ in cut.regions]) for cut in cuts]
+
+    def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
+        """Return the tile, coloured where it speaks for `label`, or None if the trunk has no feature map."""
+        manifest = self._manifest
+        small = tile_picture(cut_tiles(tile, [tile.whole], manifest.input)[0], manifest.input)
+        # A trunk's strides shift its map by up to half a cell. Turned round, the shift is the other way.
+        plain, inverted = (engine.feature_map(each) for each in (small, small.turned(2)))
+        if plain is None or inverted is None or plain.ndim != 3 or len(plain) != manifest.features:
+            return None
+        self._heat_maps = self._heat_maps or HeatMaps(manifest, self._novelty)
+        return overlaid(tile, self._heat_maps.heat(plain + inverted[:, ::-1, ::-1], label))
+
+    def _tiles(self, cuts: Sequence[Cut], extraction: Extraction) -> List[TileVerdict]:
         """Return a verdict for each tile that was extracted from the cuts."""
         with np.errstate(invalid="ignore", over="ignore"):
             probabilities = temperature_scaled(self._head.predict(extraction.features), self._temperature).tolist()
@@ -58,12 +84,12 @@ class Judge:
                     flaws[index], novelty[index] = None, novelty[index] + self._thresholds.novelty + 1
         return list(map(self._tile, patches, flaws, probabilities, novelty))
 
-    def verdict(self, tiles: Sequence[TileVerdict]) -> Verdict:
+    def _verdict(self, tiles: Sequence[TileVerdict]) -> Verdict:
         worst = tiles[0] if len(tiles) == 1 else max(tiles, key=self._seriousness)
         return Verdict(worst.outcome, worst.label, worst.confidence, worst.reason, tuple(tiles))
 
     def _tile(self, patch: Patch, flaw: Optional[str], row: Sequence[float], novelty: float) -> TileVerdict:
-        flaw = flaw if math.isfinite(novelty) else "features not finite"
+        flaw = flaw if math.isfinite(novelty) else NOT_FINITE
         if flaw:
             return TileVerdict(patch, UNUSABLE, None, 0.0, {}, flaw)
         probabilities = dict(zip(self._names, row))

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edge.core.verdict import (
+    FINDING,
     HEALTHY,
     LOW_CONFIDENCE,
     OUTCOMES,
@@ -31,6 +32,7 @@ from engines.patch import Patch
 from engines.picture import Picture
 
 _BLACK, _WHITE, _MOST_BLIND = 2.0, 247.0, 0.3  # a row's mean level in the middle of the head, and a share of the rows
+_SLIVER = 12  # pixels of the strip
 _LEAST_OVERLAP = 5  # pixels of the strip, by which a mark reaches into a tile that it counts for
 
 
@@ -81,6 +83,7 @@ class StripJudge:
         windows = [(round(top * len(cells)), round(bottom * len(cells))) for top, bottom in stretch.spans]
         windows = [(min(top, len(cells) - 1), max(bottom, top + 1)) for top, bottom in windows]
         pooled = pooling.pooled_windows(cells, windows)
+        pooled[:, BLUR_CHANNEL] += pooled[:, BLUR_CHANNEL].mean()  # blur is mostly a fault of the whole exposure
         inset = self._spec.width // 6
         levels = cv2.reduce(pixels[::2, inset:-inset], 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0].tolist()
         flaws = [
@@ -130,7 +133,10 @@ class StripJudge:
             numbers = [
                 number for number, rows in enumerate(overlaps) if rows >= min(_LEAST_OVERLAP, (bottom - top) / 2)
             ]
-            usable = [number for number in numbers if not seen.flaws[number]]
+            usable = [number for number in numbers if seen.flaws[number] not in (BLUR, UNFAMILIAR)]
+            is_sliver = bottom - top <= _SLIVER and (top == 0 or bottom == length)
+            if name and blob.kind == GAP and is_sliver and name.outcome == FINDING:
+                name = name._replace(outcome=UNCERTAIN)  # many pictures have a black border
             if name and (shows_rail if blob.kind == GAP else usable):
                 marks.append((blob, name, numbers if blob.kind == GAP else usable))
         return marks
