@@ -60,13 +60,14 @@ class Examples:
         if is_altered and source != MADE:
             _alter_the_steel(random, strip)
         camera.expose(random, strip, 1 if is_altered else 0.3)
-        is_narrow, is_blurred = (random.multinomial(1, (0.06, 0.035, 0.905))[:2] > 0).tolist()
+        is_narrow, is_blurred = (random.multinomial(1, (0.06, 0.05, 0.89))[:2] > 0).tolist()
+        is_blurred = is_blurred and source != MADE  # a made head may be as smooth without any blur
         self._add_marks(Canvas(random, strip, tile_px * TILING.rail_share, ground), source, is_narrow)
         if is_altered:
             camera.light(random, strip)
         if is_blurred or random.rand() < 0.2:
             strip.pixels[:] = camera.blur(random, strip.pixels, is_blurred)
-        breadth = log_uniform(random, SURFACE_PX, SIDE) if random.rand() < (0.3 if is_altered else 0.1) else SIDE
+        breadth = log_uniform(random, SURFACE_PX, SIDE) if random.rand() < (0.33 if is_altered else 0.1) else SIDE
         strip = camera.record(random, strip, round(log_uniform(random, BREAK_PX, SURFACE_PX) if is_narrow else breadth))
         if is_narrow or is_blurred:
             strip.classes[(strip.classes > 0) & ~np.isin(strip.classes, SEEN_WHEN_NARROW)] = UNSURE
@@ -116,8 +117,10 @@ class Examples:
             return
         opacity = cv2.blur(cv2.dilate(is_moved.astype(np.float32), np.ones((7, 7))), (7, 7))
         gain = random.uniform(0.9, 1.3) if origin == LINE_SCAN else random.uniform(1, 1.8)
-        onto.pixels[:] = np.maximum((np.minimum(onto.pixels, 1.2) + _DARK) * np.exp(gain * opacity * change) - _DARK, 0)
-        is_faint = gain * np.abs(change[is_moved]).mean() < 0.06 and source != origin
+        before = np.minimum(onto.pixels, 1.2)
+        onto.pixels[:] = np.maximum((before + _DARK) * np.exp(gain * opacity * change) - _DARK, 0)
+        roughness = np.abs(np.diff(np.log(before + _DARK), axis=0)[is_moved[1:]]).sum() / is_moved.sum()
+        is_faint = gain * np.abs(change[is_moved]).mean() < max(0.06, 1.2 * roughness) and source != origin
         for index in np.unique(marks[is_moved]):
             onto.label(marks == index, UNSURE if is_faint else index)
 

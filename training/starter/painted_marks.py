@@ -39,13 +39,19 @@ class Canvas(NamedTuple):
     def level(self) -> float:
         return float(np.median(self.strip.pixels[::4, 20:-20:4]))
 
+    @property
+    def roughness(self) -> float:
+        """Gives the usual change in the logarithm of the brightness from place to place, which a mark must exceed."""
+        return float(np.abs(np.diff(np.log(self.strip.pixels[::3, 20:-20:3].clip(0, 1) + 0.03), axis=0)).mean())
+
     def cover(self, opacity: np.ndarray, paint: np.ndarray | float, inside: np.ndarray, index: int) -> None:
         """Lay paint on the strip. A mark that hardly shows, such as a dark one on a black edge, is labelled unsure."""
         pixels = self.strip.pixels
         painted = pixels + opacity * (paint - pixels)
+        roughness = self.roughness
         if inside.any():
             before, after = (np.log(np.clip(each[inside], 0, 1) + 0.03) for each in (pixels, painted))
-            least = _VISIBLE * (0.35 if index == classes.SQUAT else 1)
+            least = max(_VISIBLE * (0.35 if index == classes.SQUAT else 1), 2.5 * roughness)
             self.strip.label(inside, index if np.percentile(np.abs(after - before), 80) > least else classes.UNSURE)
         pixels[:] = painted
 
@@ -116,9 +122,10 @@ def flakes(canvas: Canvas) -> None:
     pixels = canvas.strip.pixels
     lit = pixels + max(canvas.level, 0.1) * log_uniform(random, 0.6, 4) * np.exp(0.4 * canvas.noise(4, 4))
     shown = cv2.dilate(opacity * np.log((np.minimum(lit, 1) + 0.03) / (np.minimum(pixels, 1) + 0.03)), np.ones((9, 5)))
+    least = max(_VISIBLE, 4 * canvas.roughness)
     inside = (zone > 0) & (canvas.strip.classes == classes.HEALTHY)
     if inside.any():
-        canvas.strip.label(inside, classes.FLAKING if shown[inside].mean() > _VISIBLE else classes.UNSURE)
+        canvas.strip.label(inside, classes.FLAKING if shown[inside].mean() > least else classes.UNSURE)
     pixels += opacity * (lit - pixels)
 
 

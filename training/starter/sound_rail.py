@@ -53,13 +53,21 @@ def _wear(random: Random, shape: Shape) -> np.ndarray:
     wear = log_uniform(random, 0.004, 0.1) * noise(random, shape, 1.3, log_uniform(random, 1, 3))
     wear += log_uniform(random, 0.004, 0.07) * noise(random, shape, 2, log_uniform(random, 8, 60))
     wear += log_uniform(random, 0.004, 0.05) * noise(random, shape, log_uniform(random, 4, 12), 10)
-    if random.rand() < 0.25:  # rough steel glitters where the lamp catches it
-        zone = np.clip(wave(random, shape[1], 18) + random.uniform(0, 1), 0, 1.5)
-        glitter = noise(random, shape, 1.5, random.uniform(2, 6)) + 0.7 * noise(random, shape, 5, 30)
-        wear += random.uniform(0.04, 0.17) * glitter * (0.4 + zone) + 0.06 * noise(random, shape, 1, 1)
-        patches = noise(random, shape, 7, random.uniform(6, 40)) + 0.5 * glitter + 2 * zone - random.uniform(2.8, 4.5)
-        wear += random.uniform(0, 1) * ramp(patches, 0.8)
+    if random.rand() < 0.3:
+        return wear + _roughness(random, shape)
     return wear + specks(random, shape) if random.rand() < 0.7 else wear
+
+
+def _roughness(random: Random, shape: Shape) -> np.ndarray:
+    """Rough steel is pitted all over, and glitters in patches where the lamp catches it."""
+    zone = np.clip(wave(random, shape[1], 18) + random.uniform(0, 1), 0, 1.5)
+    glitter = noise(random, shape, 1.5, random.uniform(1.5, 5)) + 0.7 * noise(random, shape, 4, 30)
+    rough = random.uniform(0.04, 0.17) * glitter * (0.4 + zone) + 0.06 * noise(random, shape, 1, 1)
+    patches = noise(random, shape, random.uniform(5, 12), log_uniform(random, 4, 40)) + 0.4 * glitter
+    patches += 0.6 * noise(random, shape, 30, 80) + 2 * zone - random.uniform(2.4, 4.2)
+    pores = noise(random, shape, random.uniform(1.5, 3), random.uniform(1.2, 2.5)) + 0.3 * noise(random, shape, 20, 40)
+    rough -= random.uniform(0, 0.9) * ramp(pores - random.uniform(1.3, 2.2), 0.6)
+    return rough + random.uniform(0.2, 1.1) * ramp(patches, 0.8) + specks(random, shape)
 
 
 def specks(random: Random, shape: Shape) -> np.ndarray:
