@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from edge.core.chainage import FORMS, KM_METRES, ChainageForm
+from edge.core.classes import class_key
 from edge.core.frame import MAIN_STREAM
 from edge.core.records import NOT_INSPECTED, Finding, Stretch
 from edge.core.text import storable
@@ -16,7 +17,7 @@ from edge.survey import schema
 from edge.survey.mark import FINDING, GAP, MAIN_TASK, UNCERTAIN, FramePosition, Mark
 from edge.survey.pictures import is_stored
 from edge.survey.progress import meta_of_stream
-from edge.survey.reviews import REJECTED, Review, review_of
+from edge.survey.reviews import REJECTED, REVIEWED_SEVERITY, Review, review_of
 from edge.survey.severity import NO_ALARM, Rule, rule_for_review
 from edge.survey.stored_tasks import StoredTask, stored_tasks
 from edge.survey.whole_frame import whole_frame_of
@@ -152,7 +153,9 @@ class RecordReader:
             return Rule(NO_ALARM)
         rules = self._task_of(mark).rules
         models = rules.get(mark.label, Rule(NO_ALARM))
-        return (rule_for_review(review.label, rules, models.at_size(mark)) if review.label else models).at_size(mark)
+        rule = (rule_for_review(review.label, rules, models.at_size(mark)) if review.label else models).at_size(mark)
+        chosen = review.label and self.meta.get(REVIEWED_SEVERITY, {}).get(class_key(review.label))
+        return Rule(chosen, rule.code) if chosen else rule
 
     def _first_value(self, query: str, *values: Any) -> Any:
         rows = self._database.execute(query, values).fetchmany(1)

@@ -146,6 +146,24 @@ def test_confirm_saves_the_typed_class_and_moves_past_what_is_reviewed(review, s
     assert verdicts(survey) == {"finding-1": "scratch", "finding-2": "healthy"}
 
 
+def test_a_new_class_is_asked_its_severity_and_keeps_its_key(review, survey):
+    review.click("#queues >> text=Sample")
+    ready(review, "sample-1")
+    review.keyboard.type("lfitting in place\n")
+    says(review, "How serious")
+    press(review, "1", then="sample-2")
+    press(review, "g f i n d i n g 1 Enter", then="finding-1")
+    review.keyboard.type(f"l{MARKUP}\n")
+    review.click("#severities >> text=critical")
+    ready(review, "finding-2")
+    keys = review.locator("#classes button").all_inner_texts()
+    review.reload()
+    ready(review, "finding-2")
+    assert review.locator("#classes button").all_inner_texts() == keys and MARKUP in keys[-1]
+    findings = Survey(survey).findings
+    assert len(findings) == len(MARKS) and (findings[0].final_label, findings[0].severity) == (MARKUP, "critical")
+
+
 def test_a_note_stays_with_its_finding_and_loses_no_click(review, survey):
     review.fill("#note", "by the bridge")
     review.click("#reject")
