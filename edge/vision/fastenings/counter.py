@@ -14,6 +14,7 @@ from edge.vision.fastenings.strip import COLUMNS, ROWS_PER_HEAD, GroundStrip
 from edge.vision.scale import RAIL_HEAD_M
 
 _LOOK_AHEAD = 10  # sleepers; an odd fastening may be the first of another kind
+_LONGEST_RUN = 25  # of findings on one side; after that, what is there is taken to be how this track looks
 _HALF_SIZE = 0.18  # of the spacing; this square holds a fastening with some of its sleeper
 _GLIMPSE_CELLS = looks.SIZE + 2 * looks.SLACK
 _HALF_HEAD = 0.6 * ROWS_PER_HEAD
@@ -47,8 +48,14 @@ class _Place:
         shown = max(0, round(column - half)), min(COLUMNS, round(column + half))
         self.cut_out = strip.cut_out(shown, (round(sleeper.row - half), round(sleeper.row + half)))
         self.is_whole = strip.start <= sleeper.row - 0.8 * half and sleeper.row + 0.8 * half <= strip.end
+        outer_px = (column + (2 * side - 1) * 0.3 * half - COLUMNS / 2) * strip.pixel
+        self.is_in_view = self.cut_out.bands[0].axes.shows(outer_px)
         self.sleeper = sleeper
         self.state, self.confidence = "", 0.0
+
+    @property
+    def is_stranger(self) -> bool:
+        return self.is_in_view and self.state != SOUND
 
 
 class FasteningCounter:
@@ -58,6 +65,7 @@ class FasteningCounter:
         self._rail, self._name, self._judges = rail, name, (Judge(), Judge())
         self._waiting: Deque[Tuple[_Place, _Place]] = collections.deque()
         self._bad: Optional[Judged] = None  # it waits to see whether the next sleeper is bad too
+        self._strangers = [0, 0]  # how many in a row, on each side
         self.unlearned = 0  # sleepers that have passed without anything being learned from them
 
     @property
@@ -74,7 +82,8 @@ class FasteningCounter:
         places = _Place(strip, sleeper, 0), _Place(strip, sleeper, 1)
         if places[0].is_whole:
             for judge, place in zip(self._judges, places):
-                place.state, place.confidence = judge.judge(place.glimpse)
+                if place.is_in_view:
+                    place.state, place.confidence = judge.judge(place.glimpse)
             self._waiting.append(places)
 
     def settled(self, is_last: bool) -> Iterator[Judged]:
@@ -93,20 +102,22 @@ class FasteningCounter:
 
     def _judged(self, is_last: bool) -> Iterator[Judged]:
         while self._waiting:
-            strangers = [side for side, place in enumerate(self._waiting[0]) if place.state != SOUND]
+            strangers = [side for side, place in enumerate(self._waiting[0]) if place.is_stranger]
             if strangers and len(self._waiting) <= _LOOK_AHEAD and not is_last:
                 return
             for side in strangers:
                 self._try_further_kind(side)
             places = self._waiting.popleft()
+            self._strangers = [(count + 1) * place.is_stranger for count, place in zip(self._strangers, places)]
             self.unlearned = 0 if self.has_learned else self.unlearned + 1
             if self.has_learned:
-                yield Judged(places[0].sleeper, self._name([self._fastening(*pair) for pair in zip(SIDES, places)]))
+                fastenings = [self._fastening(side, place) for side, place in zip(SIDES, places) if place.is_in_view]
+                yield Judged(places[0].sleeper, self._name(fastenings))
 
     def _try_further_kind(self, side: int) -> None:
-        strangers = [places[side] for places in self._waiting if places[side].state != SOUND]
+        strangers = [places[side] for places in self._waiting if places[side].is_stranger]
         seen = [place.glimpse for place in strangers if place.sleeper.is_seen][: _LOOK_AHEAD + 1]
-        if self._judges[side].learn_kind(seen):
+        if self._judges[side].learn_kind(seen, is_overdue=self._strangers[side] >= _LONGEST_RUN):
             for place in strangers:
                 place.state, place.confidence = self._judges[side].judge(place.glimpse)
 

@@ -183,8 +183,8 @@ class RailFollower:
         strip, anchor = self._strip, self._anchor
         if strip is None or anchor is None or not strip.bands:
             return []
-        if not is_last and self._row(anchor.travelled_px) < strip.start - self._view_px / strip.pixel:
-            return self._end_strip(False)  # it has gone back past all that is remembered
+        if not is_last and self._row(anchor.travelled_px) < strip.first_row:
+            return self._end_strip(False)  # it has gone back past its start, to new ground
         if not is_last and strip.end - self._searched_row < _ROWS_A_ROUND:
             return []
         self._searched_row, found = strip.end, []

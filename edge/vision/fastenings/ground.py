@@ -28,6 +28,7 @@ class GroundAxes(NamedTuple):
     along: Point
     across: Point  # towards the right of the tiles
     view_px: float  # the length of rail in view
+    size: Tuple[int, int]  # of the picture
 
     @classmethod
     def of(cls, rail: Rail, turned: bool, size: Tuple[int, int]) -> "Optional[GroundAxes]":
@@ -42,12 +43,18 @@ class GroundAxes(NamedTuple):
         if breadth < 2 * _LEAST_ROOM * rail.width or view_px < _SHORTEST_VIEW * rail.width:
             return None
         points = [(px - size[0] / 2, py - size[1] / 2) for px, py in rail.points]
-        aside = float(np.interp(0, *([px * a + py * b for px, py in points] for a, b in ((x, y), across))))
-        return cls((size[0] / 2 + aside * across[0], size[1] / 2 + aside * across[1]), (x, y), across, view_px)
+        alongs, asides = ([px * a + py * b for px, py in points] for a, b in ((x, y), across))
+        aside = float(np.interp(0, alongs, asides))
+        return cls((size[0] / 2 + aside * across[0], size[1] / 2 + aside * across[1]), (x, y), across, view_px, size)
 
     def patch(self, across: Point, along: Point) -> Patch:
         """Return the ground between two distances across and two along."""
         return Patch(*self.origin, *self.across, *self.along, most_taps=2).part(across, along)
+
+    def shows(self, across: float, along: float = 0.0) -> bool:
+        """Tell whether the ground at those distances from the origin is in the picture."""
+        axes = zip(self.origin, self.across, self.along, self.size)
+        return all(0 <= at + across * first + along * second < most for at, first, second, most in axes)
 
     def moved_aside(self, pixels: float) -> "GroundAxes":
         return self._replace(
@@ -70,8 +77,8 @@ class Grain:
         self._line_px = 2 * reach / _LINES
         # A near camera's wide lens bends the ground, so that only its coarser pattern matches.
         length = self._length = min(_MOST_STEPS, 4 * round(_STEPS_PER_HEAD * self.length_px / head_px / 4))
-        x, y, *edges, _ = axes.patch((-reach, reach), (-self.length_px / 2, self.length_px / 2))
-        lying = Patch(x, y, *edges[2:], *edges[:2], max(2, round(head_px / 48)))  # type: ignore[call-arg]
+        upright = axes.patch((-reach, reach), (-self.length_px / 2, self.length_px / 2))
+        lying = Patch(*upright[:2], *upright[4:6], *upright[2:4], max(2, round(head_px / 48)))  # the DFT works on rows
         levels = cv2.log(np.add(resampled(picture, lying, length, _LINES, grey=True), 8, dtype=np.float32))
         inside = _inside(lying, length, picture.size)  # the picture's own edges would match at a standstill
         grain = (levels - cv2.blur(levels * inside, (9, 1)) / (cv2.blur(inside, (9, 1)) + 1e-6)) * inside * _IS_GROUND

@@ -95,7 +95,7 @@ def _fastening_row(mean: np.ndarray, spacing: float) -> Optional[int]:
     length = 2 * round(_HALF_CLIP * spacing) + 1
     fine = mean - cv2.blur(mean, (1, length))
     fine -= cv2.blur(fine, (length, 1))
-    detail = sum(np.square(side[:, near]).sum(axis=(1, 2)) for side in _sides(fine))
+    detail = np.square(np.hstack([side[:, near] for side in _sides(fine)])).sum(axis=(1, 2))
     contrast, detail = (_smoothed(each, _HALF_CLIP * spacing) for each in (contrast, detail))
     margin = round(0.2 * spacing)
     scores = symmetry + contrast / max(contrast.max(), _CLEAR_CONTRAST) + detail / (detail.max() + 1e-6)

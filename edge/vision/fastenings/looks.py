@@ -14,10 +14,9 @@ from edge.vision.fastenings.edges import edges
 SIZE, SLACK, CELL = 20, 3, 2  # a glimpse has SIZE cells a side, and SLACK more all round, of CELL pixels each
 _FEWEST = 5  # fastenings that are alike make a kind
 _MOST_KINDS, _REMEMBERED, _WELL_KNOWN, _LEARNING_RATE = 3, 48, 20, 0.06
-_LEAST_OF_A_KIND, _LEAST_OF_A_FURTHER_KIND, _NO_LIKENESS = 0.42, 0.55, 0.22
+_NO_LIKENESS, _SOME_LIKENESS, _LEAST_OF_A_KIND, _CLEAR_KIND = 0.22, 0.32, 0.52, 0.6
 # These are ratios to what is usual for the kind.
 _BARE, _WHOLE, _CLUTTERED, _ROUGH, _DARK = 0.55, 0.85, 1.7, 2.0, 0.3
-_RAISED = 2.5  # a fastening's edges, as a multiple of its sleeper's
 _GLARE = 245
 _TAPER = np.outer(*[np.hanning(SIZE + 2)[1:-1]] * 2).astype(np.float32)
 _CORE = np.flatnonzero(_TAPER > 0.4)
@@ -112,7 +111,9 @@ class Kind:
         is_heap = is_rough and roughness > _WHOLE and seen.likeness < _NO_LIKENESS
         # Stones that lie on a fastening add to its edges, where damage takes some away.
         is_strewn = relief > 0.95 and roughness > _WHOLE and (clutter > 1 or seen.likeness > _NO_LIKENESS)
-        if is_unlit or is_buried or is_heap or is_strewn:
+        # Where even the sound ones are hard to make out, only a plainly bare place tells anything.
+        is_vague = usual.likeness < _CLEAR_KIND and max(relief, roughness) > _BARE
+        if is_unlit or is_buried or is_heap or is_strewn or is_vague:
             return HIDDEN
         return MISSING if relief < _BARE else UNUSUAL
 
@@ -135,7 +136,7 @@ def _kind_among(glimpses: Sequence[Glimpse]) -> Optional[Kind]:
     kind, members = Kind(first), 1
     for each in others:  # each is compared before it is learned, and so never with itself
         comparison = kind.compare(each)
-        if comparison.likeness > 0.75 * _LEAST_OF_A_KIND if members < 3 else kind.state_of(comparison) == SOUND:
+        if comparison.likeness > _SOME_LIKENESS if members < 3 else kind.state_of(comparison) == SOUND:
             kind.learn(each, comparison)
             members += 1
     return kind if members >= _FEWEST and kind.usual.likeness >= _LEAST_OF_A_KIND else None
@@ -153,7 +154,7 @@ class Judge:
 
     def judge(self, glimpse: Glimpse) -> Tuple[str, float]:
         """Return the fastening's state and a confidence in it. It learns from a sound one."""
-        verdicts = []
+        verdicts: List[Tuple[str, float]] = []
         for kind in self._kinds:
             seen = kind.compare(glimpse)
             state, share = kind.state_of(seen), min(1.0, max(0.0, seen.likeness / kind.usual.likeness))
@@ -164,15 +165,14 @@ class Judge:
             verdicts.append((state, 1 - share / 2))
         return verdicts[0] if verdicts else (HIDDEN, 0.0)
 
-    def learn_kind(self, strangers: Sequence[Glimpse]) -> bool:
-        """Learn a further kind if several of these are alike, and are not just bare sleepers."""
+    def learn_kind(self, strangers: Sequence[Glimpse], is_overdue: bool) -> bool:
+        """Learn a further kind if several of these are alike. Until it `is_overdue`, bare sleepers make no kind."""
         kind = _kind_among(strangers)
         if kind is None:
             return False
-        relief, clutter = kind.usual.relief, kind.usual.clutter
-        if self._kinds and kind.usual.likeness < _LEAST_OF_A_FURTHER_KIND:  # odd ones may only be odd alike
-            return False
-        if self._kinds and relief < _BARE * self._kinds[0].usual.relief and relief < _RAISED * clutter:
+        usual = kind.usual
+        is_fainter = bool(self._kinds) and usual.relief < _BARE * self._kinds[0].usual.relief
+        if is_fainter and usual.roughness < _ROUGH * usual.clutter and not is_overdue:
             return False
         self._kinds = [kind, *self._kinds[: _MOST_KINDS - 1]]
         return True

@@ -40,6 +40,7 @@ class SleeperFinder:
         """Start on a strip whose first row is `row`."""
         self._first_row, self._start = row, 0
         self._ground = np.empty((0, 2 * MIDDLE, 3), np.float32)
+        self._is_in_view: Optional[np.ndarray] = None
         self._last: Optional[float] = None  # the latest sleeper
         self._is_lost = False  # `_last` was not seen, and lies far from any that was
         self._searched, self._lesson_at, self._failures = 0.0, _FIRST_LESSON, 0
@@ -57,7 +58,10 @@ class SleeperFinder:
         first = self._first_row + CELL * self._end
         count = (strip.end - first) // CELL
         if count > 0:
-            self._ground = np.concatenate([self._ground, evened(edges(strip.rows(first, first + CELL * count), CELL))])
+            if self._is_in_view is None:
+                self._is_in_view = _columns_in_view(strip)
+            new = evened(edges(strip.rows(first, first + CELL * count), CELL)) * self._is_in_view
+            self._ground = np.concatenate([self._ground, new])
         yield from self._follow(is_last)
         if (is_last or self._end >= self._lesson_at) and self._learn():
             yield from self._follow(is_last)
@@ -159,3 +163,11 @@ class SleeperFinder:
     def _sleeper(self, place: float) -> Sleeper:
         assert self.layout
         return Sleeper(self._first_row + CELL * place, self.layout)
+
+
+def _columns_in_view(strip: GroundStrip) -> np.ndarray:
+    """Return 0 for each column that the picture's edge cuts. That edge comes again with each frame, like a sleeper."""
+    axes, cell_px = strip.bands[-1].axes, CELL * strip.pixel
+    reaches = (abs(column + 0.5) + 1 for column in range(-MIDDLE, MIDDLE))
+    across = [reach * cell_px * (1 if column >= MIDDLE else -1) for column, reach in enumerate(reaches)]
+    return np.array([[all(axes.shows(each, way * axes.view_px / 5) for way in (-1, 1))] for each in across], np.float32)

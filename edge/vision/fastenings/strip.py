@@ -37,7 +37,7 @@ class GroundStrip:
     def __init__(self, head_px: float, direction: int, first_row: int) -> None:
         """`direction` is 1 if the view moves the way that the rail's axes point, and otherwise -1."""
         self.pixel, self.direction = head_px / ROWS_PER_HEAD, direction
-        self.start = self.end = first_row
+        self.first_row = self.start = self.end = first_row
         self.bands: Deque[Band] = collections.deque()
         self._parts: List[np.ndarray] = [np.empty((0, COLUMNS), np.uint8)]
 
@@ -119,5 +119,5 @@ def _copy_around(picture: Picture, patch: Patch, shrink: int) -> Tuple[Picture, 
     chroma = picture.chroma
     if chroma is not None:
         chroma = chroma[: rows // 2, : columns // 2] if picture.is_grey else smaller(chroma, 2)
-    shrunk = Patch(*(value / shrink for value in patch[:6]), patch.most_taps)  # type: ignore[call-arg]
+    shrunk = Patch._make([*(value / shrink for value in patch[:6]), patch.most_taps])
     return Picture(smaller(picture.pixels, 1), chroma, picture.colour), shrunk
