@@ -3,7 +3,6 @@
 import collections
 from typing import Callable, Deque, Iterator, List, NamedTuple, Optional, Tuple
 
-import cv2
 import numpy as np
 
 from edge.core.fastenings import BAD, HIDDEN, MISSING, SIDES, SOUND, Fastening, FrameKey
@@ -36,20 +35,14 @@ class _Place:
     def __init__(self, strip: GroundStrip, sleeper: Sleeper, side: int) -> None:
         half = _HALF_SIZE * sleeper.layout.spacing * layout.CELL
         column = COLUMNS / 2 + (2 * side - 1) * sleeper.layout.distances[side] * layout.CELL
-        reach = round(half * _GLIMPSE_CELLS / looks.SIZE)
-        row, left = round(sleeper.row), round(column) - reach
-        columns = np.arange(left, left + 2 * reach)
-        grey = strip.rows(row - reach, row + reach).take(columns, axis=1, mode="clip")
-        pixels = looks.CELL * _GLIMPSE_CELLS
-        method = cv2.INTER_AREA if 2 * reach > 1.5 * pixels else cv2.INTER_LINEAR
-        cells = np.linspace(left, left + 2 * reach, _GLIMPSE_CELLS) - COLUMNS / 2
+        reach = half * _GLIMPSE_CELLS / looks.SIZE
+        cells = np.linspace(column - reach, column + reach, _GLIMPSE_CELLS) - COLUMNS / 2
         is_ground = ((2 * side - 1) * cells > _HALF_HEAD).astype(np.float32)
-        self.glimpse = Glimpse(cv2.resize(grey, (pixels, pixels), interpolation=method), is_ground)
-        shown = max(0, round(column - half)), min(COLUMNS, round(column + half))
-        self.cut_out = strip.cut_out(shown, (round(sleeper.row - half), round(sleeper.row + half)))
+        self.glimpse = Glimpse(strip.square(column, sleeper.row, reach, looks.CELL * _GLIMPSE_CELLS), is_ground)
+        self.cut_out = strip.cut_out(column, sleeper.row, half)
         self.is_whole = strip.start <= sleeper.row - 0.8 * half and sleeper.row + 0.8 * half <= strip.end
         outer_px = (column + (2 * side - 1) * 0.3 * half - COLUMNS / 2) * strip.pixel
-        self.is_in_view = self.cut_out.bands[0].axes.shows(outer_px)
+        self.is_in_view = self.cut_out.band.axes.shows(outer_px)
         self.sleeper = sleeper
         self.state, self.confidence = "", 0.0
 
@@ -76,7 +69,7 @@ class FasteningCounter:
     def oldest_frame(self) -> Optional[FrameKey]:
         if self._bad:
             return self._bad.fastenings[0].frame
-        return self._waiting[0][0].cut_out.bands[0].frame if self._waiting else None
+        return self._waiting[0][0].cut_out.band.frame if self._waiting else None
 
     def add(self, strip: GroundStrip, sleeper: Sleeper) -> None:
         places = _Place(strip, sleeper, 0), _Place(strip, sleeper, 1)
@@ -129,7 +122,7 @@ class FasteningCounter:
             state=state,
             confidence=place.confidence,
             aside_mm=(sum(cut_out.columns) - COLUMNS) / 2 / ROWS_PER_HEAD * 1000 * RAIL_HEAD_M,
-            frame=cut_out.frame,
+            frame=cut_out.band.frame,
             patch=cut_out.patch,
             offset_px=cut_out.offset_px,
             direction=cut_out.direction,
@@ -141,8 +134,7 @@ def _state(place: _Place) -> str:
     """Where no sleeper was seen, only a bare place between two that were is a finding."""
     sleeper = place.sleeper
     is_told = sleeper.is_seen or place.state == SOUND or (place.state == MISSING and sleeper.is_expected)
-    is_torn = place.state != SOUND and any(band.is_guess for band in place.cut_out.bands)
-    return place.state if is_told and not is_torn else HIDDEN
+    return place.state if is_told else HIDDEN
 
 
 def _in_a_row(judged: Judged) -> Judged:

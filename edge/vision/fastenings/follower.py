@@ -134,9 +134,9 @@ class RailFollower:
             return True
         if self._strip is None:
             self._strip = self._new_strip(1 if shift > 0 else -1)
-            self._extend(anchor, abs(shift) / 2)
+            self._extend(anchor, abs(shift))
         self._anchor = _Anchor(sighting, grain, anchor.travelled_px + shift)
-        self._extend(self._anchor, abs(shift) / 2)
+        self._extend(self._anchor, abs(shift))
         return True
 
     def _may_coast(self, sighting: Sighting, frames: int) -> bool:
@@ -174,10 +174,10 @@ class RailFollower:
         assert self._strip
         return self._strip.direction * travelled_px / self._strip.pixel
 
-    def _extend(self, anchor: _Anchor, ahead_px: float) -> None:
+    def _extend(self, anchor: _Anchor, step_px: float) -> None:
         assert self._strip
         (frame, picture, axes, _), row = anchor.sighting, self._row(anchor.travelled_px)
-        self._strip.extend(frame, picture, axes, row, row + ahead_px / self._strip.pixel, bool(self._coasted))
+        self._strip.extend(frame, picture, axes, row, step_px)
 
     def _search(self, is_last: bool) -> List[Fastening]:
         strip, anchor = self._strip, self._anchor

@@ -129,6 +129,7 @@ def _contrast(mean: np.ndarray, near: slice) -> np.ndarray:
 def _fastening_distances(rows: np.ndarray, spacing: float) -> Tuple[float, float]:
     """Return where the edges that lie across the track are strongest. The rail's foot has none, and a sleeper few."""
     across = (rows[..., 0] + 0.7 * np.log(1.05 - rows[..., 1])).mean(axis=0, keepdims=True)
+    across[:, ~rows.any(axis=(0, 2))] = np.median(across[:, rows.any(axis=(0, 2))])  # these columns are out of view
     distances = np.arange(MIDDLE) + 0.5
     unlikely = 0.025 * ((distances / spacing - _USUAL) / 0.05) ** 2
     left, right = (_smoothed(side[0], 0.06 * spacing) - unlikely for side in _sides(across))

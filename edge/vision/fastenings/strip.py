@@ -15,11 +15,15 @@ from engines.resample import resampled
 
 ROWS_PER_HEAD = 16
 COLUMNS = 13 * ROWS_PER_HEAD  # the rail runs down the middle
-_DETAIL = 3  # a fastening's picture has this many pixels for each of the strip's
+_DETAIL = 3  # a fastening's picture has about this many pixels for each of the strip's
+_MARGIN_ROWS, _BAND_ROWS = 4 * ROWS_PER_HEAD, 3 * ROWS_PER_HEAD
 
 
 class Band(NamedTuple):
-    """A band is the part of the strip that one frame gave. It keeps finer pixels, for the pictures of findings."""
+    """A band is the part of the strip that one frame gave.
+
+    It keeps the frame's pixels around it, so that a fastening can be cut from one frame, with no seam through it.
+    """
 
     frame: FrameKey
     axes: GroundAxes
@@ -28,7 +32,28 @@ class Band(NamedTuple):
     end: int
     pixels: Picture
     patch: Patch  # where the band lies in `pixels`
-    is_guess: bool  # its frame was placed by the speed, so it may not fit the band before
+
+    def part(self, columns: Point, rows: Point) -> Patch:
+        """Return where a rectangle of the strip lies in `pixels`."""
+        first, last = ((row - self.start) / (self.end - self.start) for row in rows)
+        return self.patch.part((columns[0] / COLUMNS, columns[1] / COLUMNS), (first, last))
+
+
+class CutOut(NamedTuple):
+    """This is a rectangle of the strip, as the frame that gave its middle shows it."""
+
+    band: Band
+    columns: Point
+    rows: Point
+    patch: Patch  # in the frame
+    offset_px: float  # along the frame's axes
+    direction: int
+
+    def picture(self) -> Picture:
+        """Return it in colour, lying as the tiles do."""
+        width, height = (round(_DETAIL * (last - first)) for first, last in (self.columns, self.rows))
+        rows = self.rows if self.direction > 0 else (self.rows[1], self.rows[0])
+        return Picture(resampled(self.band.pixels, self.band.part(self.columns, rows), width, height, grey=False))
 
 
 class GroundStrip:
@@ -41,17 +66,19 @@ class GroundStrip:
         self.bands: Deque[Band] = collections.deque()
         self._parts: List[np.ndarray] = [np.empty((0, COLUMNS), np.uint8)]
 
-    def extend(
-        self, frame: FrameKey, picture: Picture, axes: GroundAxes, origin_row: float, to_row: float, is_guess: bool
-    ) -> None:
-        """Add the rows up to `to_row` from this frame, unless they are there already."""
-        start, end = self.end, math.floor(min(to_row, origin_row + axes.view_px / 2 / self.pixel))
-        if end - start < 2:
+    def extend(self, frame: FrameKey, picture: Picture, axes: GroundAxes, origin_row: float, step_px: float) -> None:
+        """Add the ground around the middle of this frame, if enough of it is new. The next lies `step_px` ahead."""
+        view_rows = axes.view_px / self.pixel
+        least_rows = min(_BAND_ROWS, view_rows / 6)
+        start = self.end
+        end = math.floor(origin_row + min(max(step_px / self.pixel, least_rows), view_rows) / 2)
+        if end - start < 0.8 * least_rows:
             return
         patch = self._patch(axes, origin_row, (0, COLUMNS), (start, end))
-        pixels, patch = _copy_around(picture, patch, max(1, round(self.pixel / _DETAIL)))
+        shrink = max(1, round(self.pixel / _DETAIL))
+        pixels, patch = _copy_around(picture, patch, _MARGIN_ROWS / (end - start), shrink)
         self._parts.append(resampled(pixels, patch, COLUMNS, end - start, grey=True))
-        self.bands.append(Band(frame, axes, origin_row, start, end, pixels, patch, is_guess))
+        self.bands.append(Band(frame, axes, origin_row, start, end, pixels, patch))
         self.end = end
 
     def rows(self, start: int, end: int) -> np.ndarray:
@@ -63,16 +90,26 @@ class GroundStrip:
     def forget(self, before_row: float) -> None:
         while len(self.bands) > 1 and self.bands[0].end <= before_row:
             self.bands.popleft()
-        dropped, self.start = self.bands[0].start - self.start, self.bands[0].start
-        self._parts = [np.concatenate(self._parts)[dropped:] if len(self._parts) > 1 else self._parts[0][dropped:]]
+        self._parts, self.start = [self.rows(self.bands[0].start, self.end)], self.bands[0].start
 
-    def cut_out(self, columns: Tuple[int, int], rows: Tuple[int, int]) -> "CutOut":
-        bands = [band for band in self.bands if band.start < rows[1] and band.end > rows[0]] or [self.bands[0]]
-        middle = sum(rows) / 2
-        nearest = min(bands, key=lambda band: abs(band.origin_row - middle))
-        patch = self._patch(nearest.axes, nearest.origin_row, columns, rows)
-        offset_px = self.direction * (middle - nearest.origin_row) * self.pixel
-        return CutOut(nearest.frame, patch, offset_px, self.direction, columns, rows, bands)
+    def square(self, column: float, row: float, half: float, side: int) -> np.ndarray:
+        """Return the grey square around that point with `side` pixels a side, from one frame if one shows it all."""
+        band = self._band_at(row)
+        if half <= _MARGIN_ROWS and abs(row - band.origin_row) + 0.9 * half <= band.axes.view_px / self.pixel / 2:
+            patch = band.part((column - half, column + half), (row - half, row + half))
+            return resampled(band.pixels, patch._replace(most_taps=4), side, side, grey=True)
+        columns = np.arange(round(column - half), round(column + half))
+        return cv2.resize(
+            self.rows(round(row - half), round(row + half)).take(columns, axis=1, mode="clip"), (side, side)
+        )
+
+    def cut_out(self, column: float, row: float, half: float) -> CutOut:
+        band, columns, rows = self._band_at(row), (column - half, column + half), (row - half, row + half)
+        patch = self._patch(band.axes, band.origin_row, columns, rows)
+        return CutOut(band, columns, rows, patch, self.direction * (row - band.origin_row) * self.pixel, self.direction)
+
+    def _band_at(self, row: float) -> Band:
+        return next((band for band in self.bands if row < band.end), self.bands[-1])
 
     def _patch(self, axes: GroundAxes, origin_row: float, columns: Point, rows: Point) -> Patch:
         left, right = ((column - COLUMNS / 2) * self.pixel for column in columns)
@@ -80,32 +117,11 @@ class GroundStrip:
         return axes.patch((left, right), (first, last))
 
 
-class CutOut(NamedTuple):
-    """This is a rectangle of the strip, with the frame that shows it nearest to the middle of the view."""
+def _copy_around(picture: Picture, patch: Patch, margin: float, shrink: int) -> Tuple[Picture, Patch]:
+    """Return the upright box around the patch, made smaller by a whole factor, and the patch within that.
 
-    frame: FrameKey
-    patch: Patch  # in that frame
-    offset_px: float  # along that frame's axes
-    direction: int
-    columns: Tuple[int, int]
-    rows: Tuple[int, int]
-    bands: List[Band]
-
-    def picture(self) -> Picture:
-        """Return it in colour, lying as the tiles do."""
-        across, parts = (self.columns[0] / COLUMNS, self.columns[1] / COLUMNS), []
-        width = _DETAIL * (self.columns[1] - self.columns[0])
-        for band in self.bands:
-            first, last = max(band.start, self.rows[0]), min(band.end, self.rows[1])
-            along = (first - band.start) / (band.end - band.start), (last - band.start) / (band.end - band.start)
-            height = _DETAIL * max(last - first, 1)
-            parts.append(resampled(band.pixels, band.patch.part(across, along), width, height, grey=False))
-        return Picture(np.ascontiguousarray(np.concatenate(parts)[:: self.direction]))
-
-
-def _copy_around(picture: Picture, patch: Patch, shrink: int) -> Tuple[Picture, Patch]:
-    """Return the upright box around the patch, made smaller by a whole factor, and the patch within that."""
-    margin = 2 * shrink / patch.length  # for the rows that shrinking leaves out
+    The box reaches further at both ends by `margin`, as a share of the patch's length.
+    """
     box = patch.part((0, 1), (-margin, 1 + margin)).source_box(picture.size)
     patch = patch._replace(x=patch.x - box.x, y=patch.y - box.y)
     if shrink == 1 or min(box.width, box.height) < 2 * shrink:
