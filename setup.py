@@ -132,6 +132,7 @@ setup(
             "edge-eval = edge.commands.evaluate:main",
             "edge-doctor = edge.commands.doctor:main",
             "edge-report = edge.commands.report:main",
+            "edge-archive = edge.commands.archive:main",
             "edge-train = training.command:main",
             "edge-compare = export.compare:main",
             "edge-export = export.command:main",

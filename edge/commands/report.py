@@ -17,15 +17,22 @@ _EXPORTS = {
     "geojson": "write findings as points and those stretches as lines",
     "kml": "write the same for Google Earth",
     "notes": "write the reviewers' notes, on findings and on other pictures, as CSV",
-    "changes": "write the comparison, as CSV",
+    "changes": "write the comparison, or the history of each defect in a register, as CSV",
 }
 _LABEL_SETS = ("yolo", "coco")
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
-    parser = argparse.ArgumentParser("edge-report", description="Summarise, export, compare or review a survey.")
+    parser = argparse.ArgumentParser("edge-report", description="Summarise, export, compare or review surveys.")
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("survey", nargs="?", type=Path, metavar="SURVEY", help="a folder from edge-infer --out")
+    subject.add_argument(
+        "surveys",
+        nargs="*",
+        default=[],
+        type=Path,
+        metavar="SURVEY",
+        help="a folder from edge-infer --out; several, or a folder of them, give a register of each line and track",
+    )
     subject.add_argument("--severity-presets", action="store_true", help="print the table to edit for --severity")
     for name, meaning in _EXPORTS.items():
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=meaning)
@@ -57,7 +64,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser.add_argument("--settings", metavar="FILE", help="take the broker and the token from this file")
     network_options.add_network_options(parser, "the page for reviewing and labelling")
     parser.add_argument("--resend", action="store_true", help="with --mqtt, also send what the broker has had before")
-    return run_command(parser, _report, argv, SettingsUse(only_with={"listen": "serve"}))
+    return run_command(parser, _report, argv, SettingsUse(ignored=("surveys",), only_with={"listen": "serve"}))
 
 
 def _work_list_path(text: str) -> Path:
@@ -78,9 +85,15 @@ def _report(arguments: argparse.Namespace) -> int:
 
         print(PRESETS.read_text(encoding="utf-8"), end="")
         return DONE
+    from edge.output.register.job import holds_surveys
+
+    if len(arguments.surveys) > 1 or holds_surveys(arguments.surveys[0]):
+        return _registers(arguments)
     from edge.output.report.job import ReportSettings, report_survey
 
-    survey, broker = arguments.survey, network_options.broker_settings(arguments)
+    if arguments.changes and not arguments.compare:
+        raise UsageError("--changes needs --compare OLD, or several surveys")
+    survey, broker = arguments.surveys[0], network_options.broker_settings(arguments)
     reported = report_survey(
         ReportSettings(
             survey, _exports(arguments), arguments.compare, arguments.tolerance, arguments.json, arguments.job_distance
@@ -100,6 +113,18 @@ def _report(arguments: argparse.Namespace) -> int:
     return FAILED if publisher and publisher.failed else DONE
 
 
+def _registers(arguments: argparse.Namespace) -> int:
+    from edge.output.register.job import EXPORTS, report_registers
+
+    exports = _exports(arguments)
+    refused = [name for name in exports if name not in EXPORTS]
+    refused += [name for name in ("compare", "mqtt") if getattr(arguments, name)]
+    refused += ["serve"] if network_options.wants_server(arguments) else []
+    if refused:
+        raise UsageError(f"--{refused[0].replace('_', '-')} takes one survey. A register has --{', --'.join(EXPORTS)}")
+    return DONE if report_registers(arguments.surveys, exports, arguments.tolerance, arguments.json) else FAILED
+
+
 def _exports(arguments: argparse.Namespace) -> Dict[str, Path]:
     from edge.survey.schema import DATABASE
 
@@ -109,6 +134,4 @@ def _exports(arguments: argparse.Namespace) -> Dict[str, Path]:
         raise UsageError(f"an export named {DATABASE} could overwrite a survey")
     if len({path.resolve() for path in wanted.values()}) < len(wanted):
         raise UsageError("each export needs a file of its own")
-    if arguments.changes and not arguments.compare:
-        raise UsageError("--changes needs --compare OLD")
     return wanted

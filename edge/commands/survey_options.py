@@ -52,6 +52,10 @@ def add_survey_options(parser: argparse.ArgumentParser) -> None:
     folder = group.add_mutually_exclusive_group()
     folder.add_argument("--out", type=Path, metavar="SURVEY", help="save a survey here, or resume the one that is here")
     folder.add_argument("--surveys", type=Path, metavar="FOLDER", help="save a new, numbered survey in this folder")
+    add_track_options(group)
+
+
+def add_track_options(group: "argparse._ActionsContainer") -> None:
     group.add_argument("--line", metavar="NAME", help="the name of the railway line")
     group.add_argument("--track", metavar="NAME", help="the name of the track, such as Up")
     group.add_argument("--rail", type=str.lower, choices=SIDES, help="which rail it is, when only one is in view")

@@ -89,7 +89,9 @@ class Inspection:
         stop = self._stop if len(self._streams) == 1 else Following(self._stop)  # one may end before the others
         inspectors = [self._inspector, *(task.inspector for task in self._tasks)]
         items = stream.items(stop, all(each.bundle.manifest.input.grey for each in inspectors), needs_motion)
-        pipeline = Pipeline(self._inspector, items, stop, stream.rois, needs_motion, stream.is_live, self._tasks)
+        pipeline = Pipeline(
+            self._inspector, items, stop, stream.rois, needs_motion, stream.is_live, self._tasks, stream.share
+        )
         state = stream.resumption.state if stream.resumption else None
         if state and state.tiler:  # it needs the rails, numbers and tiles that it had
             pipeline.tiler.state = state.tiler

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, List, NamedTuple, Optional, Sequence, Tuple, U
 from edge.core.frame import MAIN_STREAM
 from edge.input.position.settings import WITH_THE_LOG, PositionSettings
 from edge.output.settings import BrokerSettings, ViewSettings
+from edge.runtime.share import WorkShare
 from edge.survey.settings import COARSEST_STRIP_MM, DIRECTIONS, FINEST_STRIP_MM, SIDES, SurveySettings
 from engines.errors import UsageError
 
@@ -68,6 +69,7 @@ class SourceSettings(NamedTuple):
     start_time: Union[float, str, None] = None
     clock_offset: Optional[float] = None
     offset_m: float = 0.0  # of its view ahead of the receiver, as the vehicle first moves
+    share: Optional[WorkShare] = None  # for one of many inspections that run side by side
 
     @property
     def stream(self) -> str:

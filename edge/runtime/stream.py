@@ -32,7 +32,7 @@ class Stream:
         own = {"start_time": source.start_time, "clock_offset": source.clock_offset}
         positions = positions._replace(**{key: value for key, value in own.items() if value is not None})  # type: ignore[arg-type]
         self.name, self._source, self._positions, self._group = source.stream, source, positions, group
-        self.rail, self.offset_m = source.rail, source.offset_m
+        self.rail, self.offset_m, self.share = source.rail, source.offset_m, source.share
         self.is_live = source.camera is not None
         self.paths = None if self.is_live else source.paths
         self.rois = [Rect(*roi) for roi in source.rois]

@@ -1,0 +1,187 @@
+"""This module tells when each stretch of a track was last inspected, from what each survey's coverage has earned."""
+
+import bisect
+import collections
+import itertools
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+
+import numpy as np
+
+from edge.input.position.locator import iso_time
+from edge.output.register.defects import DAY_S
+from edge.output.register.visits import Visit, Visits
+from edge.output.report.ground import NeighbourGrid
+from edge.survey.mark import FramePosition
+from edge.survey.route import union
+
+_CELL_M, _LEAST_M = 1.0, 0.05
+_CELLS_OF_ONE_DIRECTION = 50  # left and right are brought into line once for this many
+
+
+class SeenStretch(NamedTuple):
+    """This is a stretch of one rail, with the latest survey that inspected it. If none did, `survey` is None."""
+
+    line: str
+    track: str
+    rail: str
+    chainage: Optional[str]
+    end_chainage: Optional[str]
+    chainage_m: Optional[float]
+    end_chainage_m: Optional[float]
+    latitude: Optional[float] = None
+    longitude: Optional[float] = None
+    end_latitude: Optional[float] = None
+    end_longitude: Optional[float] = None
+    length_m: float = 0.0
+    survey: Optional[str] = None
+    last_seen: Optional[str] = None
+    days_ago: Optional[float] = None
+    date_is_measured: Optional[bool] = None  # if not, it was seen then or earlier
+
+
+class _Cell(NamedTuple):
+    """A cell is a metre or less of a visit's way, between two frames."""
+
+    number: int
+    first: FramePosition
+    last: FramePosition
+    shares: Tuple[float, float]  # of the way from the one to the other
+    middle: complex
+    heading: complex  # a metre's step towards the next cell
+    length_m: float
+
+    @property
+    def ends(self) -> Tuple[complex, complex]:
+        step = self.heading * max(self.length_m / 2 - _LEAST_M, 0.0)
+        return self.middle - step, self.middle + step
+
+
+class _Listed:
+    """These are the cells of one rail of one visit that the register lists."""
+
+    def __init__(self, cells: Sequence[_Cell], tolerance_m: float) -> None:
+        self._cells, self._numbers = cells, {cell.number for cell in cells}
+        self._grid = NeighbourGrid([cell.middle for cell in cells], tolerance_m)
+
+    def covers(self, point: complex) -> bool:
+        """A point may lie beside the cells, since receivers err, but not beyond the end of a run of them."""
+        nearest = min(self._grid.around(point), default=None)
+        if nearest is None:
+            return False
+        cell = self._cells[nearest[1]]
+        ahead_m = ((point - cell.middle) * cell.heading.conjugate()).real
+        return abs(ahead_m) <= cell.length_m / 2 or cell.number + (1 if ahead_m > 0 else -1) in self._numbers
+
+
+def seen_stretches(visits: Visits, now: float) -> List[SeenStretch]:
+    """Lists each rail from end to end: every stretch under the latest survey that inspected it, or under none."""
+    stretches = list(_between_surveys(visits))
+    listed: Dict[int, List[Tuple[str, _Listed]]] = collections.defaultdict(list)
+    for is_inspected, index in itertools.product((True, False), reversed(range(len(visits.all)))):
+        visit, near = visits.all[index], reversed(visits.near(index))
+        before = [(visits.all[each], *pair) for each in near for pair in listed.get(each, ())]
+        for rail in visit.survey.account.inspected:
+            cells = _not_yet_listed(visit, rail, _cells(visit, rail, is_inspected), before)
+            listed[index] += [(rail, _Listed(cells, visits.tolerance_m))] if cells else []
+            for _, pairs in itertools.groupby(enumerate(cells), lambda pair: pair[1].number - pair[0]):
+                stretch = _stretch(visit, rail, [cell for _, cell in pairs])
+                stretches.append(_dated(stretch, visit, now) if is_inspected else stretch)
+    stretches = [each for each in stretches if each.length_m >= _LEAST_M]
+    return sorted(stretches, key=lambda each: (each.rail, each.chainage_m is None, each.chainage_m or 0))
+
+
+def _not_yet_listed(
+    visit: Visit, rail: str, cells: Iterable[_Cell], before: Sequence[Tuple[Visit, str, _Listed]]
+) -> List[_Cell]:
+    """A survey of one unnamed rail vouches neither for the left nor for the right."""
+    left: List[_Cell] = []
+    for _, group in itertools.groupby(cells, lambda cell: cell.number // _CELLS_OF_ONE_DIRECTION):
+        # A cell stays unless both its ends are listed, so stretches may overlap a little, but leave no hole.
+        open_ends = [(cell, end) for cell in group for end in cell.ends]
+        for other, name, listed in before:
+            point = next((end for _, end in open_ends if listed.covers(end)), None)
+            if point is not None and other.name_for(rail, visit, point) == name:
+                open_ends = [(cell, end) for cell, end in open_ends if not listed.covers(end)]
+        left += {cell.number: cell for cell, _ in open_ends}.values()
+    return left
+
+
+def _cells(visit: Visit, rail: str, are_inspected: bool) -> Iterator[_Cell]:
+    """Yields the cells that were inspected, or else the others. Track that the camera passed twice is given once."""
+    route, spans = visit.survey.account.route, visit.survey.account.inspected[rail]
+    ends = [end for span in spans for end in span]
+    placed = [(n, point) for n, point in enumerate(map(visit.project, route.frames)) if point is not None]
+    numbers, low, high = itertools.count(), np.inf, -np.inf
+    for (n, point), (m, next_point) in zip(placed, placed[1:]):
+        start, end = float(route.metres[n]), float(route.metres[m])
+        low, high = min(low, start), max(high, start)
+        new = (high, end) if end > high else (end, low)
+        if new[1] <= new[0] or point == next_point:
+            continue
+        cuts = np.linspace(*new, int((new[1] - new[0]) / _CELL_M) + 2).tolist()
+        cuts = sorted({*cuts, *ends[bisect.bisect(ends, new[0]) : bisect.bisect(ends, new[1])]}, reverse=end < start)
+        heading = (next_point - point) / abs(next_point - point)
+        for a, b in zip(cuts, cuts[1:]):
+            shares = (a - start) / (end - start), (b - start) / (end - start)
+            # Between frames with no position, the rail may have been judged, but nobody knows which rail.
+            number, is_inspected = next(numbers), m == n + 1 and bisect.bisect(ends, (a + b) / 2) % 2 == 1
+            if is_inspected == are_inspected:
+                middle = point + (next_point - point) * sum(shares) / 2
+                yield _Cell(number, route.frames[n], route.frames[m], shares, middle, heading, abs(b - a))
+
+
+def _between(cell: _Cell, end: int, field: str, digits: int) -> Optional[float]:
+    first, last = getattr(cell.first, field), getattr(cell.last, field)
+    return None if first is None or last is None else round(first + (last - first) * cell.shares[end], digits)
+
+
+def _stretch(visit: Visit, rail: str, run: Sequence[_Cell]) -> SeenStretch:
+    ends = [
+        {
+            field: _between(cell, end, field, digits)
+            for field, digits in (("chainage", 2), ("latitude", 8), ("longitude", 8))
+        }
+        for end, cell in enumerate((run[0], run[-1]))
+    ]
+    start, end = ends if None in (ends[0]["chainage"], ends[1]["chainage"]) else sorted(ends, key=_chainage)
+    return _along_chainage(visit, rail, start["chainage"], end["chainage"])._replace(
+        latitude=start["latitude"],
+        longitude=start["longitude"],
+        end_latitude=end["latitude"],
+        end_longitude=end["longitude"],
+        length_m=round(sum(cell.length_m for cell in run), 2),
+    )
+
+
+def _dated(row: SeenStretch, visit: Visit, now: float) -> SeenStretch:
+    utc, is_measured = visit.date
+    seen = row._replace(survey=visit.survey.name, last_seen=iso_time(utc), date_is_measured=is_measured)
+    return seen._replace(days_ago=round((now - utc) / DAY_S, 1))
+
+
+def _chainage(place: Dict[str, Optional[float]]) -> float:
+    return place["chainage"] or 0.0
+
+
+def _along_chainage(visit: Visit, rail: str, start: Optional[float], end: Optional[float]) -> SeenStretch:
+    names, form = visit.survey.meta["names"], visit.survey.chainage_form
+    first, last = (None if each is None else form.format(each) for each in (start, end))
+    return SeenStretch(names["line"], names["track"], rail, first, last, start, end)
+
+
+def _between_surveys(visits: Visits) -> Iterator[SeenStretch]:
+    """Yields the chainage that lies between the surveys of a rail. Without chainage, nothing tells that it is track."""
+    spans: Dict[str, List[Tuple[float, float]]] = {}
+    for visit in visits.all:
+        chainages = [frame.chainage for frame in visit.survey.trail if frame.chainage is not None]
+        for rail in visit.survey.account.inspected if chainages and visit.survey.account.route.frames else ():
+            spans.setdefault(rail, []).append((min(chainages), max(chainages)))
+    low, high = (
+        pick((end for each in spans.values() for span in each for end in span), default=0.0) for pick in (min, max)
+    )
+    for rail, covered in spans.items():
+        joined = union([(low, low), *covered, (high, high)])
+        for (_, start), (end, _) in zip(joined, joined[1:]):
+            if end - start >= _CELL_M:
+                row = _along_chainage(visits.all[-1], rail, round(start, 2), round(end, 2))
+                yield row._replace(length_m=round(end - start, 2))
