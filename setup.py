@@ -116,6 +116,7 @@ setup(
             "import-linter>=2.18",
             "build>=1.6",
             "playwright>=1.66",
+            "websockets>=17",
             "pandas>=3.1",
             "types-PyYAML",
             "types-psutil",
