@@ -35,6 +35,7 @@ class Geotag(NamedTuple):
     video_start: Optional[float] = None  # the UTC of the video's first frame, which a survey needs to resume
     promised_s: Optional[float] = None  # for a video that breaks off, the later time in it that `fix` belongs to
     lost_way: Tuple[Fix, ...] = ()  # for a video that cannot be opened, the first and the last fix of its subtitles
+    clock: Optional[float] = None  # when its file begins by the camera's own clock, whose zone is not known
 
 
 # A reader gives None where the receiver said that it had no fix, so that nothing is drawn across the hole.

@@ -101,6 +101,7 @@ class Recorder:
         self._batch, self._committed_at = Batch(), time.monotonic()
         self._latest_of_leg: Dict[int, StreamState] = {}  # the rails are named from these at each commit
         self._latest_of_source: Dict[int, StreamState] = {}
+        self._camera_clock: Optional[float] = None  # of the survey's first file
 
     def add(self, result: Result) -> None:
         for fix in result.geotag.lost_way:  # the gap then runs from the one end of it to the other
@@ -121,6 +122,8 @@ class Recorder:
         frame = result.frame
         state = self._tracker.advance(result, *self._sources.look_up(frame.source))
         self._latest_of_source[state.position.source] = state
+        if state.position.source == 1:
+            self._camera_clock = result.geotag.clock or self._camera_clock
         if state.reading:
             self._latest_of_leg[state.reading.leg] = state
             self._strip.add(result, state.reading, state.position)
@@ -149,6 +152,8 @@ class Recorder:
         batch.leg_rails = {leg: names(latest) for leg, latest in self._latest_of_leg.items()}
         batch.source_rails = {source: names(latest) for source, latest in self._latest_of_source.items()}
         batch.meta = self._progress.meta_after(self._stream, state, checkpoint, complete)
+        if self._camera_clock:
+            batch.meta["camera_clock"] = self._camera_clock
         self._writer.start(batch)
         self._batch, self._committed_at = Batch(), time.monotonic()
         self._latest_of_leg, self._latest_of_source = {}, {}

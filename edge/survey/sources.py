@@ -1,13 +1,16 @@
 """This module numbers a survey's files and cameras, and tells whether a file is still the one that was inspected."""
 
+import contextlib
 import os
 import zlib
+from pathlib import Path
 from typing import Dict, Iterable, Iterator, List, Optional, Tuple
 
 from edge.core.text import storable
 from edge.input.files import VIDEO_SUFFIXES
 from edge.input.position.embedded import SIDECARS
 from edge.survey.batch import Source
+from edge.survey.database import connect
 
 _SAMPLE_BYTES = 4096
 
@@ -38,6 +41,12 @@ class SourceNumbers:
         """Returns the sources that have come since the last call."""
         new, self._new = self._new, []
         return new
+
+
+def source_paths(survey: Path) -> List[str]:
+    """Returns the path of every file that a survey has read, and the name of every camera."""
+    with contextlib.closing(connect(survey)) as database:
+        return [row["path"] for row in database.execute("SELECT path FROM sources")]
 
 
 def size_of(path: str) -> Optional[int]:

@@ -96,7 +96,7 @@ def test_a_video_split_in_the_middle_of_a_defect_is_one_survey(tmp_path):
     positions = tops(RAIL, 192)
     parts = film(tmp_path / "part9.avi", positions[:17]), film(tmp_path / "part10.avi", positions[17:])
     findings, stretches, _ = survey(tmp_path / "s", *parts)
-    assert [row["continues_in"] for row in damage(findings)] == ["", str(parts[1]), ""] and gaps(stretches) == []
+    assert [row["continues_in"] for row in damage(findings)] == ["", "part10.avi", ""] and gaps(stretches) == []
     assert damage(findings)[1]["last_frame"] == "16"
 
 

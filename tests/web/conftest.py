@@ -62,6 +62,8 @@ def recorded(tmp_path_factory):
     (folder / "model/manifest.json").write_text(json.dumps(manifest))
     frames = [view([RAIL], top) * np.uint8(not 17 <= number <= 22) for number, top in enumerate(rows)]
     video = write_run(folder / "<b>a.avi", frames, rows)
+    cues = video.with_suffix(".SRT")  # DJI's give a date, but no zone
+    cues.write_text(cues.read_text().replace("[latitude", "2026-05-04 11:00:07,774,808\n[latitude"))
     (folder / "severity.csv").write_text(f"class,severity,threshold\n{MARKUP},high,0.4\n")
     options = "--model", folder / "model", "--severity", folder / "severity.csv", "--start-chainage", "7+000"
     run("edge-infer", video, "--out", folder / "s", "--line", MARKUP, "--jointed", *options)

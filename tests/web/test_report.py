@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.core.chainage import FORMS
+from edge.output.report.source_names import short_names
 from edge.survey.reader import Survey
 from tests.edge.track import tops, view, write_run
 from tests.helpers import run, write_tile
@@ -49,6 +50,7 @@ def middle_of_the_dot(page, chart):
 
 def test_it_tells_what_was_found_the_surest_first_and_what_was_not_seen(page, report, findings):
     page.goto(report)
+    expect(page.locator(".facts")).to_contain_text("2026-05-04 11:00 on the camera's clock")
     seen, unseen, unsure = (float(text.split()[0]) for text in page.locator("#summary .card b").all_inner_texts()[:3])
     assert unseen == pytest.approx(1.15, abs=0.1) and seen + unseen + unsure == pytest.approx(14.6, abs=0.2)
     high = sorted((each for each in findings if each.severity == "high"), key=lambda each: -each.confidence)
@@ -154,6 +156,27 @@ def test_by_touch(new_page, report, findings, screen):
     for kind, down in (("touchStart", 0), ("touchMove", 30), ("touchMove", 60), ("touchMove", 90)):
         fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x + 40, "y": y + down}]})
     page.wait_for_function("(before) => scrollY < before - 30", arg=before)
+
+
+def test_nothing_that_is_sent_to_others_names_a_folder_of_this_machine(recorded, tmp_path):
+    files = {kind: tmp_path / f"{kind}.csv" for kind in ("csv", "coverage", "geojson", "kml", "html", "work-list")}
+    run("edge-report", recorded, *(part for kind, path in files.items() for part in (f"--{kind}", path)))
+    for text in (path.read_text("utf-8") for path in files.values()):
+        assert "a.avi" in text and recorded.parent.name not in text
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"/home/me/a.mp4": "a.mp4", "/mnt/card/b.mp4": "b.mp4"},
+        {"/home/me/100/a.jpg": "100/a.jpg", "/home/me/101/a.jpg": "101/a.jpg", "/home/me/101/b.jpg": "101/b.jpg"},
+        {r"C:\Users\me\a.mp4": "a.mp4", r"\\server\share\b.mp4": "b.mp4"},
+        {"camera /home/me/a.mp4": "camera a.mp4", "camera /dev/video0": "camera /dev/video0", "demo": "demo"},
+    ],
+    ids=["distinct", "repeated", "windows", "cameras"],
+)
+def test_a_file_keeps_only_the_folders_that_tell_it_apart(names):
+    assert short_names(names) == names
 
 
 def test_a_report_of_photos_with_no_position_and_no_finding(page, tmp_path):

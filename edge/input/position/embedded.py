@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 
 SIDECARS = (".SRT", ".srt", ".Srt", ".ASS", ".ass")
 _MAX_SIDECAR_BYTES = 500_000_000
-_TEXT_TRACKS = ("tx3g", "text")
-_NO_POSITIONS = ("tmcd", "fdsc", "mebx", "dbgi", "gpmd", "mett", *_TEXT_TRACKS)  # time codes, focus data and the like
+TEXT_TRACKS = ("tx3g", "text")
+_NO_POSITIONS = ("tmcd", "fdsc", "mebx", "dbgi", "gpmd", "mett", *TEXT_TRACKS)  # time codes, focus data and the like
 _MATROSKA_HEADER_BYTES = 16_000
 
 
@@ -63,7 +63,7 @@ def tracks_inside(video: Mp4) -> Iterator[OwnPositions]:
             timed = list(read_gpmf(video.samples(track)))
             reports = [fix and fix._replace(time=time_s) for time_s, fix in timed]
             yield OwnPositions("its GPMF track", reports, [fix and fix.time for _, fix in timed])
-        elif track.codec in _TEXT_TRACKS:
+        elif track.codec in TEXT_TRACKS:
             # A cue starts with the length of its text. Empty ones fill the pauses.
             cues = ((start_s, sample[2:].decode("utf-8", "replace")) for start_s, _, sample in video.samples(track))
             yield OwnPositions("its subtitle track", [position_in(text, at) for at, text in cues if text], [])

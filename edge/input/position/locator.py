@@ -9,6 +9,7 @@ from typing import Dict, Optional, Sequence
 from edge.core.fix import Geotag, PositionError, Track
 from edge.core.frame import CUT_SHORT, UNREADABLE, Frame
 from edge.input.files import is_video
+from edge.input.position.camera_clock import camera_clock
 from edge.input.position.embedded import OwnPositions, own_positions
 from edge.input.position.files import SUBTITLES, read_positions
 from edge.input.position.live import LiveReceiver, is_live
@@ -39,6 +40,7 @@ class _Video:
         self.path, self.speed = recording.path, recording.speed or 1.0
         self._latest_s = self._period_s = 0.0
         self.has_lost_time = False
+        self.clock: Optional[float] = None
 
     def reach(self, time_s: float) -> None:
         self._period_s, self._latest_s = max(time_s - self._latest_s, 0.0), time_s
@@ -138,12 +140,12 @@ class Locator:
         if self._log and not self._can_compare(is_utc=True):
             if frame.picture and not fix:
                 self._complain(frame.source, _NO_ZONE, "Give --clock-offset, the seconds from UTC to the log's clock")
-            return Geotag(fix, utc)
+            return Geotag(fix, utc, clock=clock)
         logged = None if self._log is None or utc is None else self._log.at(self._in_logs_epoch(utc))
         if self._log and frame.picture and not (logged or fix) and (utc is None or not self._is_logged(utc)):
             cause = "its time names no zone" if clock and utc is None else "it has no time within the log"
             self._complain(frame.source, cause, "Give --clock-offset, the seconds from the camera's clock to UTC")
-        return Geotag(logged or fix, utc if self._is_log_utc else None)
+        return Geotag(logged or fix, utc if self._is_log_utc else None, clock=clock)
 
     def _in_video(self, path: str, time_s: float) -> Geotag:
         if self._video is None or path != self._video.path:
@@ -155,7 +157,7 @@ class Locator:
             fix = video.own_track.at(time_s + self._offset / video.speed)
         else:
             fix = self._log.at(self._in_logs_epoch(utc)) if self._log and utc is not None else None
-        return Geotag(fix, utc if self._is_log_utc else None, video.start and video.start.time)
+        return Geotag(fix, utc if self._is_log_utc else None, video.start and video.start.time, clock=video.clock)
 
     def _begin_video(self, path: str) -> "_Video":
         index = Mp4(path)
@@ -172,7 +174,9 @@ class Locator:
             into_s = start.time + self._offset - self._log.times[0]
             when = f"at {iso_time(start.time)}" if self._is_log_utc else f"{into_s:.1f} s into the log"
             log.info("%s starts %s, %s.%s", path, when, start.reason, speed)
-        return _Video(recording, start, track)
+        video = _Video(recording, start, track)
+        video.clock = camera_clock(index, self._options.source if self._given_subtitles else None)
+        return video
 
     def _start_of(self, recording: Recording) -> Optional[VideoStart]:
         known, given = self.known_starts.get(os.path.abspath(recording.path)), self._options.start_time

@@ -2,10 +2,11 @@
 
 import bisect
 import itertools
-from typing import List, NamedTuple, Optional, Sequence
+from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
+from edge.survey.cameras import CameraAccount
 from edge.survey.distance import distances_along, without_glitches
 from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
@@ -41,6 +42,8 @@ class ChartAxis:
             self.unit, frames, values = SECONDS, trail, _elapsed(trail)
         else:
             self.unit, frames, values = PHOTOS, trail, [float(number) for number in range(1, len(trail) + 1)]
+        if len(survey.cameras) > 1 and self.unit in (METRES, SECONDS):
+            frames, values = _side_by_side(survey.account.cameras, self.unit) or (frames, values)
         self._keys, self._values = np.array([frame_key(frame) for frame in frames] or [0]), np.array(values or [0])
         route = survey.account.route
         self.passages = union(self._between(route.frames[a], route.frames[b]) for a, b, _ in survey.account.passages)
@@ -99,6 +102,18 @@ def _jumps(located: Sequence[FramePosition], metres: Sequence[float]) -> bool:
     """Tells whether the chainage jumps, which would draw track that does not exist."""
     pairs = [(frame.chainage, each) for frame, each in zip(located, metres) if frame.chainage is not None]
     return any(abs(b[0] - a[0]) > 1.5 * abs(b[1] - a[1]) + _JUMP_M for a, b in zip(pairs, pairs[1:]))
+
+
+def _side_by_side(cameras: Sequence[CameraAccount], unit: str) -> Optional[Tuple[List[FramePosition], List[float]]]:
+    """Cameras run at the same time, so their frames share the axis and do not follow one another on it."""
+    placed: List[Tuple[FramePosition, float]] = []
+    for camera in cameras:
+        if unit == SECONDS:
+            placed += zip(camera.trail, _elapsed(camera.trail))
+        elif camera.has_lengths:
+            placed += zip(camera.route.frames, camera.shared_metres.tolist())
+    placed.sort(key=lambda each: frame_key(each[0]))
+    return ([frame for frame, _ in placed], [value for _, value in placed]) if placed else None
 
 
 def _elapsed(frames: Sequence[FramePosition]) -> List[float]:

@@ -7,9 +7,11 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 from xml.etree import ElementTree
 
-from edge.core.records import FINDING_COLUMNS, Stretch
+from edge.core.records import FINDING_COLUMNS, Finding, Stretch
 from edge.output.report.notes import notes_beside_findings
+from edge.output.report.source_names import short_names
 from edge.survey.reader import Survey
+from edge.survey.sources import source_paths
 
 # In much of Europe, a spreadsheet starts a new cell at each semicolon.
 _FORMULA = re.compile(r"""(^|[;\n])(?=[\s"]*[=+\-@]|[\t\r])""")
@@ -22,11 +24,24 @@ _COLOURS = {
 
 
 def findings_csv(survey: Survey) -> bytes:
-    return csv_table(FINDING_COLUMNS, survey.findings)
+    return csv_table(FINDING_COLUMNS, _findings(survey))
 
 
 def coverage_csv(survey: Survey) -> bytes:
-    return csv_table(Stretch._fields, survey.stretches)
+    return csv_table(Stretch._fields, _stretches(survey))
+
+
+def _findings(survey: Survey) -> List[Finding]:
+    names = short_names(source_paths(survey.folder))
+    return [
+        each._replace(source=names.get(each.source, ""), continues_in=names.get(each.continues_in or ""))
+        for each in survey.findings
+    ]
+
+
+def _stretches(survey: Survey) -> List[Stretch]:
+    names = short_names(source_paths(survey.folder))
+    return [each._replace(source=names.get(each.source or "")) for each in survey.stretches]
 
 
 def csv_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
@@ -41,10 +56,10 @@ def csv_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
 
 def _shapes(survey: Survey) -> Iterator[Tuple[Dict[str, Any], Optional[str], List[List[Any]]]]:
     """Yields findings and other notes as points and stretches as lines, longitude first."""
-    for finding in survey.findings:
+    for finding in _findings(survey):
         shape = None if finding.latitude is None else "Point"
         yield {**finding.to_json(), "kind": "finding"}, shape, [[finding.longitude, finding.latitude]]
-    for row in survey.stretches:
+    for row in _stretches(survey):
         ends = [
             end for end in ([row.longitude, row.latitude], [row.end_longitude, row.end_latitude]) if None not in end
         ]

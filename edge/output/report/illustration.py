@@ -1,4 +1,7 @@
-"""This module prepares a finding's pictures for a page that holds them itself, each with the outline to draw on it."""
+"""This module prepares a finding's pictures for a page that holds them itself, each with the outline to draw on it.
+
+A `longest` side of 0 leaves the picture out.
+"""
 
 from typing import List, NamedTuple, Optional
 
@@ -42,7 +45,7 @@ def _corners(finding: Finding) -> List[Point]:
 
 
 def _illustration(survey: Survey, name: Optional[str], longest: int, shares: List[Point]) -> Optional[Illustration]:
-    content = stored_preview(survey.folder / name, longest, _QUALITY) if name else None
+    content = stored_preview(survey.folder / name, longest, _QUALITY) if name and longest else None
     if content is None:
         return None
     try:

@@ -2,7 +2,7 @@
 
 import collections
 import math
-from typing import Dict, List, NamedTuple, Tuple
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from edge.core.fix import offset_m
 from edge.core.records import Finding
@@ -30,10 +30,13 @@ def repair_jobs(survey: Survey, reach_m: float) -> List[RepairJob]:
     """Returns the jobs in order along the line. A finding joins a job if it lies within `reach_m` of that job's end."""
     alike: Dict[Tuple[str, ...], List[RepairJob]] = collections.defaultdict(list)
     singles = (_job_of(survey, finding) for finding in survey.unrejected if finding.severity != NO_ALARM)
+    tile_m = {each.name: each.tile_m for each in survey.account.cameras}
+    # Two cameras are known to show the same rail only if the user has named it for both.
+    rail_named = {each["name"] for each in survey.cameras if each["rail"]}
     for single in sorted(singles, key=_along):
         finding = single.findings[0]
-        jobs = alike[finding.final_label, finding.rail]
-        if jobs and _gap_m(survey, jobs[-1].end, single.start) <= reach_m:
+        jobs = alike[finding.final_label, finding.rail, "" if finding.camera in rail_named else finding.camera]
+        if jobs and _gap_m(jobs[-1].end, single.start, tile_m[finding.camera]) <= reach_m:
             jobs[-1].findings.append(finding)
             jobs[-1] = jobs[-1]._replace(end=max(jobs[-1].end, single.end, key=_place))
         else:
@@ -56,7 +59,7 @@ def _along(job: RepairJob) -> Tuple[float, Tuple[int, int, float]]:
     return _place(job.start)
 
 
-def _gap_m(survey: Survey, end: FramePosition, start: FramePosition) -> float:
+def _gap_m(end: FramePosition, start: FramePosition, tile_m: Optional[float]) -> float:
     """Returns the metres between them, or infinity if nothing measured that: a gang must not be sent by a guess."""
     if (end.chainage is None) != (start.chainage is None):
         return math.inf
@@ -65,6 +68,6 @@ def _gap_m(survey: Survey, end: FramePosition, start: FramePosition) -> float:
         return math.hypot(*offset_m(end.point, start.point)) + min(by_chainage or 0, 0)
     if by_chainage is not None:
         return by_chainage
-    if end.leg == start.leg and end.odometer is not None and start.odometer is not None and survey.tile_m:
-        return abs(start.odometer - end.odometer) * survey.tile_m
+    if end.leg == start.leg and end.odometer is not None and start.odometer is not None and tile_m:
+        return abs(start.odometer - end.odometer) * tile_m
     return math.inf

@@ -9,15 +9,19 @@ from edge.output.report.axis import ChartAxis
 from edge.output.report.exports import csv_table
 from edge.output.report.illustration import close_up, surroundings
 from edge.output.report.repair_jobs import RepairJob, repair_jobs
-from edge.output.report.wording import filmed, in_the_recording, map_link, size_text, urgency
+from edge.output.report.wording import filmed, in_the_recording, map_link, origin, size_text, urgency
 from edge.output.web.pages import render
 from edge.survey.reader import Survey
 from edge.survey.severity import SEVERITIES
 from engines.base import usable_cores
 
-# So many of the most urgent jobs get pictures this large. The file then stays small enough for a browser.
-_SIDES = ((100, 960), (500, 480), (float("inf"), 200))
+# So many of the most urgent jobs get a close-up and surroundings this large. The file then suits a browser.
+_SIDES = ((100, 768, 960), (500, 256, 480), (2000, 128, 240), (float("inf"), 96, 0))
 _MOST_PLACES = 8
+_OF_THE_WORST = (
+    *("severity", "code", "confidence", "length_mm", "width_mm", "length_m", "latitude", "longitude"),
+    *("line", "track", "rail", "camera", "task", "survey"),
+)
 
 
 class WorkItem(NamedTuple):
@@ -30,6 +34,8 @@ class WorkItem(NamedTuple):
     line: str
     track: str
     rail: str
+    camera: str
+    task: str
     start: str
     end: str
     from_m: Optional[float]
@@ -66,7 +72,6 @@ class WorkList:
 
     def _item(self, number: int, job: RepairJob) -> WorkItem:
         worst, reviews = job.worst, collections.Counter(each.review for each in job.findings)
-        kept = "severity code line track rail length_mm width_mm length_m confidence latitude longitude survey"
         from_m, to_m = (None if end.chainage is None else round(end.chainage, 2) for end in (job.start, job.end))
         return WorkItem(
             job=number,
@@ -81,7 +86,7 @@ class WorkList:
             note="; ".join(each.note for each in job.findings if each.note),
             recording=in_the_recording(worst),
             picture=worst.whole_frame or worst.picture,
-            **{name: getattr(worst, name) for name in kept.split()},
+            **{name: getattr(worst, name) for name in _OF_THE_WORST},
         )
 
     def csv(self) -> bytes:
@@ -107,11 +112,12 @@ class WorkList:
     def _entry(self, rank: int) -> Dict[str, Any]:
         item, worst = self.items[rank], self._jobs[rank].worst
         listed = sorted(self._jobs[rank].findings, key=urgency)[:_MOST_PLACES]
-        side = next(side for most, side in _SIDES if rank < most)
+        _, side, frame_side = next(sides for sides in _SIDES if rank < sides[0])
         return {
             "item": item,
             "places": [(each.id, self._axis.describe(self._survey.marks[each.uid].best).text) for each in listed],
+            "origin": origin(self._survey, item.camera, item.task),
             "size": size_text(item.length_mm, item.width_mm),
             "close_up": close_up(self._survey, worst, side),
-            "surroundings": surroundings(self._survey, worst, side),
+            "surroundings": surroundings(self._survey, worst, frame_side),
         }

@@ -85,7 +85,7 @@ function findingRow(finding, onLocate) {
     element("td", {}, element("span", { className: `badge ${finding.severity}` }, isRejected ? "rejected" : severityName(finding.severity)),
       finding.size && element("small", { className: "size" }, finding.size)),
     detail("", element(finding.place.is_measured ? "b" : "i", {}, finding.place.text), finding.rail && `, ${finding.rail}`,
-      small(coordinates(finding.position)), small(finding.where)),
+      small(coordinates(finding.position)), small(finding.origin), small(finding.where)),
     detail("confidence", finding.review !== "added" && percent(finding.confidence)),
     detail("", finding.review, small(finding.change), small(finding.change_note), small(finding.note)),
     chartLink(finding.at != null || finding.position, onLocate));
@@ -95,9 +95,9 @@ function stretchRow(stretch, onLocate) {
   const { length_m, seconds } = stretch, [start, end] = stretch.ends.map(coordinates);
   const length = length_m == null ? "unknown" : length_m < 0.01 ? "under 1 cm" : `${length_m.toFixed(length_m < 1 ? 2 : 1)} m`;
   return element("tr", {},
-    element("td", {}, element("b", {}, stretch.reason), small(stretch.kind)),
+    element("td", {}, element("b", {}, stretch.reason), small(stretch.kind), small(stretch.left_out)),
     element("td", { className: "length" }, length, small(seconds > 0 && `${seconds.toFixed(1)} s of video`)),
-    detail("", stretch.place, stretch.rail && `, ${stretch.rail}`, small(stretch.where)),
+    detail("", stretch.place, stretch.rail && `, ${stretch.rail}`, small(stretch.origin), small(stretch.where)),
     detail("", start && small("from ", start), end && small("to ", end), !start && !end && small("no position")),
     chartLink(stretch.span || stretch.way.length > 0, onLocate));
 }

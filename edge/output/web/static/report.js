@@ -1,5 +1,5 @@
 "use strict";
-const FILTERS = ["class", "severity", "review", "change"].filter(byId);
+const FILTERS = ["class", "severity", "camera", "task", "review", "change"].filter(byId);
 const CONTROLS = [...FILTERS, "search", "sort"];
 const ORDERS = {
   severity: (a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
@@ -8,7 +8,8 @@ const ORDERS = {
   confidence: (a, b) => b.confidence - a.confidence,
   id: (a, b) => (Number(a.id) || Infinity) - (Number(b.id) || Infinity),
 };
-let way = 1;
+const SLOW_FROM = 1000, TYPING_PAUSE_MS = 300;
+let way = 1, typing;
 
 const locate = (row) => () => charts.forEach((each) => each.choose(row));
 const findingsTable = new PagedTable("findings", (row) => findingRow(row, locate(row)), data.findings.length ? "No finding fits." : "No findings in what was seen.");
@@ -58,7 +59,12 @@ for (const key of FILTERS) {
   const values = key === "severity" ? SEVERITIES.filter((each) => present.has(each)).reverse() : [...present].filter(Boolean).sort();
   byId(key).append(new Option("all", ""), ...values.map((value) => new Option(key === "severity" ? severityName(value) : value, value)));
 }
-for (const key of [...FILTERS, "search"]) byId(key).oninput = () => refresh();
+for (const key of FILTERS) byId(key).oninput = () => refresh();
+byId("search").oninput = () => {
+  clearTimeout(typing);
+  if (data.findings.length < SLOW_FROM) refresh();
+  else typing = setTimeout(() => refresh(), TYPING_PAUSE_MS);  // the charts would hold up every key
+};
 byId("sort").oninput = () => { way = 1; refresh(); };
 byId("clear").onclick = () => {
   for (const key of [...FILTERS, "search"]) byId(key).value = "";
