@@ -19,7 +19,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 # KML's order is opacity, blue, green, red.
 _COLOURS = {
     **{"critical": "ff800080", "high": "ff0000ff", "medium": "ff0080ff", "low": "ff00ffff", "none": "ffc0c0c0"},
-    **{"not inspected": "ff000000", "uncertain": "ffff8000", "note": "ffffffff"},
+    **{"not inspected": "ff000000", "uncertain": "ffff8000", "partly inspected": "ff5ac9b5", "note": "ffffffff"},
 }
 
 
