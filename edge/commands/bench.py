@@ -8,7 +8,7 @@ from edge.commands import options, source_options
 from edge.commands.argument_types import at_least
 from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals
 from edge.commands.survey_options import add_view_length
-from engines.errors import UsageError
+from edge.runtime.settings import check_sources
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
@@ -17,11 +17,12 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         description="Measure the pipeline that edge-infer runs. Files are looped; with no input, a rendered rail is.",
     )
     source_options.add_source_options(parser)
-    options.add_model_options(parser)
+    options.add_model_options(parser, may_repeat=True)
     parser.add_argument("--seconds", type=at_least(0.1), default=5.0, help="seconds to measure for (default: 5)")
     parser.add_argument("--warmup", type=at_least(0.0), default=1.0, help="seconds to leave out first (default: 1)")
     parser.add_argument("--plot", type=_plot_path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
     add_view_length(parser)
+    source_options.allow_one_for_each_camera(parser)
     return run_command(parser, _bench, argv)
 
 
@@ -33,14 +34,12 @@ def _plot_path(path: str) -> str:
 
 def _bench(arguments: argparse.Namespace) -> int:
     source, *further = source_options.source_settings(arguments)
-    if further:
-        raise UsageError("edge-bench measures one camera's recordings. Give --recordings once")
     source = source._replace(demo=source.demo or not (source.paths or source.camera))
-    source.check()
+    check_sources([source, *further])
     from edge.tools.bench.job import BenchSettings, run_bench
 
     settings = BenchSettings(
-        source=source,
+        sources=[source, *further],
         model=options.model_settings(arguments),
         seconds=arguments.seconds,
         warmup_s=arguments.warmup,

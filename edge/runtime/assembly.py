@@ -92,7 +92,7 @@ def _watching_sinks(
         return
     from edge.output.live.status import Status
 
-    status = Status(inspector.bundle.manifest, survey)
+    status = Status(inspector.bundle.manifest, survey, [source.stream for source in settings.sources])
     yield status
     if settings.views.is_wanted:
         from edge.output.live.sink import LiveViewSink

@@ -10,7 +10,7 @@ from edge.survey.route import Route
 from edge.survey.tally import NOT_INSPECTED, Tally
 
 _MOST_PROJECTED = 300
-_SAME_TRACK_M, _END_M = 15.0, 2.0
+_SAME_TRACK_M, _FOR_HEADING_M = 15.0, 10.0
 # Two cameras' scales may differ this much. A longer way on the other camera's route is track that this one missed.
 _MOST_STRETCH, _SLACK_M = 1.5, 0.5
 _HAIR_M = 1e-7
@@ -100,16 +100,22 @@ def _by_position(route: Route, leading: Route) -> _Anchors:
     if len(located) < 2:  # its distances are an earlier format's chainage
         return np.zeros(0, int), np.zeros(0)
     points = np.array([complex(*offset_m(located[0][0], point)) for point, _ in located])
-    metres, steps = np.array([each for _, each in located]), np.diff(points)
+    metres = np.array([each for _, each in located])
+    starts, steps, from_m, rises = points[:-1], np.diff(points), metres[:-1], np.diff(metres)
+    # It goes straight on at both ends, or else every point beyond an end would be taken to lie at that end.
+    for way in (-1, 1):
+        end = (way * metres).argmax()
+        along = points[end] - points[np.abs(metres - metres[end] + way * _FOR_HEADING_M).argmin()]
+        along = along or points[end] - points[(way * metres).argmin()]
+        starts, steps = np.append(starts, points[end]), np.append(steps, 2 * _SAME_TRACK_M * along / (abs(along) or 1))
+        from_m, rises = np.append(from_m, metres[end]), np.append(rises, 2 * _SAME_TRACK_M * way)
     pairs = []
     for index, point in own[:: 1 + len(own) // _MOST_PROJECTED]:
-        away = complex(*offset_m(located[0][0], point)) - points[:-1]
+        away = complex(*offset_m(located[0][0], point)) - starts
         shares = ((away * steps.conjugate()).real / np.maximum(np.abs(steps) ** 2, 1e-12)).clip(0, 1)
         distances = np.abs(away - shares * steps)
         step = distances.argmin()
         if distances[step] <= _SAME_TRACK_M:
-            pairs.append((index, metres[step] + shares[step] * (metres[step + 1] - metres[step])))
-    # A point beyond an end of the leading route is nearest to that end, and does not lie there.
-    margin_m = min(_END_M, np.ptp(metres) / 10)
-    pairs = [pair for pair in pairs if metres.min() + margin_m < pair[1] < metres.max() - margin_m]
+            pairs.append((index, from_m[step] + shares[step] * rises[step]))
+    pairs = [pair for pair in pairs if metres.min() - _SAME_TRACK_M < pair[1] < metres.max() + _SAME_TRACK_M]
     return np.array([index for index, _ in pairs], int), np.array([each for _, each in pairs], float)

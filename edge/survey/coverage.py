@@ -18,7 +18,11 @@ class CoverageAccount(NamedTuple):
     tasks: List[TaskCoverage]
     stretches: List[Stretch]
     marks: Dict[str, Mark]  # by a stretch's id
-    cameras: List[CameraAccount]
+    cameras_by_task: Dict[str, List[CameraAccount]]  # by a task's name
+
+    @property
+    def cameras(self) -> List[CameraAccount]:
+        return self.cameras_by_task[self.tasks[0].task]
 
     @property
     def route(self) -> Route:
@@ -47,12 +51,13 @@ def measure_coverage(reader: RecordReader, stored: Sequence[StoredMark], is_cut_
 
     cameras = lined_up(reader, cameras_for(MAIN_TASK))
     rows: List[Row] = [*(row for each in cameras for row in each.rows), *beyond_each_camera(reader, cameras)]
-    tasks = []
+    tasks, by_task = [], {}
     for key, task in reader.tasks.items():
         own = cameras
         if key != MAIN_TASK:
             own = [each._replace(alignment=first.alignment) for each, first in zip(cameras_for(key), cameras)]
             rows += [row for each in own for row in each.rows]
+        by_task[task.name] = own
         tasks.append(TaskCoverage(task.name, task.region, task.model, task.classes, joint_totals(own, is_cut_short)))
     marks = {stretch.id: mark for stretch, mark in rows}
-    return CoverageAccount(tasks[0].coverage, tasks, [stretch for stretch, _ in rows], marks, cameras)
+    return CoverageAccount(tasks[0].coverage, tasks, [stretch for stretch, _ in rows], marks, by_task)

@@ -6,9 +6,10 @@ import sqlite3
 from pathlib import Path
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
+from edge.core.classes import TrackClass
 from edge.core.frame import UNREAD_REASONS
 from edge.core.records import Coverage, Finding, Stretch, TaskCoverage
-from edge.survey.cameras import chainage_apart_m
+from edge.survey.cameras import CameraAccount, chainage_apart_m
 from edge.survey.coverage import measure_coverage
 from edge.survey.database import SurveyError, connect, take_lock
 from edge.survey.fastenings import count_fastenings, read_fastenings
@@ -55,6 +56,7 @@ class Survey:
         self.coverage: Coverage = self.account.totals
         self.tasks: List[TaskCoverage] = self.account.tasks
         self.trail = sorted((frame for each in self.account.cameras for frame in each.trail), key=lambda f: f.order)
+        self._cameras_by_source = {frame.source: each for each in self.account.cameras for frame in each.trail}
         self.stretches: List[Stretch] = self.account.stretches
         self.unrejected = [finding for finding in self.findings if finding.review != REJECTED]
 
@@ -78,6 +80,15 @@ class Survey:
             self.items.append(
                 {**finding.to_json(), **key, "review": reader.review(each).verdict, "reason": mark.reason}
             )
+
+    def camera_of(self, mark: Mark) -> CameraAccount:
+        """Returns the account of the camera that saw the mark, which has that camera's scale."""
+        return self._cameras_by_source.get(mark.first.source, self.account.cameras[0])
+
+    @property
+    def classes(self) -> List[TrackClass]:
+        """Lists the classes of all its tasks, each once."""
+        return list({each.name: each for task in self.tasks for each in task.classes}.values())
 
     @property
     def frames_without_position(self) -> Optional[int]:

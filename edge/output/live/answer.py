@@ -1,7 +1,7 @@
 """This module answers the live view's first question: is the rail being inspected and saved, and if not, what to do?"""
 
 import collections
-from typing import Any, Dict, Iterator, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR, Verdict
 from edge.core.view import AT_THE_EDGE, NO_RAIL, TOO_NARROW
@@ -51,7 +51,10 @@ def answer(status: Status, aim: Optional[Aim]) -> Answer:
         headline = f"Not inspecting: no picture for {health['seconds_since_frame']:.0f} s"
         return Answer(BAD, headline, ("Check the camera and its cable.",))
     saved = status.survey.read() if status.survey else None
-    problem, gap = _usual_problem(status.recent_verdicts()), saved.growing_gap if saved else None
+    problem, gap = (
+        _usual_problem(status.recent_verdicts()),
+        saved.growing_gap if saved and saved.gap_camera == result.stream else None,
+    )
     if problem == BLUR and aim and aim.exposure_flaw:
         problem = aim.exposure_flaw
     reason, not_saving = problem or gap, _why_not_saving(saved, health)
@@ -64,6 +67,18 @@ def answer(status: Status, aim: Optional[Aim]) -> Answer:
     if reason:
         return Answer(DOUBTFUL, "Saving, but unsure" if problem else "Saving, with gaps", tuple(advice))
     return Answer(GOOD, "Inspecting and saving", tuple(advice))
+
+
+def worst_answer(answers: Mapping[str, Answer]) -> Answer:
+    """Returns the answer for several cameras, which names the one that is worst off unless all say the same."""
+    name = max(
+        answers,
+        key=lambda each: ((GOOD, DOUBTFUL, BAD).index(answers[each].level), "inspecting" in answers[each].headline),
+    )
+    worst = answers[name]
+    if all(each == worst for each in answers.values()):
+        return worst
+    return worst._replace(headline=f"Camera {name}: {worst.headline[0].lower()}{worst.headline[1:]}")
 
 
 def _usual_problem(verdicts: Sequence[Verdict]) -> Optional[str]:

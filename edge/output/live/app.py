@@ -9,7 +9,7 @@ import flask
 
 from edge.core.encode import data_url, jpeg
 from edge.output.live.aim import measure_aim
-from edge.output.live.answer import answer
+from edge.output.live.answer import Answer, answer, worst_answer
 from edge.output.live.draw import with_verdicts
 from edge.output.live.findings import MOST_LISTED
 from edge.output.live.metrics import CONTENT_TYPE, metrics_text
@@ -28,7 +28,7 @@ def live_app(status: Status) -> flask.Flask:
 
     @app.route("/")
     def page() -> str:
-        return render("live.html", data={"refresh_s": REFRESH_S, "stale_s": STALE_S})
+        return render("live.html", data={"refresh_s": REFRESH_S, "stale_s": STALE_S, "cameras": list(status.cameras)})
 
     @app.route("/state")
     def state() -> flask.Response:
@@ -50,6 +50,11 @@ def live_app(status: Status) -> flask.Flask:
 
 
 def _state(status: Status) -> Dict[str, Any]:
+    if status.cameras:
+        cameras = {name: _state(each) for name, each in status.cameras.items()}
+        worst = worst_answer({name: Answer(**each["answer"]) for name, each in cameras.items()})
+        survey = status.survey and status.survey.folder.name
+        return {**status.health(), "answer": worst._asdict(), "survey": survey, "cameras": cameras}
     result = status.latest
     aim = measure_aim(result, status.manifest) if result else None
     return {

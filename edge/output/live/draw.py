@@ -1,6 +1,7 @@
 """This module draws a frame's tiles and outlines on it."""
 
-from typing import List, Sequence, Tuple, Union
+import math
+from typing import List, Mapping, Optional, Sequence, Tuple, Union
 
 import cv2
 import numpy as np
@@ -42,6 +43,12 @@ def with_verdicts(result: Result, longest: int) -> np.ndarray:
             _write_beside(canvas, _words(tile), corners, _COLOURS[tile.outcome])
     for rail in result.view.unjudged:
         cv2.polylines(canvas, [_scaled(rail.points, scale)], False, _COLOURS[UNUSABLE], 2, cv2.LINE_AA)
+    for tile in (tile for other in result.other_tasks for tile in other.verdict.tiles if tile.outcome == FINDING):
+        corners = _scaled(tile.patch.part(_OUTLINE, _OUTLINE).corners, scale)
+        cv2.polylines(canvas, [corners], True, _COLOURS[FINDING], 2, cv2.LINE_AA)
+        if _words(tile) not in written:  # inside it, since a whole picture has no room beside it
+            written.add(_words(tile))
+            _write(canvas, _words(tile), tuple((corners.min(axis=0) + 4).tolist()), _COLOURS[FINDING])
     _draw_outlines(canvas, verdict.defects or (), scale)
     return canvas
 
@@ -62,6 +69,21 @@ def _write_beside(canvas: np.ndarray, text: str, points: np.ndarray, colour: Seq
 
 def _scaled(points: Sequence[Point], scale: float) -> np.ndarray:
     return np.rint(np.array(points) * scale).astype(np.int32)
+
+
+def side_by_side(results: Mapping[str, Optional[Result]], status: Status, size: Tuple[int, int]) -> np.ndarray:
+    """Returns what `captioned` does, for the latest result of each camera."""
+    columns = math.ceil(math.sqrt(len(status.cameras)))
+    canvas = np.zeros((size[1] + CAPTION_HEIGHT, size[0], 3), np.uint8)
+    width, height = size[0] // columns, len(canvas) // math.ceil(len(status.cameras) / columns)
+    for number, (name, camera) in enumerate(status.cameras.items()):
+        result, top, left = results.get(name), number // columns * height, number % columns * width
+        if result:
+            canvas[top : top + height, left : left + width] = captioned(
+                result, camera, (width, height - CAPTION_HEIGHT)
+            )
+        _write(canvas, f"camera {name}{'' if result else ': no picture'}", (left + 4, top + 4), _WHITE)
+    return canvas
 
 
 def captioned(result: Result, status: Status, size: Tuple[int, int]) -> np.ndarray:

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Deque, Dict, List, NamedTuple, Optional, Tuple
 
+from edge.core.frame import MAIN_STREAM
 from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.verdict import FINDING
@@ -31,17 +32,24 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, finding: Finding) -> "Row":
-        where = ", ".join(filter(None, (finding.chainage or f"frame {finding.shown_frame}", finding.rail)))
+        where = ", ".join(
+            filter(None, (finding.chainage or f"frame {finding.shown_frame}", finding.rail or _named(finding.camera)))
+        )
         return cls(finding.final_label, finding.confidence, where, finding.severity, int(finding.id))
 
 
+def _named(camera: str) -> str:
+    return "" if camera == MAIN_STREAM else f"camera {camera}"
+
+
 class _Run:
-    def __init__(self, label: str, first: int) -> None:
+    def __init__(self, label: str, first: int, camera: str) -> None:
+        self._camera = camera
         self.label, self.first, self.last, self.confidence = label, first, first, 0.0
 
     def row(self) -> Row:
         where = f"frame {self.first}" if self.first == self.last else f"frames {self.first} to {self.last}"
-        return Row(self.label, round(self.confidence, 3), where)
+        return Row(self.label, round(self.confidence, 3), ", ".join(filter(None, (where, _named(self._camera)))))
 
 
 class Sightings:
@@ -49,21 +57,23 @@ class Sightings:
 
     def __init__(self) -> None:
         self._runs: Deque[_Run] = collections.deque(maxlen=MOST_LISTED)
-        self._open: Dict[str, _Run] = {}
+        self._open: Dict[str, Dict[str, _Run]] = {}  # by stream and class
 
     def add(self, result: Result) -> List[str]:
         """Returns the classes whose run begins with this frame."""
-        frame, verdict, begun = result.frame, result.verdict, []
-        before, self._open = ({} if frame.time_s is None else self._open), {}
-        for seen in verdict.tiles if verdict.defects is None else verdict.defects:
-            if seen.outcome == FINDING and seen.label:
-                run = self._open.get(seen.label) or before.get(seen.label)
-                if run is None:
-                    run = _Run(seen.label, frame.number)
-                    self._runs.appendleft(run)
-                    begun.append(seen.label)
-                run.last, run.confidence = frame.number, max(run.confidence, seen.confidence)
-                self._open[seen.label] = run
+        frame, begun = result.frame, []
+        before = {} if frame.time_s is None else self._open.get(result.stream, {})
+        now = self._open[result.stream] = {}
+        for verdict in (result.verdict, *(other.verdict for other in result.other_tasks)):
+            for seen in verdict.tiles if verdict.defects is None else verdict.defects:
+                if seen.outcome == FINDING and seen.label:
+                    run = now.get(seen.label) or before.get(seen.label)
+                    if run is None:
+                        run = _Run(seen.label, frame.number, result.stream)
+                        self._runs.appendleft(run)
+                        begun.append(seen.label)
+                    run.last, run.confidence = frame.number, max(run.confidence, seen.confidence)
+                    now[seen.label] = run
         return begun
 
     def rows(self) -> List[Row]:
@@ -77,6 +87,7 @@ class Saved(NamedTuple):
     unchanged_s: float = 0.0  # how long it has been seen not to grow
     growing_gap: Optional[str] = None  # the reason for a gap that was saved just now
     error: Optional[str] = None
+    gap_camera: str = MAIN_STREAM
 
 
 class SurveyWatch:
@@ -107,12 +118,16 @@ class SurveyWatch:
         if last_change != self._last_change:
             self._take_changes(RecordReader(database, self.folder), last_change)
             self._changed_at = now
-        query = "SELECT reason, id, last_frame FROM marks WHERE kind = ? ORDER BY id DESC LIMIT 1"
-        gap, earlier_gap = tuple(database.execute(query, [mark.GAP]).fetchone() or ()), self._newest_gap
+        columns = "reason, id, last_frame, first_source"
+        query = f"SELECT {columns} FROM marks WHERE kind = ? AND task = ? ORDER BY id DESC LIMIT 1"
+        gap, earlier_gap = tuple(database.execute(query, [mark.GAP, mark.MAIN_TASK]).fetchone() or ()), self._newest_gap
         self._newest_gap = gap
         is_growing = gap != earlier_gap and now - self._read_at < _RECENT_S
         rows = tuple(self._rows[number] for number in sorted(self._rows, reverse=True))
-        return Saved(rows, now - self._changed_at, gap[0] if gap and is_growing else None)
+        if not (gap and is_growing):
+            return Saved(rows, now - self._changed_at)
+        (camera,) = database.execute("SELECT stream FROM sources WHERE id = ?", gap[-1:]).fetchone()
+        return Saved(rows, now - self._changed_at, gap[0], gap_camera=camera)
 
     def _take_changes(self, reader: RecordReader, last_change: int) -> None:
         for stored in reader.changed_marks(self._last_change + 1, last_change):

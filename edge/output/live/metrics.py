@@ -1,6 +1,6 @@
 """This module gives an inspection's counters in the form that Prometheus reads."""
 
-from typing import Iterator
+from typing import Any, Iterator, Sequence, Tuple
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -8,6 +8,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from edge.output.live.status import Status
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
+_OF_EACH_CAMERA: Sequence[Tuple[Any, str, str, str]] = (
+    (GaugeMetricFamily, "fps", "fps", "A camera's frames judged a second"),
+    (GaugeMetricFamily, "seconds_since_frame", "seconds_since_frame", "Since a camera's frame was last judged"),
+    (CounterMetricFamily, "dropped", "dropped_frames", "A camera's frames that were never judged"),
+)
 
 
 class _Collector:
@@ -33,6 +38,11 @@ class _Collector:
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"railedge_{name}", meaning, value)
+        for kind, key, name, meaning in _OF_EACH_CAMERA if "cameras" in health else ():
+            of_cameras = kind(f"railedge_camera_{name}", meaning, labels=["camera"])
+            for camera, own in health["cameras"].items():
+                of_cameras.add_metric([camera], own[key])
+            yield of_cameras
 
 
 def metrics_text(status: Status) -> bytes:

@@ -14,14 +14,18 @@ from edge.model.manifest import Manifest
 from edge.output.live.findings import Row, Sightings, SurveyWatch
 
 STALE_S = 2.0
+_OF_A_CAMERA = ("fps", "seconds_since_frame", "frames", "dropped")
 _RECENT_FRAMES, _RECENT_S = 64, 1.5
 
 
 class Status(Sink):
-    """Counts an inspection's results. Any thread may read it."""
+    """Counts an inspection's results. Any thread may read it. With several `cameras`, each has a status too."""
 
-    def __init__(self, manifest: Manifest, survey: Optional[Path]) -> None:
+    def __init__(self, manifest: Manifest, survey: Optional[Path], cameras: Sequence[str] = ()) -> None:
         self.manifest, self.survey = manifest, SurveyWatch(survey) if survey else None
+        self.cameras = {name: Status(manifest, None) for name in cameras if len(cameras) > 1}
+        for camera in self.cameras.values():
+            camera.survey = self.survey
         self.latest: Optional[Result] = None
         self.frames = dict.fromkeys(OUTCOMES, 0)
         self.findings = dict.fromkeys(manifest.class_names, 0)
@@ -34,6 +38,8 @@ class Status(Sink):
         if not result.frame.error:
             self._recent.append((time.monotonic(), result.verdict))
         self.latest = result
+        if self.cameras:
+            self.cameras[result.stream].add(result)
         self.frames[result.verdict.outcome] += 1
         self.dropped += result.frame.dropped
         for label in () if self.survey else self._sightings.add(result):
@@ -62,7 +68,13 @@ class Status(Sink):
         silent_s = now - (times[-1] if times else self._start)
         fix = self.latest.geotag.fix if self.latest and silent_s < STALE_S else None
         disk = self.survey.folder if self.survey and self.survey.folder.exists() else None
+        cameras = {name: each.health() for name, each in self.cameras.items()}
         return {
+            **(
+                {"cameras": {name: {key: each[key] for key in _OF_A_CAMERA} for name, each in cameras.items()}}
+                if cameras
+                else {}
+            ),
             "model": self.manifest.name,
             "fps": round((len(times) - 1) / max(now - times[0], 1e-3), 1) if times and silent_s < STALE_S else 0.0,
             "seconds_since_frame": round(silent_s, 1),

@@ -1,17 +1,18 @@
 """This module encodes the captioned frames for --save-video, in a thread of its own."""
 
+import collections
 import logging
 import os
 import queue
 import threading
 from pathlib import Path
-from typing import Optional
+from typing import Counter, Dict, Optional
 
 import cv2
 
 from edge.core.result import Result
 from edge.input.video.opencv_capture import open_video_file
-from edge.output.live.draw import CAPTION_HEIGHT, captioned
+from edge.output.live.draw import CAPTION_HEIGHT, captioned, side_by_side
 from edge.output.live.status import Status
 from engines.errors import RailedgeError, brief
 
@@ -50,16 +51,20 @@ class VideoFile:
             self._waiting.put(result)
 
     def _encode(self) -> None:
-        written = 0
+        written, status = 0, self._status
+        latest: Dict[str, Result] = {}
+        due_by_stream: Counter[str] = collections.Counter()
         for result in iter(self._waiting.get, None):
             time_s = result.frame.time_s
-            copies = _PHOTO_FRAMES if time_s is None else 1
+            latest[result.stream] = result
+            due_by_stream[result.stream] += _PHOTO_FRAMES if time_s is None else 1
+            due = due_by_stream[result.stream]
             if self._live and time_s is not None:  # so that it plays at the pace of the recording
                 due = round(time_s * _FPS) + 1
-                copies, written = min(due - written, _LONGEST_HOLD), max(due, written)
+            copies, written = min(due - written, _LONGEST_HOLD), max(due, written)
             try:
                 if copies > 0 and not self.failed:
-                    canvas = captioned(result, self._status, _SIZE)
+                    canvas = side_by_side(latest, status, _SIZE) if status.cameras else captioned(result, status, _SIZE)
                     for _ in range(copies):
                         self._writer.write(canvas)
             except (cv2.error, OSError) as error:

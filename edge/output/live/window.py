@@ -5,7 +5,7 @@ from typing import Optional
 
 import cv2
 
-from edge.output.live.draw import captioned
+from edge.output.live.draw import captioned, side_by_side
 from edge.output.live.status import Status
 from edge.output.web.browser import has_screen
 
@@ -35,7 +35,9 @@ class PreviewWindow:
         if latest is None or (time.monotonic() - self._drawn_at < _REFRESH_S and not latest.frame.error):
             return True
         self._drawn_at = time.monotonic()
-        cv2.imshow(_TITLE, captioned(latest, self._status, _SIZE))
+        status = self._status
+        each = {name: camera.latest for name, camera in status.cameras.items()}
+        cv2.imshow(_TITLE, side_by_side(each, status, _SIZE) if each else captioned(latest, status, _SIZE))
         return cv2.waitKey(1) & 0xFF not in b"qQ\x1b"
 
     def close(self) -> None:

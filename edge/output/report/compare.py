@@ -2,7 +2,7 @@
 
 import collections
 from pathlib import Path
-from typing import Any, Container, Dict, Iterator, List, NamedTuple, Optional, Union
+from typing import Any, Container, Dict, Iterator, List, NamedTuple, Optional, Set, Union
 
 from edge.core.classes import class_key, is_joint
 from edge.core.fix import offset_m
@@ -64,15 +64,15 @@ class Comparison:
     def __init__(self, new: Survey, old: Survey, tolerance_m: float) -> None:
         _check_names(new, old)
         self.old, self.old_name, self._tolerance_m = old, old.name, tolerance_m
-        self.model_changed = new.meta["model"]["version"] != old.meta["model"]["version"]
-        self._looked_for = {usual_name(name) for name, _ in new.meta["model"]["classes"]}
+        self.model_changed = _versions(new) != _versions(old)
+        self._looked_for = {usual_name(name) for name, _ in new.classes}
         self._coverages = {"coverage": new.coverage, "old_coverage": old.coverage}
         project = _projection(new, old)
         self._new, self._old = Ground(new, project, tolerance_m), Ground(old, project, tolerance_m)
         self._other_side = _OTHER_SIDE if self._run_opposite_ways(new, old) else {}
         later = _spots(new, project, {})
         # A rail that the operator named keeps its name.
-        earlier = _spots(old, project, {} if old.meta["names"]["rail"] else self._other_side)
+        earlier = _spots(old, project, {} if any(each["rail"] for each in old.cameras) else self._other_side)
         self._pairing = pairing = Pairing(later, earlier, tolerance_m)
         matched = {pair.earlier for pair in pairing.pairs.values()}
         self._joint_spots = [each for each in later if is_joint(each.finding.final_label)]
@@ -166,6 +166,10 @@ def _silence(survey: Survey, ids: Container[Union[int, str, None]]) -> None:
     """Changes only what has been read of the survey, and not its files."""
     for findings in (survey.findings, survey.unrejected):
         findings[:] = [each._replace(severity=NO_ALARM) if each.id in ids else each for each in findings]
+
+
+def _versions(survey: Survey) -> Set[str]:
+    return {task.model.rpartition(" ")[2] for task in survey.tasks}
 
 
 def _spots(survey: Survey, project: Projection, renamed_rails: Dict[str, str]) -> List[Spot]:

@@ -11,6 +11,8 @@ from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 
+from edge.core.records import TaskCoverage
+from edge.survey.cameras import CameraAccount, leading
 from edge.survey.class_names import usual_name
 from edge.survey.distance import without_glitches
 from edge.survey.looked_for import left_out
@@ -47,14 +49,39 @@ class NeighbourGrid:
 
 
 class Ground:
-    """Lays a survey's coverage out on the map."""
+    """Lays a survey's coverage out on the map. `points`, `rising` and `nearest` are those of its leading camera."""
 
     def __init__(self, survey: Survey, project: Projection, tolerance_m: float) -> None:
-        self._survey, self._route = survey, survey.account.route
+        self._survey, cameras = survey, survey.account.cameras
+        self._ways = {each.name: _Way(survey, each, project, tolerance_m) for each in cameras}
+        first = self._ways[leading(cameras).name]
+        self.points, self.rising, self.nearest = first.points, first.rising, first.nearest
+        self._inspected = {
+            task: [(each.name, rail, spans) for each in own for rail, spans in each.tally.inspected_spans().items()]
+            for task, own in survey.account.cameras_by_task.items()
+        }
+
+    def saw(self, spot: complex, rail: str, margin_m: float, label: str) -> bool:
+        """Tells whether that rail was inspected there for the class `label`, and for `margin_m` to both sides."""
+        task = (_task_that_looks_for(self._survey, label) or self._survey.tasks[0]).task
+        rails = [(camera, spans) for camera, name, spans in self._inspected[task] if same_rail(rail, name)]
+        return bool(rails) and all(self._ways[camera].saw(spot, spans, margin_m, label) for camera, spans in rails)
+
+
+def _task_that_looks_for(survey: Survey, label: str) -> Optional[TaskCoverage]:
+    wanted = usual_name(label)
+    return next((task for task in survey.tasks if any(usual_name(name) == wanted for name, _ in task.classes)), None)
+
+
+class _Way:
+    """This is one camera's way on the map."""
+
+    def __init__(self, survey: Survey, camera: CameraAccount, project: Projection, tolerance_m: float) -> None:
+        self._survey, self._route = survey, camera.route
         self.points: List[complex] = []  # a metre apart, or less
         self.rising: List[complex] = []  # at each, the step towards rising chainage
         self._metres: List[Optional[float]] = []  # at each, the distance along the route; None for a photo
-        trail = without_glitches(survey.trail)
+        trail = without_glitches(camera.trail)
         placed = [(frame, point) for frame, point in zip(trail, map(project, trail)) if point is not None]
         for (frame, point), (later, later_point) in zip(placed, placed[1:] + placed[-1:]):
             is_filmed = frame.source == later.source and abs(later_point - point) < _LONGEST_STEP_M
@@ -64,7 +91,7 @@ class Ground:
         # A finding from these stretches has no place, so it cannot be paired.
         self._unplaced = union(self._route.span(*step) for step in steps if None in map(project, step))
         skipped: Dict[str, List[Span]] = collections.defaultdict(list)
-        for mark in (each for each in survey.marks.values() if each.first.time_s is not None):
+        for mark in (each for _, each in camera.rows if each.first.time_s is not None):
             for name in left_out(mark):
                 skipped[usual_name(name)].append(self._route.span(mark.first, mark.last))
         self._not_looked_for = {name: union(spans) for name, spans in skipped.items()}
@@ -84,19 +111,15 @@ class Ground:
     def nearest(self, spot: complex) -> Optional[int]:
         return min(self._grid.around(spot), default=(0, None))[1]
 
-    def saw(self, spot: complex, rail: str, margin_m: float, label: str) -> bool:
-        """Tells whether that rail was inspected for the class there, and for `margin_m` to both sides."""
-        index, inspected = self.nearest(spot), self._survey.account.inspected
+    def saw(self, spot: complex, inspected: List[Span], margin_m: float, label: str) -> bool:
+        index = self.nearest(spot)
         metres = None if index is None else self._metres[index]
         if metres is None:
             return False
         low, high = metres - margin_m, metres + margin_m
-        rails = [_last_starting_by(spans, low) for name, spans in inspected.items() if same_rail(rail, name)]
-        blind = (
-            _last_starting_by(spans, high)
-            for spans in (self._unplaced, self._not_looked_for.get(usual_name(label), []))
-        )
-        return bool(rails) and all(end >= high for _, end in rails) and all(end < low for _, end in blind)
+        blind = self._unplaced, self._not_looked_for.get(usual_name(label), [])
+        is_blind = any(_last_starting_by(spans, high)[1] >= low for spans in blind)
+        return _last_starting_by(inspected, low)[1] >= high and not is_blind
 
 
 def place_of(survey: Survey, mark: Mark, project: Projection) -> Optional[complex]:
@@ -105,11 +128,12 @@ def place_of(survey: Survey, mark: Mark, project: Projection) -> Optional[comple
     start, middle, end = mark.first.odometer, mark.best.odometer, mark.last.odometer
     if camera is None or first is None or last is None or start is None or middle is None or end is None:
         return camera
-    if not (mark.extent and survey.tile_m) or first == last or start == end:
+    own = survey.camera_of(mark)
+    if not (mark.extent and own.tile_m) or first == last or start == end:
         return camera
-    half_view = survey.meta["tiles_in_view"] / 2
+    half_view = own.tiles_in_view / 2
     ahead = min(max((mark.extent.start + mark.extent.end) / 2 - middle, -half_view), half_view)
-    return camera + ahead * survey.tile_m * math.copysign(1, end - start) * (last - first) / abs(last - first)
+    return camera + ahead * own.tile_m * math.copysign(1, end - start) * (last - first) / abs(last - first)
 
 
 def _last_starting_by(spans: List[Span], metres: float) -> Span:

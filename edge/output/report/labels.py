@@ -35,10 +35,10 @@ def export_labels(survey: Survey, kind: str, target: Path) -> None:
     is_zip = target.suffix.lower() == ".zip"
     if not is_zip and target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise RailedgeError(f"{target} exists, and may hold labels that were edited. Give --{kind} a new folder.")
-    roles = {class_key(name): role for name, role in survey.meta["model"]["classes"]}
+    roles = {class_key(name): role for name, role in survey.classes}
     pictures = _reviewed(survey, roles)
     # The model's classes are all listed, so that the numbers agree between the surveys of one model.
-    known = [name for name, role in survey.meta["model"]["classes"] if role != HEALTHY]
+    known = [name for name, role in survey.classes if role != HEALTHY]
     classes = known + sorted({each.label for each in pictures if each.label and each.label not in known})
     files = {"yolo": _yolo, "coco": _coco}[kind](pictures, classes)
     if is_zip:

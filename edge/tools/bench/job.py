@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import itertools
 import json
 import logging
 import threading
@@ -11,11 +12,13 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional, Sequence, Tuple
 from edge.core.frame import Frame, Item
 from edge.core.terminal import table
 from edge.core.tiling import RAIL
+from edge.input.position.settings import PositionSettings
 from edge.inspector import Inspector
+from edge.runtime.bundle_tasks import open_bundles
+from edge.runtime.merging import as_they_come
 from edge.runtime.pipeline import Pipeline
 from edge.runtime.settings import ModelSettings, SourceSettings
-from edge.runtime.stream import Stream
-from edge.runtime.task import open_inspector
+from edge.runtime.stream import Stream, open_streams
 from edge.tools.bench.health import HealthMonitor
 from edge.tools.bench.measure import Measurement
 from edge.vision.scale import ESTIMATED, GIVEN, describe_speed, tile_from_rail_m, top_speed_kmh
@@ -38,7 +41,7 @@ _BOARD_ROWS = (
 class BenchSettings(NamedTuple):
     """Says what is measured, and for how long."""
 
-    source: SourceSettings
+    sources: Sequence[SourceSettings]
     model: ModelSettings
     seconds: float
     warmup_s: float
@@ -52,22 +55,33 @@ def run_bench(settings: BenchSettings, stop: threading.Event) -> bool:
     if settings.plot and not importlib.util.find_spec("matplotlib"):
         raise RailedgeError("--plot needs matplotlib. Install it with pip, or with apt as python3-matplotlib.")
     measurement = Measurement(settings.warmup_s, settings.seconds)
-    with contextlib.closing(Stream(settings.source)) as stream, open_inspector(settings.model) as inspector:
-        log.info("%s", inspector.describe())
-        if settings.source.demo:
+    is_demo = settings.sources[0].demo
+    with contextlib.ExitStack() as opened:
+        streams = open_streams(settings.sources, PositionSettings(), opened)
+        inspector, tasks = open_bundles(settings.model, opened)
+        inspectors = [inspector, *(task.inspector for task in tasks)]
+        for each in inspectors:
+            log.info("%s", each.describe())
+        if is_demo:
             log.info("The input is a rendered rail held in memory, so no decoding is measured.")
-        items = _looped(stream, settings.source.demo, inspector.bundle.manifest.input.grey, stop)
-        pipeline = Pipeline(inspector, items, stop, stream.rois, live=stream.is_live)
-        with HealthMonitor() as health, contextlib.closing(pipeline.results()) as results:
-            measurement.take(results)
+        grey = all(each.bundle.manifest.input.grey for each in inspectors)
+        pipelines = [
+            Pipeline(inspector, _looped(stream, is_demo, grey, stop), stop, stream.rois, live=stream.is_live, tasks=tasks)
+            for stream in streams
+        ]
+        batches = [pipeline.batches() for pipeline in pipelines]
+        merged = batches[0] if len(batches) == 1 else as_they_come(batches, stop.set)
+        with HealthMonitor() as health, contextlib.closing(merged):
+            measurement.take(itertools.chain.from_iterable(merged))
     engine = inspector.engine
     report = measurement.report()
     report.update(backend=engine.backend, precision=engine.precision, forest=inspector.head.implementation)
     report.update(workers=engine.workers, board=health.report())
     view_m, origin = _view(settings.view_length_m, inspector, measurement.tiles_in_view)
-    report.update(view_m=view_m, max_speed_kmh=view_m and top_speed_kmh(view_m, report["fps"]))
+    each_fps = report["fps"] / len(streams)
+    report.update(view_m=view_m, max_speed_kmh=view_m and top_speed_kmh(view_m, each_fps), cameras=len(streams))
     advice = "For the speed that this allows, give --view-length."
-    speed = describe_speed(view_m, report["fps"], origin) if view_m else advice
+    speed = describe_speed(view_m, each_fps, origin) if view_m else advice
     print(json.dumps(report) if settings.as_json else f"{_table(report)}\n{speed}")
     if settings.plot:
         from edge.tools.bench.plot import save_plot

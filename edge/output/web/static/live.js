@@ -34,7 +34,20 @@ function showAim(aim) {
   else gauge("focus", `${aim.focus.toFixed(1)}×`, "focus: higher is better", aim.focus < 1 ? "" : "good");
 }
 
+function showCameras(cameras) {
+  data.cameras.forEach((name, number) => {
+    const { answer, aim, picture, fps, dropped, seconds_since_frame: silentS } = cameras[name];
+    const figure = byId("cameras").children[number], isCurrent = picture && silentS < data.stale_s;
+    figure.className = `${answer.level} ${isCurrent ? "" : "stale"}`;
+    if (picture) Object.assign(figure.querySelector("img"), { src: picture, hidden: false });
+    figure.querySelector("span").textContent = answer.headline;
+    const sight = isCurrent && aim ? [aim.focus != null && `focus ${aim.focus.toFixed(1)}×`, `exposure ${percent(aim.exposure)}`] : [];
+    figure.querySelector("small").textContent = [...sight, `${Math.round(fps)} FPS`, `${dropped} dropped`].filter(Boolean).join(", ");
+  });
+}
+
 function showNothingCurrent() {
+  for (const figure of byId("cameras")?.children ?? []) figure.className = "bad stale";
   byId("camera").classList.add("stale");
   for (const card of byId("gauges").children) gauge(card.id);
 }
@@ -45,9 +58,10 @@ function showState(state) {
   showAnswer(state.answer);
   byId("about").textContent = `Model ${state.model}${isSaving ? `, survey ${state.survey}` : ""}`;
   if (state.picture) Object.assign(byId("picture"), { src: state.picture, hidden: false });
-  if (state.seconds_since_frame >= data.stale_s || !state.picture) return showNothingCurrent();
+  if (state.cameras) showCameras(state.cameras);
+  if (state.seconds_since_frame >= data.stale_s || !(state.picture || state.cameras)) return showNothingCurrent();
   byId("camera").classList.remove("stale");
-  showAim(state.aim);
+  if (!state.cameras) showAim(state.aim);
   if (fix) gauge("position", fix.quality.toUpperCase(), `${fix.latitude.toFixed(5)}, ${fix.longitude.toFixed(5)}`, "good");
   else gauge("position", "No fix", "position", "doubtful");
   gauge("speed", `${Math.round(state.fps)} FPS`, `${state.dropped} dropped`);
