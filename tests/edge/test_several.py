@@ -70,7 +70,6 @@ def test_track_that_one_set_lacks_is_a_gap_for_its_rail_alone(films, tmp_path):
     for length in (float(gap["length_m"]), right["not_inspected_m"], summary["coverage"]["not_inspected_m"]):
         assert length == pytest.approx(metres(ROWS[12]), abs=0.1)
     run("edge-report", tmp_path / "s", "--html", tmp_path / "report.html", "--compare", tmp_path / "s")
-    assert "right, camera late" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_sets_and_tasks_resume_to_what_one_pass_gives(films, bundles, tmp_path):

@@ -66,7 +66,9 @@ def run_bench(settings: BenchSettings, stop: threading.Event) -> bool:
             log.info("The input is a rendered rail held in memory, so no decoding is measured.")
         grey = all(each.bundle.manifest.input.grey for each in inspectors)
         pipelines = [
-            Pipeline(inspector, _looped(stream, is_demo, grey, stop), stop, stream.rois, live=stream.is_live, tasks=tasks)
+            Pipeline(
+                inspector, _looped(stream, is_demo, grey, stop), stop, stream.rois, live=stream.is_live, tasks=tasks
+            )
             for stream in streams
         ]
         batches = [pipeline.batches() for pipeline in pipelines]
