@@ -3,7 +3,7 @@
 import threading
 import time
 from pathlib import Path
-from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
+from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple, Union
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from edge.model.strip.judge import StripJudge
 from edge.vision.finder import CloseUp, RailFinder
 from edge.vision.tiler import Tiler
 from engines.picture import Picture, Rect
+from engines.preprocess import cut_tiles
 
 
 class Judgement(NamedTuple):
@@ -28,6 +29,7 @@ class Judgement(NamedTuple):
     verdict: Verdict
     view: View  # as it was given, unless the bundle has shown a doubtful rail to be none
     stages: StageTimes = StageTimes()
+    tiles: Optional[np.ndarray] = None  # the view's, from which motion and shadows are told
 
 
 class Inspector:
@@ -89,15 +91,28 @@ class Inspector:
         verdicts = iter(self._judge.verdicts(shown, extraction))
         seconds = extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start
         stages = StageTimes(0.0, 0.0, *(each / len(shown) for each in seconds))
+        tiles = self._tiles_of(shown, extraction.tiles)
         return [
-            self._unusable(picture, view) if view.problem else self._judged(picture, view, next(verdicts), stages)
+            self._unusable(picture, view)
+            if view.problem
+            else self._judged(picture, view, next(verdicts), stages, next(tiles))
             for picture, view in views
         ]
 
-    def _judged(self, picture: Optional[Picture], view: View, verdict: Verdict, stages: StageTimes) -> Judgement:
+    def _tiles_of(self, shown: Sequence[Tuple[Picture, View]], extracted: np.ndarray) -> Iterator[np.ndarray]:
+        """A trunk of strips has seen other pieces than the view's tiles, so for it they are cut here."""
+        spec, first = self.bundle.manifest.input, 0
+        for picture, view in shown:
+            patches = view.patches
+            yield cut_tiles(picture, patches, spec) if spec.is_strip else extracted[first : first + len(patches)]
+            first += len(patches)
+
+    def _judged(
+        self, picture: Optional[Picture], view: View, verdict: Verdict, stages: StageTimes, tiles: np.ndarray
+    ) -> Judgement:
         if view.is_doubtful and not any(tile.label and tile.reason != UNFAMILIAR for tile in verdict.tiles):
             return self._unusable(picture, View(problem=NO_RAIL, tiler_state=view.tiler_state))
-        return Judgement(verdict, view, stages)
+        return Judgement(verdict, view, stages, tiles)
 
     def _unusable(self, picture: Optional[Picture], view: View) -> Judgement:
         limits = self.bundle.manifest.thresholds.quality
