@@ -17,6 +17,7 @@ from edge.survey.fastenings import CountedFastening
 from edge.survey.reader import Survey
 from edge.survey.store import Store
 from edge.survey.strip_file import STRIP
+from tests.edge.track import tops, view, write_run
 from tests.helpers import ffmpeg, free_port, run, serving, shared
 from tests.web.browsing import DESKTOP, MARKUP, PHONE, TABLET, fits_its_screen
 from tests.web.reviewed import MARKS, held_back, on_strip, press, ready, record, says, served, touch, verdicts
@@ -331,6 +332,28 @@ def test_a_missed_defect_is_marked_by_mouse_or_keyboard_and_can_be_undone(review
     says(review, "It is now removed")
     expect(review.locator("#queues")).to_contain_text("Findings 1/6")
     assert len(Survey(survey).findings) == len(MARKS) + 1
+
+
+def test_each_camera_has_its_strip_and_each_rail_its_lane_whichever_way_it_went(page, tmp_path):
+    rails, rows = ("..D.....", "....D..."), tops("." * 8, 192)
+    write_run(tmp_path / "both.avi", [view(rails, top) for top in rows], rows)
+    write_run(tmp_path / "back.avi", [view(rails[:1], top)[::-1] for top in rows], rows)
+    cameras = (word for name in ("both", "back") for word in ("--recordings", tmp_path / f"{name}.avi"))
+    run("edge-infer", *cameras, "--out", tmp_path / "s")
+    with served(tmp_path / "s") as url:
+        page.goto(url)
+        shown = {}
+        for finding in Survey(tmp_path / "s").findings:
+            page.keyboard.type(f"g{finding.id}\n")
+            page.wait_for_function("(key) => strip.selected === key && !strip.following", arg=f"finding-{finding.id}")
+            expect(page.locator("#camera")).to_have_value(finding.camera)
+            content = page.evaluate("strip.content")
+            [(_, lane, start, end, *_)] = (mark for mark in content["marks"] if mark[0] == f"finding-{finding.id}")
+            assert content["lanes"][lane] == finding.rail and content["chunks"]
+            shown[finding.camera, finding.rail] = (start + end) / 2 / content["length"]
+        assert sorted(shown.values()) == pytest.approx([2.5 / 8, 2.5 / 8, 4.5 / 8], abs=0.07)
+        page.select_option("#camera", "both")
+        page.wait_for_function("() => strip.content.lanes.length === 2")
 
 
 def test_a_survey_without_a_strip_says_so_and_is_reviewed(page, survey):

@@ -44,7 +44,7 @@ def review_app(survey: Survey, old: Optional[Survey] = None, changes: Optional[A
     # A copy of a survey has its identity, and may be reviewed otherwise.
     identity = f"{survey.identity}-{zlib.crc32(bytes(folder.resolve())):08x}"
     queue = ReviewQueue(folder)
-    strips = Strips(folder, queue)
+    strips = Strips(survey, queue)
     fixed = {"survey": identity, "old": old and old.name, "changes": changes or {}, "severities": SEVERITIES}
 
     @app.route("/")

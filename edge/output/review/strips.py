@@ -4,7 +4,6 @@ import collections
 import contextlib
 import threading
 import time
-from pathlib import Path
 from typing import Dict, Optional, Set, Tuple
 
 from edge.output.review.queue import ReviewQueue
@@ -21,8 +20,9 @@ _REST = 10  # times as long as a reading took, so that a review takes little fro
 class Strips:
     """Gives the strips of a survey as they are now. Any thread may use it."""
 
-    def __init__(self, folder: Path, queue: ReviewQueue) -> None:
-        self._folder, self._queue, self._lock = folder, queue, threading.Lock()
+    def __init__(self, survey: Survey, queue: ReviewQueue) -> None:
+        self._folder, self._queue, self._lock = survey.folder, queue, threading.Lock()
+        self._finished = survey if survey.meta["complete"] else None  # it need not be read again
         self._views: Dict[str, StripView] = {}
         self._coverage: Optional[int] = None
         self._marks: Optional[int] = None
@@ -51,7 +51,7 @@ class Strips:
         chunks = stored_chunks(self._folder)
         if not chunks:
             return {}
-        survey, views = Survey(self._folder), {}
+        survey, views = self._finished or Survey(self._folder), {}
         for camera, own in sources.items():
             its_chunks = [chunk for chunk in chunks if chunk.first_frame.source in own]
             if its_chunks:

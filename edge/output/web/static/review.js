@@ -227,7 +227,7 @@ function onKey(event) {
   const key = (event.key ?? "").toLowerCase(), { target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (target.matches("input:not([type=range])")) return onKeyInField(key, target);
-  if (target.matches("select, input") && key in ARROWS) return;
+  if (key in ARROWS && target.matches(ARROWS[key][1] ? "select, input" : "input")) return;
   if (event.repeat && !(key in ARROWS)) return key === "tab" || event.preventDefault();
   if (key in ARROWS && strip.content && (strip.box || target === strip.canvas)) strip.onArrow(...ARROWS[key], event.shiftKey);
   else if (question && /^[1-5]$/.test(key)) answer(data.severities[key - 1]);
