@@ -146,3 +146,20 @@ def test_a_later_survey_of_the_same_track_leaves_nothing_to_the_earlier_ones(tmp
     assert [(each["days_ago"], each["length_m"]) for each in register["stretches"]] == [
         (1, pytest.approx(3.6, abs=0.1))
     ]
+
+
+def test_each_cameras_rail_has_its_own_stretches(surveys, tmp_path):
+    cameras = [
+        "--recordings",
+        surveys / "a.avi",
+        "--rail",
+        "left",
+        "--recordings",
+        surveys / "down.avi",
+        "--rail",
+        "right",
+    ]
+    run("edge-infer", *cameras, "--centreline", surveys / "line.csv", "--out", tmp_path / "both")
+    (register,) = registers(tmp_path)
+    told = [(each["rail"], each["survey"], round(each["length_m"])) for each in register["stretches"]]
+    assert told == [("left", "both", 9), ("right", "both", 3), ("right", None, 6)]

@@ -12,7 +12,7 @@ from edge.output.register.defects import DAY_S
 from edge.output.register.visits import Visit, Visits
 from edge.output.report.ground import NeighbourGrid
 from edge.survey.mark import FramePosition
-from edge.survey.route import union
+from edge.survey.route import Route, Span, union
 
 _CELL_M, _LEAST_M = 1.0, 0.05
 _CELLS_OF_ONE_DIRECTION = 50  # left and right are brought into line once for this many
@@ -80,9 +80,10 @@ def seen_stretches(visits: Visits, now: float) -> List[SeenStretch]:
     for is_inspected, index in itertools.product((True, False), reversed(range(len(visits.all)))):
         visit, near = visits.all[index], reversed(visits.near(index))
         before = [(visits.all[each], *pair) for each in near for pair in listed.get(each, ())]
-        for rail in visit.survey.account.inspected:
-            cells = _not_yet_listed(visit, rail, _cells(visit, rail, is_inspected), before)
-            listed[index] += [(rail, _Listed(cells, visits.tolerance_m))] if cells else []
+        for rail, route, spans in _rails(visit):
+            cells = _not_yet_listed(visit, rail, _cells(visit, route, spans, is_inspected), before)
+            if cells:
+                listed[index].append((rail, _Listed(cells, visits.tolerance_m)))
             for _, pairs in itertools.groupby(enumerate(cells), lambda pair: pair[1].number - pair[0]):
                 stretch = _stretch(visit, rail, [cell for _, cell in pairs])
                 stretches.append(_dated(stretch, visit, now) if is_inspected else stretch)
@@ -106,9 +107,16 @@ def _not_yet_listed(
     return left
 
 
-def _cells(visit: Visit, rail: str, are_inspected: bool) -> Iterator[_Cell]:
+def _rails(visit: Visit) -> Iterator[Tuple[str, Route, List[Span]]]:
+    """Yields each rail of each camera, with the camera's route and the spans of it that were inspected."""
+    cameras = visit.survey.account.cameras
+    for camera in cameras:
+        for rail, spans in camera.tally.inspected_spans().items():
+            yield rail or (camera.name if len(cameras) > 1 else ""), camera.route, spans
+
+
+def _cells(visit: Visit, route: Route, spans: List[Span], are_inspected: bool) -> Iterator[_Cell]:
     """Yields the cells that were inspected, or else the others. Track that the camera passed twice is given once."""
-    route, spans = visit.survey.account.route, visit.survey.account.inspected[rail]
     ends = [end for span in spans for end in span]
     placed = [(n, point) for n, point in enumerate(map(visit.project, route.frames)) if point is not None]
     numbers, low, high = itertools.count(), np.inf, -np.inf
@@ -173,9 +181,10 @@ def _between_surveys(visits: Visits) -> Iterator[SeenStretch]:
     """Yields the chainage that lies between the surveys of a rail. Without chainage, nothing tells that it is track."""
     spans: Dict[str, List[Tuple[float, float]]] = {}
     for visit in visits.all:
-        chainages = [frame.chainage for frame in visit.survey.trail if frame.chainage is not None]
-        for rail in visit.survey.account.inspected if chainages and visit.survey.account.route.frames else ():
-            spans.setdefault(rail, []).append((min(chainages), max(chainages)))
+        for rail, route, _ in _rails(visit):
+            chainages = [frame.chainage for frame in route.frames if frame.chainage is not None]
+            if chainages:
+                spans.setdefault(rail, []).append((min(chainages), max(chainages)))
     low, high = (
         pick((end for each in spans.values() for span in each for end in span), default=0.0) for pick in (min, max)
     )

@@ -10,6 +10,8 @@ from edge.survey.reader import Survey
 from edge.survey.stamp import read_stamp
 
 _SQUARE_M = 100.0
+# A camera's clock names no zone, and one that was never set starts many years ago.
+_ZONES_S, _OLDEST_CLOCK_S = 14 * 3600, 10 * 365 * 86400
 _OTHER_SIDE = {"left": "right", "right": "left"}
 
 
@@ -25,8 +27,10 @@ def date_of(survey: Survey) -> Date:
     recorded = next((frame.utc for frame in survey.trail if frame.utc is not None), None)
     if recorded is not None:
         return Date(recorded, True)
-    stamp = read_stamp(survey.folder)
-    return Date(stamp.written if stamp and stamp.written else survey.meta["created"], False)
+    stamp, clock = read_stamp(survey.folder), survey.meta.get("camera_clock")
+    latest = stamp.written if stamp and stamp.written else survey.meta["created"]
+    is_plausible = clock and latest - _OLDEST_CLOCK_S < clock < latest + _ZONES_S
+    return Date(min(clock, survey.meta["created"]), True) if is_plausible else Date(latest, False)
 
 
 class Visit:
