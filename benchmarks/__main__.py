@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import accuracy, cameras, endurance, gpu_path, photos, rails, tools, video
+from benchmarks import accuracy, archive, cameras, endurance, gpu_path, photos, rails, tools, video
 from benchmarks.bench import Bench
 from edge.core.terminal import table
 from training import require_python
@@ -19,7 +19,7 @@ _USUAL = (
     rails.rails,
     cameras.two_cameras,
 )
-_LONG = (endurance.scale, endurance.soak)
+_LONG = (endurance.scale, endurance.soak, archive.archive)
 
 
 def main() -> int:
@@ -28,7 +28,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="This folder holds data/ and tools/.")
     parser.add_argument("--peers", type=Path, required=True, help="This Python has requirements.txt installed.")
-    parser.add_argument("--only", nargs="+", choices=parts, help="Run these parts (default: all but scale and soak).")
+    parser.add_argument("--only", nargs="+", choices=parts, help="Run these parts (default: all but the long ones).")
     parser.add_argument("--rounds", type=int, default=3, help="Each time is the median of this many rounds.")
     arguments = parser.parse_args()
     missed = False
