@@ -59,7 +59,7 @@ def gpu_path(bench: Bench) -> Iterator[Figure]:
     tracemalloc.stop()
     engine.close()
     yield Figure("a 720p NV12 frame with three tiles, kB", (picture.pixels.size * 3 // 2) / 1e3)
-    yield Figure("copied to the GPU's buffer, kB", kernel.Staging(picture, rects, spec).size / 1e3)
+    yield Figure("copied to the GPU's buffer, kB", kernel.Staging(picture, rects, spec).upload.size / 1e3)
     yield Figure("copied back, kB", (extraction.tiles.nbytes + kept.features.nbytes) / 1e3)
     yield Figure("arrays allocated for the result", len(arrays))
     yield Figure("all that is allocated, at its peak, kB", peak / 1e3)

@@ -45,16 +45,19 @@ class Inspector:
         backend: Optional[str] = None,
         *,
         jointed: bool = False,
+        beside: "Optional[Inspector]" = None,
     ) -> None:
+        """It shares the GPU of the inspector `beside`, which has to stay open for as long as this one is used."""
         self.bundle = model if isinstance(model, Bundle) else Bundle(model)
         self.jointed, stored = jointed, self.bundle.manifest
         self.bundle.manifest = stored._replace(classes=roles_on_track(stored.classes, jointed))
         self.head = self.bundle.head.fastest()
-        self.engine = open_engine(self.bundle, self.head, backend, precision)
+        self.engine = open_engine(self.bundle, self.head, backend, precision, beside.engine if beside else None)
         self._opened_finder: Optional[RailFinder] = None
         self._opening = threading.Lock()
         is_strip = self.bundle.manifest.input.is_strip
         self._judge = StripJudge(self.bundle, self.head) if is_strip else TileJudge(self.bundle, self.head)
+        self.narrowest = self._judge.narrowest  # the fewest pixels across a tile that it judges
 
     def inspect(self, frame: np.ndarray, rois: Sequence[Sequence[int]] = ()) -> Verdict:
         """Judge a uint8 frame, grey or BGR as OpenCV reads it. `rois` are regions (x, y, width, height) to judge."""
@@ -64,7 +67,7 @@ class Inspector:
     def tiler(self, rois: Sequence[Rect] = ()) -> Tiler:
         """Return a new tiler, for one photo or for the frames of one video."""
         manifest = self.bundle.manifest
-        return Tiler(manifest.tiling, None if rois else self._finder(), rois, narrowest=self._judge.narrowest)
+        return Tiler(manifest.tiling, None if rois else self._finder(), rois, narrowest=self.narrowest)
 
     def close_ups(self, pictures: Sequence[Picture]) -> List[CloseUp]:
         """Return what a tiler would ask the finder of each photo, in one batch. It is empty for whole pictures."""

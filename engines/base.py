@@ -1,13 +1,14 @@
 """This module defines the interface that every engine has."""
 
 import abc
+import contextlib
 import os
-from typing import NamedTuple, Optional, Sequence
+from typing import Iterator, NamedTuple, Optional, Sequence
 
 import numpy as np
 
 from engines.patch import Region
-from engines.picture import Picture
+from engines.picture import Picture, Rect
 
 INPUT_NAME = "tiles"
 FEATURES_NAME = "features"
@@ -48,6 +49,7 @@ class Engine(abc.ABC):
     backend: str
     precision: str
     workers: int  # how many threads it takes to keep this engine busy
+    uploads = False  # it has to copy a picture before it can read it
 
     @abc.abstractmethod
     def extract(self, picture: Picture, regions: Sequence[Region]) -> Extraction:
@@ -59,6 +61,11 @@ class Engine(abc.ABC):
     def extract_all(self, cuts: Sequence[Cut]) -> Extraction:
         """Extract the tiles of several pictures, one after another."""
         return joined([self.extract(*cut) for cut in cuts])
+
+    @contextlib.contextmanager
+    def uploaded(self, picture: Picture, box: Rect) -> Iterator[None]:
+        """Within the block, this thread's extractions from that box need no copy, on any engine of the same GPU."""
+        yield
 
     @abc.abstractmethod
     def feature_map(self, tile: Picture) -> Optional[np.ndarray]:

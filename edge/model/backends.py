@@ -61,26 +61,36 @@ def _installed_backends() -> List[str]:
     return [*backends, "cpu"]
 
 
-def start_engine(candidate: Candidate, bundle: Bundle) -> Engine:
-    """Start an engine without checking it against the reference tiles. The caller closes it."""
-    graph, spec = bundle.trunk(candidate.graph), bundle.manifest.input
+def start_engine(
+    backend: str, precision: str, graph: bytes, spec: InputSpec, beside: Optional[Engine] = None
+) -> Engine:
+    """Start an engine without checking it. The caller closes it. It shares any GPU of `beside`."""
     try:
-        if candidate.backend != "tensorrt":
+        if backend != "tensorrt":
             from engines.onnx_runtime import OnnxRuntimeEngine
 
-            return OnnxRuntimeEngine(graph, spec, candidate.precision, candidate.backend)
+            return OnnxRuntimeEngine(graph, spec, precision, backend)
         from engines.cuda.engine import CudaEngine
         from engines.cuda.gpu import Gpu
         from engines.cuda.pycuda_driver import PyCudaDriver
         from engines.tensorrt.trunk import TensorRtTrunk
     except ImportError as error:
         raise EngineError(f"a library does not load ({brief(error)})") from error
-    gpu, open_trunk = Gpu(PyCudaDriver), functools.partial(TensorRtTrunk, graph, spec, candidate.precision)
+    open_trunk = functools.partial(TensorRtTrunk, graph, spec, precision)
+    if isinstance(beside, CudaEngine):
+        return CudaEngine(backend, precision, spec, beside.gpu, open_trunk, owns_gpu=False)
+    gpu = Gpu(PyCudaDriver)
     try:
-        return CudaEngine("tensorrt", candidate.precision, spec, gpu, open_trunk)
+        return CudaEngine(backend, precision, spec, gpu, open_trunk)
     except BaseException:
         gpu.close()
         raise
+
+
+def start_trunk(candidate: Candidate, bundle: Bundle, beside: Optional[Engine] = None) -> Engine:
+    """Start a bundle's engine without checking it against the reference tiles."""
+    graph, spec = bundle.trunk(candidate.graph), bundle.manifest.input
+    return start_engine(candidate.backend, candidate.precision, graph, spec, beside)
 
 
 def reference_features(engine: Engine, bundle: Bundle) -> np.ndarray:
@@ -94,8 +104,8 @@ def features_of_tiles(engine: Engine, tiles: np.ndarray, spec: InputSpec) -> np.
     return np.concatenate([engine.extract(picture, batch).features for batch in (rects[:1], rects[1:]) if batch])
 
 
-def open_gated(candidate: Candidate, bundle: Bundle, head: Head) -> Engine:
-    engine = start_engine(candidate, bundle)
+def open_gated(candidate: Candidate, bundle: Bundle, head: Head, beside: Optional[Engine] = None) -> Engine:
+    engine = start_trunk(candidate, bundle, beside)
     try:
         features, reference = reference_features(engine, bundle), bundle.reference
         failure = feature_gate(reference.features, features, engine.precision) or probability_gate(
@@ -109,14 +119,16 @@ def open_gated(candidate: Candidate, bundle: Bundle, head: Head) -> Engine:
     return engine
 
 
-def open_engine(bundle: Bundle, head: Head, backend: Optional[str], precision: Optional[str]) -> Engine:
+def open_engine(
+    bundle: Bundle, head: Head, backend: Optional[str], precision: Optional[str], beside: Optional[Engine] = None
+) -> Engine:
     """Open the first candidate that passes its gate, and warn of each that fails. The caller closes the engine."""
     remaining = candidates(bundle, backend, precision)
     failure = f"it has no {precision} trunk for {backend or 'this machine'}"
     while remaining:
         candidate, before = remaining.pop(0), failure
         try:
-            return open_gated(candidate, bundle, head)
+            return open_gated(candidate, bundle, head, beside)
         except UnsupportedPrecisionError as error:
             failure = str(error)
         except EngineError as error:

@@ -5,7 +5,7 @@ import logging
 from typing import Optional
 
 from calibration.gates import feature_gate
-from edge.model.backends import features_of_tiles
+from edge.model.backends import features_of_tiles, start_engine
 from edge.vision.finder import RailFinder
 from edge.vision.network_files import StoredNetwork
 from edge.vision.network_shapes import NetworkShape
@@ -25,7 +25,7 @@ def _open_gated(beside: Optional[Engine], shape: NetworkShape) -> Engine:
     precisions = ["fp16", "fp32"] if beside and beside.precision != "fp32" else ["fp32"]
     for precision in precisions:
         try:
-            engine = _start(beside, network.graph, shape, precision)
+            engine = start_engine("tensorrt" if beside else "cpu", precision, network.graph, shape.input, beside)
             outputs = features_of_tiles(engine, network.reference_tiles, shape.input)
             failure = feature_gate(network.reference_outputs, outputs, precision)
         except EngineError as error:
@@ -37,16 +37,3 @@ def _open_gated(beside: Optional[Engine], shape: NetworkShape) -> Engine:
                 "Not using %s for the rail finder's %s network: %s. Trying fp32.", precision, shape.name, failure
             )
     raise EngineError(f"Cannot run the rail finder's {shape.name} network: {failure}. Run edge-doctor.")
-
-
-def _start(beside: Optional[Engine], graph: bytes, shape: NetworkShape, precision: str) -> Engine:
-    if beside is None:
-        from engines.onnx_runtime import OnnxRuntimeEngine
-
-        return OnnxRuntimeEngine(graph, shape.input, precision)
-    from engines.cuda.engine import CudaEngine
-    from engines.tensorrt.trunk import TensorRtTrunk
-
-    assert isinstance(beside, CudaEngine)
-    open_trunk = functools.partial(TensorRtTrunk, graph, shape.input, precision)
-    return CudaEngine(beside.backend, precision, shape.input, beside.gpu, open_trunk)

@@ -22,7 +22,7 @@ class RailTask(Task):
     def regions(self, result: Result) -> View:
         manifest, picture = self.inspector.bundle.manifest, result.frame.picture
         assert picture is not None
-        return retiled(result.view, manifest.tiling, manifest.input.width, picture.size)
+        return retiled(result.view, manifest.tiling, self.inspector.narrowest, picture.size)
 
 
 class RegionTask(Task):
@@ -41,7 +41,7 @@ class WholePictureTask(Task):
 
 
 def open_bundles(settings: ModelSettings, opened: contextlib.ExitStack) -> Tuple[Inspector, List[Task]]:
-    """Returns the inspector that leads, and a task for each other bundle. `opened` closes them.
+    """Returns the inspector that leads, and a task for each other bundle. They share one GPU, and `opened` closes them.
 
     The first bundle of rail heads leads, since motion and coverage go by the rails that it finds.
     """
@@ -58,7 +58,7 @@ def open_bundles(settings: ModelSettings, opened: contextlib.ExitStack) -> Tuple
         region = bundle.manifest.tiling.mode
         counts[region] += 1
         name = region if counts[region] == 1 else f"{region}-{counts[region]}"
-        further = opened.enter_context(open_inspector(settings, bundle))
+        further = opened.enter_context(open_inspector(settings, bundle, beside=inspector))
         kind = RailTask if region == RAIL else RegionTask if leading == WHOLE else WholePictureTask
         tasks.append(kind(name, further))
     return inspector, tasks

@@ -12,6 +12,7 @@ from edge.core.view import View
 from edge.inspector import Inspector
 from edge.runtime.share import TiledFrame, WorkShare
 from edge.runtime.task import Task
+from edge.runtime.uploads import shared_box
 from edge.vision.finder import CloseUp
 from edge.vision.motion import texture_of
 from edge.vision.shadows import shadowed_parts
@@ -62,6 +63,7 @@ class Pipeline:
         self._inspector, self._tasks = inspector, tasks
         self._share = share or WorkShare()
         self._threads = min(inspector.engine.workers, self._share.threads or inspector.engine.workers)
+        self._box_to_share = shared_box(inspector, tasks)
         self._items = iter(items)
         self._stop, self._live = stop, live
         self._rois, self._follow_motion = rois, follow_motion
@@ -172,6 +174,17 @@ class Pipeline:
 
     def _inspect(self, tiled: List[TiledFrame]) -> List[Result]:
         """Another process may do this for any frame, so it keeps no state, and its results must pickle."""
+        if not self._box_to_share:
+            return self._judge(tiled)
+        results = []
+        for each in tiled:
+            picture = each.frame.picture
+            box = picture and self._box_to_share(picture, each.view)
+            with self._inspector.engine.uploaded(picture, box) if picture and box else contextlib.ExitStack():
+                results += self._judge([each])
+        return results
+
+    def _judge(self, tiled: List[TiledFrame]) -> List[Result]:
         judgements = self._inspector.judge_all([(frame.picture, view) for frame, view, _ in tiled])
         results = []
         for (frame, _, tiling_s), (verdict, view, stages, tiles) in zip(tiled, judgements):

@@ -38,7 +38,9 @@ class Task(abc.ABC):
         ]
 
 
-def open_inspector(settings: ModelSettings, bundle: Optional[Bundle] = None) -> Inspector:
+def open_inspector(
+    settings: ModelSettings, bundle: Optional[Bundle] = None, beside: Optional[Inspector] = None
+) -> Inspector:
     """Opens an inspector for the pipeline, by default of the first bundle.
 
     It stops OpenCV's own threads, since a worker runs on each core already.
@@ -46,4 +48,5 @@ def open_inspector(settings: ModelSettings, bundle: Optional[Bundle] = None) -> 
     import cv2
 
     cv2.setNumThreads(1)
-    return Inspector(bundle or settings.bundles[0], settings.precision, settings.backend, jointed=settings.jointed)
+    model = bundle or settings.bundles[0]
+    return Inspector(model, settings.precision, settings.backend, jointed=settings.jointed, beside=beside)

@@ -10,7 +10,7 @@ from edge.vision.rail_line import Size
 _SAME_SCALE = 1.3
 
 
-def retiled(view: View, tiling: Tiling, input_width: int, picture_size: Size) -> View:
+def retiled(view: View, tiling: Tiling, narrowest: int, picture_size: Size) -> View:
     """Returns the view with tiles in which the head is as wide as `tiling` has it. It is the same one if they are."""
     if view.problem:
         return view
@@ -21,7 +21,7 @@ def retiled(view: View, tiling: Tiling, input_width: int, picture_size: Size) ->
     is_given = view.tiler_state is None or breadth >= min(picture_size)
     if is_given or 1 / _SAME_SCALE <= factor <= _SAME_SCALE:
         factor = 1.0
-    if factor * breadth < min(input_width, tiling.tile_pixels / _SAME_SCALE):
+    if factor * breadth < min(narrowest, tiling.tile_pixels / _SAME_SCALE):
         return View(problem=TOO_NARROW)
     if factor == 1:
         return view

@@ -1,8 +1,9 @@
 """This engine preprocesses on the GPU, and hands the result to a trunk on the same stream."""
 
 import abc
+import contextlib
 import time
-from typing import Callable, Optional, Sequence, Tuple
+from typing import Callable, Iterator, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from engines.cuda import kernel
 from engines.cuda.driver import Buffer, Driver
 from engines.cuda.gpu import SLOTS, Gpu
 from engines.patch import Patch, Region, as_patch
-from engines.picture import Picture
+from engines.picture import Picture, Rect
 from engines.preprocess import InputSpec
 
 
@@ -42,13 +43,21 @@ class _Outputs:
 
 
 class CudaEngine(Engine):
-    """A CUDA engine cuts tiles and runs a network on a `gpu`, which it may share. Closing one closes all that do."""
+    """A CUDA engine cuts tiles and runs a network on a `gpu`. Closing the one that owns it closes all on it."""
 
     workers = SLOTS + 1  # one more decodes, or walks the forest
+    uploads = True
 
     def __init__(
-        self, backend: str, precision: str, spec: InputSpec, gpu: Gpu, open_trunk: Callable[[Driver], GpuTrunk]
+        self,
+        backend: str,
+        precision: str,
+        spec: InputSpec,
+        gpu: Gpu,
+        open_trunk: Callable[[Driver], GpuTrunk],
+        owns_gpu: bool = True,
     ) -> None:
+        self._owns_gpu = owns_gpu
         self.backend, self.precision, self.gpu, self._spec = backend, precision, gpu, spec
         gpu.prepare(lambda: self._open(open_trunk))
 
@@ -66,6 +75,17 @@ class CudaEngine(Engine):
                 [self._extract(slot, picture, patches[at : at + most]) for at in range(0, len(patches), most)]
             )
 
+    @contextlib.contextmanager
+    def uploaded(self, picture: Picture, box: Rect) -> Iterator[None]:
+        with self.gpu.slot() as slot:
+            upload = kernel.Upload(picture, box)
+            upload.copy_to(self._frame_buffer(slot, picture).host)
+            self.gpu.uploads[slot] = upload
+            yield
+
+    def _frame_buffer(self, slot: int, picture: Picture) -> Buffer:
+        return self.gpu.frame_buffer(slot, picture.pixels.size + (0 if picture.chroma is None else picture.chroma.size))
+
     def feature_map(self, tile: Picture) -> Optional[np.ndarray]:
         if not self._trunk.map_shape:
             return None
@@ -76,11 +96,11 @@ class CudaEngine(Engine):
 
     def _extract(self, slot: int, picture: Picture, patches: Sequence[Patch], map_address: int = 0) -> Extraction:
         start, outputs = time.perf_counter(), self._outputs[slot]
-        staging = kernel.Staging(picture, patches, self._spec)
-        frame = self.gpu.frame_buffer(
-            slot, picture.pixels.size + (0 if picture.chroma is None else picture.chroma.size)
-        )
-        staging.copy_to(frame.host)
+        staging = kernel.Staging(picture, patches, self._spec, self.gpu.uploads[slot])
+        frame = self._frame_buffer(slot, picture)
+        if staging.upload is not self.gpu.uploads[slot]:
+            self.gpu.uploads[slot] = None
+            staging.upload.copy_to(frame.host)
         outputs.feature_rows[: len(patches)] = np.nan  # if nothing runs, the last frame's features must not pass
         staged = time.perf_counter()
         gpu_s = self.gpu.run(lambda: self._run(outputs, frame, staging, map_address))
@@ -97,4 +117,5 @@ class CudaEngine(Engine):
         return time.perf_counter() - start
 
     def close(self) -> None:
-        self.gpu.close()
+        if self._owns_gpu:
+            self.gpu.close()

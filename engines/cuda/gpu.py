@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import logging
 import queue
+import threading
 import time
 from concurrent.futures import wait
 from typing import Callable, Iterator, List, Optional, TypeVar
@@ -33,6 +34,8 @@ class Gpu:
         for slot in range(SLOTS):
             self._free_slots.put(slot)
         self._frames: List[Optional[Buffer]] = [None] * SLOTS  # sized by the first frame
+        self.uploads: List[Optional[kernel.Upload]] = [None] * SLOTS  # what each holds for its present user
+        self._held = threading.local()
         self._failure: Optional[str] = None
         self._closed = False
         self._to_release = contextlib.ExitStack()
@@ -73,14 +76,20 @@ class Gpu:
 
     @contextlib.contextmanager
     def slot(self) -> Iterator[int]:
-        """Wait for a slot, whose buffers in every engine are the caller's until the block ends."""
-        slot = self._free_slots.get()
+        """Wait for a slot, whose buffers in every engine are the caller's until the block ends.
+
+        A thread that has one already gets the same again.
+        """
+        held = getattr(self._held, "slot", None)
+        slot = self._held.slot = self._free_slots.get() if held is None else held
         try:
             if self._failure:
                 raise EngineError(self._failure)
             yield slot
         finally:
-            self._free_slots.put(slot)
+            if held is None:
+                self._held.slot = self.uploads[slot] = None
+                self._free_slots.put(slot)
 
     def frame_buffer(self, slot: int, size: int) -> Buffer:
         frame = self._frames[slot]

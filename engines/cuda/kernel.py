@@ -49,19 +49,43 @@ def compile_cubin(capability: Tuple[int, int]) -> bytes:
         return cubin.read_bytes()
 
 
-class Staging:
-    """A staging names the part of a picture that its tiles need, and says how the kernel is to read it."""
+class Upload:
+    """An upload is a box of a picture as the kernel reads it: its pixels, and then any chroma."""
 
-    def __init__(self, picture: Picture, patches: Sequence[Patch], spec: InputSpec) -> None:
-        rects = [patch.whole_pixels(picture.size, spec.width, spec.height) for patch in patches]
-        box = Rect.around([rect or patch.source_box(picture.size) for rect, patch in zip(rects, patches)])
+    def __init__(self, picture: Picture, box: Rect, with_chroma: bool = True) -> None:
         # An even corner keeps each pixel with its pair of chroma values.
         left, top, right, bottom = box.x & ~1, box.y & ~1, box.x + box.width, box.y + box.height
+        self.picture, self.box = picture, Rect(left, top, right - left, bottom - top)
         self._planes: List[np.ndarray] = [picture.pixels[top:bottom, left:right]]
-        layout, mix = _reading(picture, spec)
-        if picture.chroma is not None and layout == _NV12:
+        if picture.chroma is not None and with_chroma:
             self._planes.append(picture.chroma[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2])
         self.size = sum(plane.size for plane in self._planes)
+
+    def holds(self, picture: Picture, box: Rect) -> bool:
+        return picture is self.picture and Rect.around([self.box, box]) == self.box
+
+    def copy_to(self, memory: np.ndarray) -> None:
+        """Copy the pixels into memory that the GPU reads in place."""
+        start = 0
+        for plane in self._planes:
+            memory[start : start + plane.size].reshape(plane.shape)[...] = plane
+            start += plane.size
+
+
+class Staging:
+    """A staging names the part of a picture that its tiles need, and says how the kernel is to read it.
+
+    Its `upload` is `present` if that holds the tiles, and otherwise a new one, which has yet to be copied.
+    """
+
+    def __init__(
+        self, picture: Picture, patches: Sequence[Patch], spec: InputSpec, present: Optional[Upload] = None
+    ) -> None:
+        rects = [patch.whole_pixels(picture.size, spec.width, spec.height) for patch in patches]
+        box = Rect.around([rect or patch.source_box(picture.size) for rect, patch in zip(rects, patches)])
+        layout, mix = _reading(picture, spec)
+        self.upload = present if present and present.holds(picture, box) else Upload(picture, box, layout == _NV12)
+        left, top, width, height = self.upload.box
         self.tiles = len(patches)
         self.grid: Dimensions = (-(-spec.width // BLOCK[0]), -(-spec.height // BLOCK[1]), len(patches))
 
@@ -75,19 +99,12 @@ class Staging:
             )
         unused = [0.0] * (3 - spec.depth)
         self.job = JOB.pack(
-            *(layout, right - left, bottom - top, spec.width, spec.height, spec.depth),
+            *(layout, width, height, spec.width, spec.height, spec.depth),
             *(*mix.ravel().tolist(), *unused * 4),
             *(*(1 / (255 * std) for std in spec.std), *unused),
             *(*(-mean / std for mean, std in zip(spec.mean, spec.std)), *unused),
             *(*places, *[0] * (8 * MAX_TILES - len(places))),
         )
-
-    def copy_to(self, memory: np.ndarray) -> None:
-        """Copy the pixels into memory that the GPU reads in place."""
-        start = 0
-        for plane in self._planes:
-            memory[start : start + plane.size].reshape(plane.shape)[...] = plane
-            start += plane.size
 
 
 def _reading(picture: Picture, spec: InputSpec) -> Tuple[int, np.ndarray]:

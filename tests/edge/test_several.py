@@ -33,14 +33,18 @@ def films(tmp_path_factory):
     return {"left": film("left", LEFT), "right": film("right", RIGHT), "late": film("late", RIGHT, ROWS[12:])}
 
 
-@pytest.fixture(scope="module")
-def bundles(tmp_path_factory):
+def stored_bundles(folder):
     """A bundle of rail tiles, and the same one taken for a bundle of whole pictures."""
-    rail, whole = (unpacked(2, tmp_path_factory.mktemp("stored")) / "bundle" for _ in range(2))
+    rail, whole = (unpacked(2, folder / name) / "bundle" for name in ("rail", "whole"))
     manifest = json.loads((whole / "manifest.json").read_text())
     manifest["name"], manifest["tiling"]["mode"] = "pictures", "whole"
     (whole / "manifest.json").write_text(json.dumps(manifest))
     return {"rail": rail, "whole": whole}
+
+
+@pytest.fixture(scope="module")
+def bundles(tmp_path_factory):
+    return stored_bundles(tmp_path_factory.mktemp("stored"))
 
 
 def both(films, second="right"):
@@ -70,6 +74,7 @@ def test_track_that_one_set_lacks_is_a_gap_for_its_rail_alone(films, tmp_path):
     for length in (float(gap["length_m"]), right["not_inspected_m"], summary["coverage"]["not_inspected_m"]):
         assert length == pytest.approx(metres(ROWS[12]), abs=0.1)
     run("edge-report", tmp_path / "s", "--html", tmp_path / "report.html", "--compare", tmp_path / "s")
+    assert "camera late" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_sets_and_tasks_resume_to_what_one_pass_gives(films, bundles, tmp_path):

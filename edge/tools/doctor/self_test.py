@@ -7,7 +7,7 @@ from typing import Any, Dict, Iterator, List, Optional
 import numpy as np
 
 from calibration.gates import feature_error, feature_gate, probability_gate
-from edge.model.backends import Candidate, candidates, reference_features, start_engine
+from edge.model.backends import Candidate, candidates, reference_features, start_trunk
 from edge.model.bundle import Bundle
 from edge.model.heads.base import Head
 from edge.tools.bench.memory import peak_rss_mb
@@ -53,7 +53,7 @@ class SelfTest:
 
     def _test(self, candidate: Candidate, forest: Head) -> Check:
         start, reference = time.perf_counter(), self._bundle.reference
-        with contextlib.closing(start_engine(candidate, self._bundle)) as engine:
+        with contextlib.closing(start_trunk(candidate, self._bundle)) as engine:
             opened_s = time.perf_counter() - start
             features = reference_features(engine, self._bundle)
             levels = _preprocessing_error(engine, self._bundle.manifest.input)
