@@ -23,7 +23,7 @@ def test_bundles_share_one_context_and_one_copy(nano_in_process, second, task, w
                 found.extend(result.to_json()[key])
 
         found, options = [], {"backend": "tensorrt", "precision": "fp32", "sinks": [Lines()]}
-        railedge.survey(film, out=tmp_path / key, model=models, rois=rois, **options)
+        railedge.survey(film, out=tmp_path / f"survey-{key}", model=models, rois=rois, **options)
         return found
 
     beside_the_starter = tiles(task, ["starter", bundle], rail)
