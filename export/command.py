@@ -24,8 +24,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--notes", type=Path, metavar="FILE", help="Put this Markdown on data, credit and use in the model card."
     )
-    parser.add_argument(
-        "--rendered-reference", action="store_true", help="Store rendered reference tiles, and none of your photos."
+    reference = parser.add_mutually_exclusive_group()
+    reference.add_argument(
+        "--rendered-reference", action="store_true", help="Check engines on rendered tiles. This is the default."
+    )
+    reference.add_argument(
+        "--photo-reference", action="store_true", help="Check engines on six of your photos, kept in the bundle."
     )
     parser.add_argument(
         "--alarm-budget",
@@ -118,7 +122,7 @@ def _settings(arguments: argparse.Namespace) -> ExportSettings:
         roles=dict(arguments.role),
         vote=arguments.vote,
         notes=read_text(str(arguments.notes)) if arguments.notes else "",
-        rendered_reference=arguments.rendered_reference,
+        rendered_reference=not arguments.photo_reference,
         alarm_budget=arguments.alarm_budget,
         requirements=arguments.require,
     )

@@ -9,8 +9,9 @@ from export.acceptance import check_requirements, compare_with_old
 from export.from_own import model_from_own
 from export.from_run import model_from_run
 from export.model_card import CARD_FILE, model_card
+from export.reference_tiles import REFERENCE_TILES
 from export.settings import ExportSettings, OwnModel
-from export.write_bundle import REFERENCE_TILES, write_bundle
+from export.write_bundle import write_bundle
 from training.output import whole_folder
 
 
@@ -34,6 +35,6 @@ def export_bundle(settings: ExportSettings) -> int:
     rows = [[kind, f"{each['accuracy']:.3f}", f"{each['macro_f1']:.3f}"] for kind, each in scores]
     print(table([["trunk", "accuracy", "macro-F1"], *rows]))
     if not settings.rendered_reference:
-        print(f"The bundle holds up to {REFERENCE_TILES} of your photos, shrunk. --rendered-reference leaves them out.")
+        print(f"The bundle holds up to {REFERENCE_TILES} of your photos, shrunk.")
     print(f"Wrote {description}.\nNext: edge-infer PATH --model {settings.out}")
     return unreadable

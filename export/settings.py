@@ -48,6 +48,6 @@ class ExportSettings:
     roles: Mapping[str, str] = field(default_factory=dict)
     vote: str | None = None
     notes: str = ""  # Markdown for the model card
-    rendered_reference: bool = False
+    rendered_reference: bool = True
     alarm_budget: AlarmBudget | None = None
     requirements: Sequence[Requirement] = ()

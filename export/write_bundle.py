@@ -5,37 +5,33 @@ import json
 import logging
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from calibration.confidence import fit_temperature, temperature_scaled
-from edge.input.demo import MARKS, render_tile
 from edge.model.bundle import MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE
 from edge.model.manifest import Manifest, Thresholds
 from edge.model.quality import QualityLimits
-from engines.picture import Picture
-from engines.preprocess import cut_tiles
 from export.limits import fit_novelty, threshold_for_budget
 from export.model import ExportModel
 from export.precisions import gated_precisions
+from export.reference_tiles import photo_tiles, rendered_tiles
 from export.settings import AlarmBudget
 from export.tensorrt_rules import tensorrt_problems
 from training.output import packed
 
 log = logging.getLogger(__name__)
 
-REFERENCE_TILES = 6
 _LEAST_CONFIDENCE = 0.35
 _ROWS_CHECKED = 2000
 
 
 def write_bundle(
-    model: ExportModel, folder: Path, name: str, rendered_reference: bool = False, budget: AlarmBudget | None = None
+    model: ExportModel, folder: Path, name: str, rendered_reference: bool = True, budget: AlarmBudget | None = None
 ) -> Manifest:
     retained = model.retained
     model.head.check(retained.features[:_ROWS_CHECKED])
     head = model.head.deployed(retained.features.shape[1], model.vote)
-    reference_tiles = _rendered(model) if rendered_reference else retained.calibration_tiles[:REFERENCE_TILES]
+    reference_tiles = rendered_tiles(model) if rendered_reference else photo_tiles(model)
     precisions = gated_precisions(model, head, reference_tiles)
     novelty, familiar = fit_novelty(retained, precisions.held_out_features)
     probabilities = head.predict(precisions.held_out_features)
@@ -84,8 +80,3 @@ def write_bundle(
     for file_name, content in files.items():
         (folder / file_name).write_bytes(content)
     return manifest
-
-
-def _rendered(model: ExportModel) -> np.ndarray:
-    pictures = [Picture(render_tile(mark, seed)) for seed, mark in enumerate(dict.fromkeys(MARKS))]
-    return np.concatenate([cut_tiles(picture, [picture.whole], model.input) for picture in pictures])

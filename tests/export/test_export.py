@@ -30,7 +30,7 @@ from training.run import Run
 @pytest.fixture(scope="module")
 def bundle(trained_run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundles") / "line-7"
-    assert "of your photos" in run("edge-export", trained_run, "--out", folder).stdout
+    assert "of your photos" not in run("edge-export", trained_run, "--out", folder).stdout
     return folder
 
 
