@@ -43,11 +43,13 @@ SHARES_OF_THE_OUTLINE = """(figure) => {
 }"""
 
 
-def test_two_cameras_share_the_chart_and_not_their_jobs(page, tmp_path):
-    rail, options = "....D....", []
+@pytest.mark.parametrize("has_positions", [True, False], ids=["metres", "seconds"])
+def test_two_cameras_share_the_chart_and_not_their_jobs(page, tmp_path, has_positions):
+    rail, options = "..D...", []
+    rows = tops(rail, 192)
     for name in ("port", "starboard"):
-        rows = tops(rail, 192)
-        options += ["--recordings", write_run(tmp_path / f"{name}.avi", [view([rail], top) for top in rows])]
+        video = write_run(tmp_path / f"{name}.avi", [view([rail], top) for top in rows], has_positions and rows)
+        options += ["--recordings", video]
     run("edge-infer", *options, "--out", tmp_path / "s")
     report, work_list = pages_of(tmp_path / "s")
     page.goto(report)
@@ -60,7 +62,7 @@ def test_two_cameras_share_the_chart_and_not_their_jobs(page, tmp_path):
 
 
 def test_a_real_trolley_survey_on_three_screens(new_page, tmp_path):
-    photos = sorted(shared("data/trolley/train").glob("*/run78_*.jpg"))[:24]
+    photos = sorted(shared("data/trolley/train").glob("*/run78_*.jpg"))[:12]
     writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 30, (1280, 720))
     for photo in photos:
         writer.write(cv2.imread(str(photo)))

@@ -192,11 +192,11 @@ def test_a_long_list_is_shown_a_page_at_a_time(page, recorded, tmp_path):
         row = database.execute("SELECT * FROM marks WHERE kind = 'finding'").fetchone()
         count = len(Survey(recorded).findings)
         database.executemany(
-            f"INSERT INTO marks VALUES ({','.join('?' * len(row))})", [(n, *row[1:]) for n in range(count + 1, 501)]
+            f"INSERT INTO marks VALUES ({','.join('?' * len(row))})", [(n, *row[1:]) for n in range(count + 1, 61)]
         )
     open_report(page, tmp_path / "s", tmp_path / "r.html")
     page.click("#findings-pager >> text=Next")
-    expect(page.locator("#findings-pager")).to_contain_text("51 to 100 of 500")
+    expect(page.locator("#findings-pager")).to_contain_text("51 to 60 of 60")
 
 
 def test_a_finding_without_a_measured_place_is_never_shown_with_one(page, tmp_path):

@@ -4,15 +4,14 @@ from typing import NamedTuple, Optional
 
 from edge.core.result import Result
 from edge.model.manifest import Manifest
-from edge.model.quality import BLUR, measure
+from edge.model.quality import BLUR, GLARE, measure
 from engines.preprocess import cut_tiles
 
-GLARE = "glare"
 _WHITE, _MOST_WHITE = 250, 0.3
 
 
 class Aim(NamedTuple):
-    """Focus is a multiple of the least sharpness that the model accepts, and exposure is a share of white."""
+    """Focus is a multiple of the bundle's limit for sharpness, and exposure is a share of white."""
 
     focus: Optional[float]  # None while the exposure hides the detail that it is measured from
     is_blurred: bool  # a polished head has little detail too, so the model's verdict decides

@@ -5,8 +5,8 @@ from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence,
 
 from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR, Verdict
 from edge.core.view import AT_THE_EDGE, NO_RAIL, TOO_NARROW
-from edge.model.quality import BLUR
-from edge.output.live.aim import GLARE, Aim
+from edge.model.quality import BLUR, DARK, GLARE
+from edge.output.live.aim import Aim
 from edge.output.live.findings import Saved
 from edge.output.live.status import STALE_S, Status
 from edge.survey.gaps import FROZEN
@@ -20,7 +20,7 @@ _REMEDIES = {
     NO_RAIL: "No rail is in view. Point the camera at the rail head, and check that the lens is clean and focused.",
     TOO_NARROW: "The rail is too narrow in the picture. Go closer, or zoom in.",
     AT_THE_EDGE: "A rail is at the picture's edge. Turn the camera towards it.",
-    "dark": "The rail is too dark. Add light, or lengthen the exposure.",
+    DARK: "The rail is too dark. Add light, or lengthen the exposure.",
     GLARE: "The rail is overexposed. Shorten the exposure, or shade it.",
     BLUR: "The rail is blurred. Focus the lens, shorten the exposure, or slow down.",
     UNFAMILIAR: "The model does not know rail like this. Review this track, and train on your own pictures.",
@@ -59,6 +59,8 @@ def answer(status: Status, aim: Optional[Aim]) -> Answer:
         problem = aim.exposure_flaw
     reason, not_saving = problem or gap, _why_not_saving(saved, health)
     advice = [_REMEDIES.get(reason, f"Some track is not inspected: {reason}.")] if reason else []
+    if result.verdict.not_looked_for:
+        advice.append(f"The rail is too narrow to look for {', '.join(result.verdict.not_looked_for)}. Go closer.")
     advice += [not_saving] if not_saving else _notes(health)
     if problem and problem not in _DOUBTS:
         return Answer(BAD, "Not inspecting, not saving" if not_saving else f"Not inspecting: {problem}", tuple(advice))
