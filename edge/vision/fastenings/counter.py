@@ -108,11 +108,16 @@ class FasteningCounter:
                 yield Judged(places[0].sleeper, self._name(fastenings))
 
     def _try_further_kind(self, side: int) -> None:
-        strangers = [places[side] for places in self._waiting if places[side].is_stranger]
-        seen = [place.glimpse for place in strangers if place.sleeper.is_seen][: _LOOK_AHEAD + 1]
-        if self._judges[side].learn_kind(seen, is_overdue=self._strangers[side] >= _LONGEST_RUN):
-            for place in strangers:
-                place.state, place.confidence = self._judges[side].judge(place.glimpse)
+        """The first that waits is a stranger. It may be the first of another kind."""
+        judge, is_overdue = self._judges[side], self._strangers[side] >= _LONGEST_RUN
+        places = [pair[side] for pair in self._waiting]
+        strangers = [place for place in places if place.is_stranger]
+        has_learned = judge.learn_kind(_glimpses(strangers), is_overdue)
+        if not has_learned and judge.has_learned:
+            # Some of the next kind may have passed for the last one.
+            has_learned = judge.learn_kind(_glimpses(places[1:]), is_overdue, fitting=places[0].glimpse)
+        for place in strangers if has_learned else ():
+            place.state, place.confidence = judge.judge(place.glimpse)
 
     def _fastening(self, side: str, place: _Place) -> Fastening:
         cut_out, state = place.cut_out, _state(place)
@@ -139,3 +144,7 @@ def _state(place: _Place) -> str:
 
 def _in_a_row(judged: Judged) -> Judged:
     return judged._replace(fastenings=[each._replace(in_a_row=each.state in BAD) for each in judged.fastenings])
+
+
+def _glimpses(places: List[_Place]) -> List[Glimpse]:
+    return [place.glimpse for place in places if place.is_in_view and place.sleeper.is_seen][: _LOOK_AHEAD + 1]

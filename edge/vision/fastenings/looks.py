@@ -17,6 +17,7 @@ _MOST_KINDS, _REMEMBERED, _WELL_KNOWN, _LEARNING_RATE = 3, 48, 20, 0.06
 _NO_LIKENESS, _SOME_LIKENESS, _LEAST_OF_A_KIND, _CLEAR_KIND = 0.22, 0.32, 0.52, 0.6
 # These are ratios to what is usual for the kind.
 _BARE, _WHOLE, _CLUTTERED, _ROUGH, _DARK = 0.55, 0.85, 1.7, 2.0, 0.3
+_BARE_KIND, _PLAINLY_ALIKE = 0.5, 0.75
 _GLARE = 245
 _TAPER = np.outer(*[np.hanning(SIZE + 2)[1:-1]] * 2).astype(np.float32)
 _CORE = np.flatnonzero(_TAPER > 0.4)
@@ -64,14 +65,14 @@ class Kind:
 
     def _take_stock(self) -> None:
         self._weighted = (self._shape * _TAPER[..., None]).ravel()
-        self._norm = float(np.sqrt(self._weighted.dot(self._shape.ravel())))
+        self.detail = float(np.sqrt(self._weighted.dot(self._shape.ravel())))
         self._busy = _CORE[self._shape[..., 0].ravel()[_CORE].argsort()[len(_CORE) // 2 :]]
         near_edges = cv2.dilate(self._strength, np.ones((3, 3), np.uint8)) * (1 + 4 * _TAPER) + (1 - self._is_ground)
         self._quiet = near_edges.ravel().argsort()[: SIZE * SIZE // 4]
 
     def compare(self, glimpse: Glimpse) -> Comparison:
         powers = _shifted(glimpse.power).dot(_TAPER.ravel())
-        matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers) * self._norm + 1e-9)
+        matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers) * self.detail + 1e-9)
         row, column = divmod(int(matches.argmax()), 2 * SLACK + 1)
         box = (slice(row, row + SIZE), slice(column, column + SIZE)) if matches.max() > _NO_LIKENESS else _UNSHIFTED
         strength = glimpse.strength[box].ravel()
@@ -165,14 +166,15 @@ class Judge:
             verdicts.append((state, 1 - share / 2))
         return verdicts[0] if verdicts else (HIDDEN, 0.0)
 
-    def learn_kind(self, strangers: Sequence[Glimpse], is_overdue: bool) -> bool:
-        """Learn a further kind if several of these are alike. Until it `is_overdue`, bare sleepers make no kind."""
-        kind = _kind_among(strangers)
-        if kind is None:
+    def learn_kind(self, glimpses: Sequence[Glimpse], is_overdue: bool, fitting: Optional[Glimpse] = None) -> bool:
+        """Learn a further kind if several of these are alike, and if `fitting` is plainly one of them.
+
+        Until it `is_overdue`, bare sleepers make no kind.
+        """
+        kind = _kind_among(glimpses)
+        if kind is None or (self._kinds and kind.detail < _BARE_KIND * self._kinds[0].detail and not is_overdue):
             return False
-        usual = kind.usual
-        is_fainter = bool(self._kinds) and usual.relief < _BARE * self._kinds[0].usual.relief
-        if is_fainter and usual.roughness < _ROUGH * usual.clutter and not is_overdue:
+        if fitting and kind.compare(fitting).likeness < _PLAINLY_ALIKE * kind.usual.likeness:
             return False
         self._kinds = [kind, *self._kinds[: _MOST_KINDS - 1]]
         return True
