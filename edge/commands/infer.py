@@ -18,6 +18,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser("edge-infer", description="Inspect photos, videos or a camera for track defects.")
     source_options.add_source_options(parser)
     options.add_model_options(parser, may_repeat=True)
+    parser.add_argument("--no-fasteners", action="store_true", help="leave the fastenings beside the rails uninspected")
     survey_options.add_position_options(parser)
     survey_options.add_survey_options(parser)
     group = network_options.add_network_options(parser, "the live view, and Prometheus metrics at /metrics")
@@ -36,6 +37,7 @@ def _settings(arguments: argparse.Namespace) -> InspectionSettings:
     settings = InspectionSettings(
         source=source,
         further_sources=further,
+        fasteners=not arguments.no_fasteners,
         model=options.model_settings(arguments),
         positions=survey_options.position_settings(arguments),
         survey=survey_options.survey_settings(arguments),

@@ -43,7 +43,7 @@ SETTINGS = {
     **dict.fromkeys(("camera-name", "camera-offset"), _PLAIN),
     **dict.fromkeys(("camera-size", "camera-fps", "camera-colour", "backend", "precision"), _PLAIN),
     "roi": Setting(split=lambda value: re.sub(r"\s*,\s*", ",", value).split()),
-    "jointed": Setting(is_switch=True),
+    **dict.fromkeys(("jointed", "no-fasteners"), Setting(is_switch=True)),
     "surveys": Setting(is_free_text=True, replaced_by=("out",)),
     **dict.fromkeys(("model", "positions", "line", "track", "centreline", "severity"), _TEXT),
     **dict.fromkeys(("clock-offset", "max-gap", "rail", "start-chainage", "direction", "view-length"), _PLAIN),

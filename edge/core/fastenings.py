@@ -15,7 +15,8 @@ SOUND, UNUSUAL, MISSING, HIDDEN = STATES = ("sound", "unusual", "missing", "hidd
 BAD = UNUSUAL, MISSING
 LEFT, RIGHT = SIDES = ("left", "right")  # of the rail, as the tiles show it
 IN_A_ROW = "in a row"  # the reason of a finding whose rail has another on the sleeper before or after it
-NO_GROUND, TOO_FEW = "no ground beside a rail", "too few seen to compare"  # why fasteners are not inspected
+# These say why fasteners are not inspected.
+NO_GROUND, TOO_FEW, TURNED_OFF = "no ground beside a rail", "too few seen to compare", "turned off"
 
 
 def class_of(name: str) -> str:
@@ -53,6 +54,10 @@ class Fastening(NamedTuple):
     def label(self) -> str:
         return self.named or class_of(self.state)
 
+    @property
+    def outcome(self) -> str:
+        return FINDING if self.state in BAD else HEALTHY if self.state == SOUND else UNUSABLE
+
     def to_json(self) -> Dict[str, Any]:
         return {
             "source": self.frame.source,
@@ -63,7 +68,7 @@ class Fastening(NamedTuple):
             "state": self.state,
             "label": self.label,
             "confidence": round(self.confidence, 4),
-            "outcome": FINDING if self.state in BAD else HEALTHY if self.state == SOUND else UNUSABLE,
+            "outcome": self.outcome,
             "in_a_row": self.in_a_row,
         }
 
@@ -72,7 +77,7 @@ class FastenerReport(NamedTuple):
     """This is what the fastener task has to say after one frame."""
 
     fastenings: Tuple[Fastening, ...] = ()  # those that were judged just now
-    not_inspected: Optional[str] = NO_GROUND  # why none can be judged at present
+    not_inspected: Optional[str] = TURNED_OFF  # why none can be judged at present
     index: int = -1  # of this frame, as a FrameKey counts
     oldest_index: Optional[int] = None  # of the first frame that a later fastening may name
     may_be_named: bool = False  # otherwise only the next few frames' reports may name this one

@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
+from edge.core.fastenings import FASTENERS, FastenerReport
 from edge.core.fix import Geotag
 from edge.core.frame import MAIN_STREAM, Frame
 from edge.core.texture import Texture
@@ -39,6 +40,7 @@ class Result(NamedTuple):
     other_tasks: Tuple[TaskVerdict, ...] = ()
     geotag: Geotag = Geotag()
     stream: str = MAIN_STREAM
+    fasteners: FastenerReport = FastenerReport()
 
     def to_json(self) -> Dict[str, Any]:
         """Returns the line that `edge-infer --json` writes."""
@@ -61,6 +63,8 @@ class Result(NamedTuple):
             "tiles": [tile.to_json() for tile in verdict.tiles],
             "defects": [defect.to_json() for defect in verdict.defects or ()],
             "not_looked_for": list(verdict.not_looked_for),
+            FASTENERS: [each.to_json() for each in self.fasteners.fastenings],
+            "fasteners_not_inspected": self.fasteners.not_inspected,
         }
         if self.stream != MAIN_STREAM:
             line["camera"] = self.stream

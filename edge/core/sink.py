@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Sequence
 from edge.core.records import Finding
 
 if TYPE_CHECKING:
+    from edge.core.fastenings import FastenerReport
     from edge.core.result import Result
 
 
@@ -25,6 +26,9 @@ class Sink:
         """Takes the results that became ready together."""
         for result in results:
             self.add(result)
+
+    def fastenings_left(self, stream: str, report: "FastenerReport") -> None:
+        """Takes the fastenings that were still to be judged when a live camera was stopped."""
 
     def finding_saved(self, finding: Finding) -> None:
         """Takes a new finding once it is on the disk. It may still grow as more frames show it."""

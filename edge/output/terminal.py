@@ -11,6 +11,7 @@ import sys
 import time
 from typing import Counter, Dict, Iterator, Sequence, Tuple
 
+from edge.core.fastenings import BAD, FASTENERS, TOO_FEW, FastenerReport
 from edge.core.frame import MAIN_STREAM, Frame
 from edge.core.records import Finding
 from edge.core.result import Result
@@ -64,6 +65,7 @@ class TextSink(_StdoutSink):
         self._dropped = self._judged = self._placed = 0
         self._previous: Dict[Tuple[str, str], Tuple[str, str, str]] = {}  # by stream and task
         self._start = self._status_at = time.monotonic()
+        self._has_ground = False
         self._is_terminal = sys.stderr.isatty()
 
     def add(self, result: Result) -> None:
@@ -74,7 +76,18 @@ class TextSink(_StdoutSink):
         self._note(result, "", result.verdict)
         for other in result.other_tasks:
             self._note(result, other.task, other.verdict)
+        if result.fasteners.fastenings:
+            self.fastenings_left(result.stream, result.fasteners)
+        self._has_ground |= result.fasteners.not_inspected == TOO_FEW
         self._show_status()
+
+    def fastenings_left(self, stream: str, report: FastenerReport) -> None:
+        for each in report.fastenings:
+            self._counts[FASTENERS, each.outcome, each.label if each.state in BAD else each.state] += 1
+            if each.state in BAD and not self._keeps_survey:
+                clear_status_line()
+                origin = f"{each.frame.source}, frame {each.frame.number}, {each.side} of the rail"
+                print(printable(f"{FINDING:<9}  {each.label} {each.confidence:.0%}  {origin}"))
 
     def _note(self, result: Result, task: str, verdict: Verdict) -> None:
         frame, detail = (
@@ -111,6 +124,8 @@ class TextSink(_StdoutSink):
             rows.append(("dropped, never seen", self._dropped))
         if 0 < self._placed < self._judged:
             rows.append(("without a position", self._judged - self._placed))
+        if self._has_ground and not any(task == FASTENERS for task, _, _ in self._counts):
+            print(f"Fasteners were not inspected: {TOO_FEW}.")
         print(f"\n{table(rows)}\n{self._speed()}")
 
     def _speed(self) -> str:

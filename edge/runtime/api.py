@@ -64,6 +64,7 @@ def survey(
     precision: Optional[str] = None,
     backend: Optional[str] = None,
     jointed: bool = False,
+    fasteners: bool = True,
     rois: Sequence[Region] = (),
     frames: Optional[int] = None,
     positions: Optional[PathName] = None,
@@ -103,6 +104,7 @@ def survey(
     settings = InspectionSettings(
         source=source,
         further_sources=further,
+        fasteners=bool(fasteners),
         model=ModelSettings(bundle, precision, backend, further_bundles, jointed=bool(jointed)),
         positions=PositionSettings(
             _text(positions), None if start_time is None else read_start_time(start_time), clock_offset, max_gap

@@ -1,6 +1,7 @@
 """This module puts an inspection together from its settings, and runs it."""
 
 import contextlib
+import functools
 import logging
 import threading
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import TYPE_CHECKING, Iterator, NamedTuple, Optional, Sequence
 from edge.core.sink import Sink
 from edge.inspector import Inspector
 from edge.runtime.bundle_tasks import open_bundles
+from edge.runtime.fasteners import FastenerTask, open_namer
 from edge.runtime.inspection import Inspection
 from edge.runtime.settings import InspectionSettings
 from edge.runtime.stream import Stream, open_streams
 from edge.runtime.task import Task
 from edge.survey.settings import SurveySettings
+from engines.errors import UsageError
 
 if TYPE_CHECKING:
     from edge.survey.sink import SurveySink
@@ -41,21 +44,29 @@ def run_inspection(
     with contextlib.ExitStack() as opened:
         all_sinks = [opened.enter_context(contextlib.closing(sink)) for sink in sinks]
         streams = open_streams(settings.sources, settings.positions, opened)
-        inspector, of_bundles = open_bundles(settings.model, opened)
+        namer, other_models = open_namer(settings.model, opened)
+        if namer and not settings.fasteners:
+            raise UsageError("--model names a bundle for fastenings, which --no-fasteners leaves unused. Drop one")
+        inspector, of_bundles = open_bundles(other_models, opened)
         tasks = [*of_bundles, *tasks]
         log.info("%s", inspector.describe())
         for task in of_bundles:
             log.info("Task %s: %s", task.name, task.inspector.describe())
+        if namer:
+            log.info("Task fasteners: %s", namer.describe())
         if settings.source.demo:
             log.info("This rail is rendered, not photographed. It says nothing about accuracy.")
-        survey = _survey_sink(settings.survey, streams, inspector, of_bundles) if settings.survey else None
+        survey = _survey_sink(settings.survey, streams, inspector, of_bundles, namer) if settings.survey else None
         # The survey is closed before the watching sinks, so that the broker gets what it saves last.
         watching = opened.enter_context(contextlib.ExitStack())
         if survey:
             opened.callback(survey.close)
         for sink in _watching_sinks(settings, inspector, survey.folder if survey else None, stop):
             all_sinks.append(watching.enter_context(contextlib.closing(sink)))
-        inspection = Inspection(streams, inspector, [*all_sinks, survey] if survey else all_sinks, tasks, stop)
+        fasteners = functools.partial(_fastener_task, namer) if settings.fasteners else None
+        inspection = Inspection(
+            streams, inspector, [*all_sinks, survey] if survey else all_sinks, tasks, stop, fasteners
+        )
         if survey is None:
             log.info("Nothing is saved. To keep a survey, give --out SURVEY.")
         else:
@@ -67,8 +78,16 @@ def run_inspection(
     return InspectionOutcome(inspection.reached_the_end, inspection.failed, folder)
 
 
+def _fastener_task(namer: Optional[Inspector], stream: Stream) -> FastenerTask:
+    return FastenerTask(namer, stream.resumption.counted_to if stream.resumption else None)
+
+
 def _survey_sink(
-    settings: SurveySettings, streams: Sequence[Stream], inspector: Inspector, tasks: Sequence[Task]
+    settings: SurveySettings,
+    streams: Sequence[Stream],
+    inspector: Inspector,
+    tasks: Sequence[Task],
+    namer: Optional[Inspector],
 ) -> "SurveySink":
     from edge.survey.inputs import StreamInput, SurveyInput, TaskInput
     from edge.survey.mark import MAIN_TASK
@@ -80,7 +99,7 @@ def _survey_sink(
     bundles = [TaskInput(name, each.bundle.manifest, each.heat_map) for name, each in inspectors.items()]
     return SurveySink(
         settings._replace(rail=rails.pop() if len(rails) == 1 else None),
-        SurveyInput(cameras, bundles, inspector.jointed),
+        SurveyInput(cameras, bundles, inspector.jointed, namer.bundle.manifest if namer else None),
     )
 
 

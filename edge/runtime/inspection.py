@@ -3,12 +3,13 @@
 import contextlib
 import logging
 import threading
-from typing import Dict, Optional, Sequence, Tuple
+from typing import Callable, Dict, Optional, Sequence, Tuple
 
 from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.sink import Sink
 from edge.inspector import Inspector
+from edge.runtime.fasteners import FastenerTask
 from edge.runtime.merging import Batches, Following, as_they_come, in_turn
 from edge.runtime.pipeline import Pipeline
 from edge.runtime.stream import Stream
@@ -24,6 +25,7 @@ class Inspection:
 
     `inspector` judges the rails, or whole pictures, and `tasks` judge further regions. It borrows all that it is given,
     and leaves closing to the caller. Setting `stop`, from any thread, ends it after the frames already taken.
+    `fasteners` makes each stream's fastener task.
     """
 
     def __init__(
@@ -33,9 +35,12 @@ class Inspection:
         sinks: Sequence[Sink],
         tasks: Sequence[Task] = (),
         stop: Optional[threading.Event] = None,
+        fasteners: Optional[Callable[[Stream], FastenerTask]] = None,
     ) -> None:
         self._streams, self._inspector, self._sinks, self._tasks = streams, inspector, sinks, tasks
         self._stop = stop or threading.Event()
+        self._new_fastener_task = fasteners
+        self._fastener_tasks: Dict[str, FastenerTask] = {}  # of each stream
         self._is_live = streams[0].is_live
         self._latest_errors: Dict[str, Tuple[str, Optional[str]]] = {}  # of each stream
         self.reached_the_end = False  # a camera's end is whenever it is stopped
@@ -63,6 +68,10 @@ class Inspection:
                         watchdog.frame_judged()
                 for sink in self._sinks:
                     sink.add_all(results)
+        for name, task in self._fastener_tasks.items() if self._is_live else ():
+            left = task.finish()
+            for sink in self._sinks:
+                sink.fastenings_left(name, left)
         self.reached_the_end = self._is_live or all(pipeline.complete for pipeline in pipelines)
         was_limited = any(stream.was_limited for stream in self._streams)
         # Last to first, so that the others still hear of the findings that a survey saves as it finishes.
@@ -70,7 +79,7 @@ class Inspection:
             sink.finish(complete=self.reached_the_end and not was_limited)
 
     def _merged(self, pipelines: Sequence[Pipeline]) -> Batches:
-        streams = list(map(_located, self._streams, pipelines))
+        streams = list(map(self._results, self._streams, pipelines))
         try:
             if len(streams) == 1:
                 yield from streams[0]
@@ -78,6 +87,13 @@ class Inspection:
                 yield from as_they_come(streams, self._stop.set) if self._is_live else in_turn(streams)
         finally:
             self._stop.set()
+
+    def _results(self, stream: Stream, pipeline: Pipeline) -> Batches:
+        batches = _located(stream, pipeline)
+        if self._new_fastener_task is None:
+            return batches
+        task = self._fastener_tasks[stream.name] = self._new_fastener_task(stream)
+        return task.following(batches, None if stream.is_live else lambda: pipeline.complete and not stream.was_limited)
 
     def announce(self, finding: Finding) -> None:
         """Tells every sink of a finding that has been saved."""

@@ -103,6 +103,7 @@ class InspectionSettings(NamedTuple):
     views: ViewSettings = ViewSettings()
     broker: Optional[BrokerSettings] = None
     further_sources: Sequence[SourceSettings] = ()  # with these, every source needs a name
+    fasteners: bool = True
 
     @property
     def sources(self) -> List[SourceSettings]:

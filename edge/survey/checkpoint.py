@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Tuple
 
+from edge.core.fastenings import Bookmark
 from edge.survey.chainage import ChainageCounter, PictureCount, ScaleFit
 from edge.survey.distance import DistanceCounter
 from edge.survey.evidence import CellKey
@@ -59,6 +60,7 @@ class StreamCheckpoint(NamedTuple):
     open_cells: FrozenSet[CellKey]
     task_cells: Mapping[str, FrozenSet[CellKey]] = {}  # those of each further task
     named: Tuple[NamedPlace, ...] = ()  # the latest outlined findings, whose classes hold if more of them is seen
+    counted_to: Tuple[Tuple[int, Bookmark], ...] = ()  # each rail, with its last fastening that is saved
 
     @classmethod
     def from_json(cls, data: Dict[str, Any]) -> "StreamCheckpoint":
@@ -68,6 +70,7 @@ class StreamCheckpoint(NamedTuple):
             open_cells=_cells_from_json(data["open_cells"]),
             task_cells={task: _cells_from_json(cells) for task, cells in data.get("task_cells", {}).items()},
             named=tuple(map(NamedPlace.from_json, data.get("named", ()))),
+            counted_to=tuple((rail, from_named(Bookmark, each)) for rail, each in data.get("counted_to", ())),
         )
 
     def to_json(self) -> Dict[str, Any]:
@@ -77,6 +80,7 @@ class StreamCheckpoint(NamedTuple):
             "open_cells": _cells_to_json(self.open_cells),
             "task_cells": {task: _cells_to_json(cells) for task, cells in self.task_cells.items()},
             "named": to_named(self.named),
+            "counted_to": to_named(self.counted_to),
         }
 
     @property

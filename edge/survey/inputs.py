@@ -45,6 +45,7 @@ class SurveyInput(NamedTuple):
     streams: Sequence[StreamInput]
     tasks: Sequence[TaskInput]
     jointed: bool = False
+    fastening_bundle: Optional[Manifest] = None
 
     @property
     def is_live(self) -> bool:

@@ -8,18 +8,20 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from edge.core.chainage import FORMS, KM_METRES, ChainageForm
 from edge.core.classes import class_key
+from edge.core.fastenings import FASTENERS
 from edge.core.frame import MAIN_STREAM
 from edge.core.records import NOT_INSPECTED, Finding, Stretch
 from edge.core.text import storable
 from edge.core.verdict import LOW_CONFIDENCE
 from edge.input.position.locator import iso_time
 from edge.survey import schema
+from edge.survey.fastener_rules import raised_in_a_row
 from edge.survey.mark import FINDING, GAP, MAIN_TASK, UNCERTAIN, FramePosition, Mark
 from edge.survey.pictures import is_stored
 from edge.survey.progress import meta_of_stream
 from edge.survey.reviews import REJECTED, REVIEWED_SEVERITY, Review, review_of
 from edge.survey.severity import NO_ALARM, Rule, rule_for_review
-from edge.survey.stored_tasks import StoredTask, stored_tasks
+from edge.survey.stored_tasks import StoredTask, stored_fastener_task, stored_tasks
 from edge.survey.whole_frame import whole_frame_of
 from edge.vision.scale import ESTIMATED, GIVEN, MEASURED
 
@@ -83,6 +85,8 @@ class RecordReader:
 
     def _task_of(self, mark: Mark) -> StoredTask:
         """A task with no bundle of its own goes by the first task's model and rules."""
+        if mark.task == FASTENERS:
+            return stored_fastener_task(self.meta)
         return self.tasks.get(mark.task) or self.tasks[MAIN_TASK]._replace(name=mark.task)
 
     def all_marks(self) -> List[StoredMark]:
@@ -155,7 +159,7 @@ class RecordReader:
         models = rules.get(mark.label, Rule(NO_ALARM))
         rule = (rule_for_review(review.label, rules, models.at_size(mark)) if review.label else models).at_size(mark)
         chosen = review.label and self.meta.get(REVIEWED_SEVERITY, {}).get(class_key(review.label))
-        return Rule(chosen, rule.code) if chosen else rule
+        return raised_in_a_row(Rule(chosen, rule.code) if chosen else rule, mark)
 
     def _first_value(self, query: str, *values: Any) -> Any:
         rows = self._database.execute(query, values).fetchmany(1)

@@ -3,12 +3,14 @@
 import time
 from typing import Dict, Mapping, Optional, Sequence
 
+from edge.core.fastenings import FastenerReport
 from edge.core.fix import Geotag
 from edge.core.result import Result
 from edge.core.verdict import UNUSABLE
 from edge.survey.batch import Batch
 from edge.survey.checkpoint import StreamCheckpoint, StreamState
 from edge.survey.evidence import EvidenceGrid
+from edge.survey.fastening_marks import FasteningMarks
 from edge.survey.gaps import GapFinder
 from edge.survey.mark import FramePosition
 from edge.survey.progress import Progress
@@ -35,10 +37,12 @@ class MarkMaker:
         samples_kept: int,
         checkpoint: Optional[StreamCheckpoint],
         tasks: Sequence[TaskMarks] = (),
+        is_live: bool = False,
     ) -> None:
         self._evidence = EvidenceGrid(rules, checkpoint.named if checkpoint else ())
         self._gaps, self._sampler = GapFinder(), Sampler(samples_kept)
-        self._replaying, self._tasks = checkpoint, tasks
+        self._replaying, self._tasks, self._is_live = checkpoint, tasks, is_live
+        self.fastenings = FasteningMarks(dict(checkpoint.counted_to) if checkpoint else None)
 
     def add(self, result: Result, state: StreamState, batch: Batch) -> None:
         frame, position = result.frame, state.position
@@ -55,6 +59,7 @@ class MarkMaker:
         for task in self._tasks:
             only = self._replaying.task_cells.get(task.name, frozenset()) if self._replaying else None
             batch.add_marks(task.add(result, state.reading, position, state, only))
+        self.fastenings.add(result, state, batch)
         if not self._replaying:
             batch.add_marks(self._sampler.consider(result, position))
         # After an error, the next frame may be long in coming.
@@ -72,14 +77,18 @@ class MarkMaker:
             batch.add_marks(task.finish(will_resume))
 
     def checkpoint(self, state: StreamState) -> Optional[StreamCheckpoint]:
+        counted_to = tuple(self.fastenings.counted_to.items())
         if self._replaying or not state.path:  # until the replay is over, the old checkpoint still holds
-            return self._replaying
+            return self._replaying and self._replaying._replace(counted_to=counted_to)
         cells, defects = self._evidence.unsettled(), self._evidence.defects
         of_tasks = {task.name: task.unsettled() for task in self._tasks}
         origins = [origin for each in (cells, *of_tasks.values()) for origin in each.values()]
+        origins += [] if self._is_live else self.fastenings.origins()
         earliest = min([state, *origins, *defects.origins()], key=lambda each: each.position.order)
         task_cells = {name: frozenset(each) for name, each in of_tasks.items()}
-        return StreamCheckpoint(earliest, state.position, frozenset(cells), task_cells, tuple(defects.named))
+        return StreamCheckpoint(
+            earliest, state.position, frozenset(cells), task_cells, tuple(defects.named), counted_to
+        )
 
 
 class Recorder:
@@ -108,6 +117,9 @@ class Recorder:
             self._add(result._replace(frame=result.frame._replace(time_s=fix.time), geotag=Geotag(fix)))
         if not result.geotag.lost_way:
             self._add(result)
+
+    def add_fastenings(self, report: FastenerReport) -> None:
+        self._marks.fastenings.save(report, self._batch)
 
     def add_to_trail(self, position: FramePosition) -> None:
         self._batch.trail.append(position)

@@ -17,8 +17,11 @@ _REMEDY = "Choose another --out."
 class Resumption:
     """Tells a stream what it may skip. `state` is that of the first frame which it has to give again."""
 
-    def __init__(self, state: StreamState, sources: Iterable[Source]) -> None:
-        self.state = state
+    def __init__(self, checkpoint: StreamCheckpoint, sources: Iterable[Source]) -> None:
+        state = self.state = checkpoint.state
+        # The fastenings up to these will pass again, and are not to be counted twice.
+        start = state.position.order[:2]
+        self.counted_to = {rail: each for rail, each in checkpoint.counted_to if (each.source, each.number) >= start}
         self._finished = {source.path for source in sources if source.id < state.position.source}
 
     def is_finished(self, path: str) -> bool:

@@ -68,18 +68,23 @@ class Rule(NamedTuple):
 
 
 def rules_for(
-    classes: Sequence[TrackClass], path: Optional[str], alarm: Optional[float] = None, jointed: bool = False
+    classes: Sequence[TrackClass],
+    path: Optional[str],
+    alarm: Optional[float] = None,
+    jointed: bool = False,
+    is_further: bool = False,
 ) -> Dict[str, Rule]:
     """Returns a rule for every class that is not healthy: the row of the table at `path`, or else its default.
 
     `alarm` is the threshold from a bundle's alarm budget, which replaces the presets' thresholds for defects.
     On `jointed` track a joint raises no alarm, whatever the table says.
+    For a task that `is_further`, the table's other classes are no mistake.
     """
     defaults = {name: _default_rule(name, role, alarm) for name, role in classes if role != HEALTHY}
     chosen = _read(path, {**_presets(), **{class_key(n): rule for n, rule in defaults.items()}}) if path else {}
     known = {usual_name(name) for name in (*_presets(), *(each.name for each in classes))}
-    unused = [key for key in chosen if usual_name(key) not in known]
-    if unused:
+    unused = [key for key in chosen if usual_name(key) not in known and "fastener" not in key]
+    if unused and not is_further:
         log.warning("%s lists classes that the model does not have: %s.", path, ", ".join(sorted(unused)))
     unknown = [n for n, role in classes if role == DEFECT and not (_look_up(chosen, n) or _preset_for_defect(n))]
     if unknown:

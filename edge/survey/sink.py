@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence
 
 from edge.core.chainage import KM_METRES
+from edge.core.fastenings import FASTENERS, FastenerReport
 from edge.core.frame import UNREAD_REASONS
 from edge.core.records import Finding
 from edge.core.result import Result
@@ -20,6 +21,7 @@ from edge.input.centreline.line import read_centreline
 from edge.survey.chainage import ChainageReference
 from edge.survey.checkpoint import StreamCheckpoint, to_named
 from edge.survey.database import SurveyError
+from edge.survey.fastener_rules import fastener_task
 from edge.survey.folder import NumberReservation, create_survey, is_free
 from edge.survey.inputs import SurveyInput
 from edge.survey.mark import MAIN_TASK, SAMPLE, Mark
@@ -54,6 +56,7 @@ class SurveySink(Sink):
             rules_for(task.manifest.classes, settings.severity, task.manifest.thresholds.alarm, made_from.jointed)
             for task in made_from.tasks
         ]
+        self._fastener_task = fastener_task(made_from.fastening_bundle, settings.severity)
         self._reference = _chainage_reference(settings)
         self._on_saved: Callable[[Finding], None] = lambda finding: None
         self._recorders: Dict[str, Recorder] = {}  # by a stream's name
@@ -89,6 +92,10 @@ class SurveySink(Sink):
                 self._recorders[result.stream].add(result)
             for recorder in self._recorders.values() if len(self._recorders) > 1 else ():
                 recorder.save_if_due()
+
+    def fastenings_left(self, stream: str, report: FastenerReport) -> None:
+        if stream in self._recorders and self._may_save:
+            self._recorders[stream].add_fastenings(report)
 
     def finish(self, complete: bool) -> None:
         if self._may_save:
@@ -136,6 +143,10 @@ class SurveySink(Sink):
             del wanted["severity"]
             for task, stored in zip(wanted["tasks"] or (), store.meta.get("tasks") or ()):
                 task["severity"] = stored["severity"]
+        if FASTENERS not in store.meta:  # formats 1 and 2 had no fastener task
+            del wanted[FASTENERS]
+        elif not self._settings.severity:
+            wanted[FASTENERS]["severity"] = store.meta[FASTENERS]["severity"]
         check_same_settings(store, wanted, self._input.is_live)
         checkpoints = {
             name: StreamCheckpoint.from_json(each) for name, each in store.meta.get("checkpoints", {}).items()
@@ -148,7 +159,7 @@ class SurveySink(Sink):
             if stream.stored_paths is not None:
                 check_same_files(stream.stored_paths, sources, checkpoint)
                 if checkpoint:
-                    resumptions[stream.name] = Resumption(checkpoint.state, sources)
+                    resumptions[stream.name] = Resumption(checkpoint, sources)
         tables = [task["severity"] for task in (store.meta, *(store.meta.get("tasks") or ()))]
         self._rules = [{name: Rule.from_json(rule) for name, rule in table.items()} for table in tables]
         self.failed = store.has_gap(UNREAD_REASONS)
@@ -171,7 +182,7 @@ class SurveySink(Sink):
                 raise SurveyError(f"{name} has changed since the survey was cut short. Choose another --out.")
 
     def _start_recording(self, store: Store, checkpoints: Dict[str, StreamCheckpoint]) -> None:
-        settings, (streams, tasks, _), is_live = self._settings, self._input, self._input.is_live
+        settings, streams, is_live = self._settings, self._input.streams, self._input.is_live
         writer = self._opened.enter_context(contextlib.closing(BackgroundWriter(store, self._on_saved)))
         progress, stored = Progress((stream.name for stream in streams), store.meta), store.sources()
         unused = itertools.count(1 + max((source.id for source in stored), default=0))
@@ -181,14 +192,14 @@ class SurveySink(Sink):
             state = checkpoint.state if checkpoint else None
             if checkpoint and is_live:
                 state = state_to_go_on_from(checkpoint, meta_of_stream(store.meta, stream.name)["counts"])
-            further = [TaskMarks(task.name, rules) for task, rules in zip(tasks[1:], self._rules[1:])]
+            further = [TaskMarks(task.name, rules) for task, rules in zip(self._input.tasks[1:], self._rules[1:])]
             recorder = self._recorders[stream.name] = Recorder(
                 stream.name,
                 SourceNumbers(stream.name, stored, unused, is_live),
                 progress,
                 writer,
                 StreamTracker(self._reference, settings, stream, vehicle, state),
-                MarkMaker(self._rules[0], store.count(SAMPLE), None if is_live else checkpoint, further),
+                MarkMaker(self._rules[0], store.count(SAMPLE), None if is_live else checkpoint, further, is_live),
                 StripCutter(settings.strip_mm),
             )
             if state and is_live:  # the gap begins here
@@ -210,6 +221,7 @@ class SurveySink(Sink):
             "jointed": self._input.jointed,
             "severity": tables[0],
             "tasks": tasks or None,
+            FASTENERS: self._fastener_task,
             "names": {key: storable(getattr(settings, key) or "") for key in ("line", "track", "rail")},
             "options": {
                 **options,

@@ -3,7 +3,9 @@
 from typing import Any, Dict, NamedTuple, Tuple
 
 from edge.core.classes import TrackClass
+from edge.core.fastenings import FASTENERS
 from edge.core.tiling import RAIL, WHOLE
+from edge.survey.fastener_rules import fastener_task
 from edge.survey.mark import MAIN_TASK
 from edge.survey.severity import NO_ALARM, Rule
 
@@ -23,6 +25,11 @@ def stored_tasks(meta: Dict[str, Any]) -> Dict[str, StoredTask]:
     region = WHOLE if meta["tile_from_rail_m"] is None else RAIL
     first = _task({**meta, "name": region, "region": region})
     return {MAIN_TASK: first, **{each["name"]: _task(each) for each in meta.get("tasks") or ()}}
+
+
+def stored_fastener_task(meta: Dict[str, Any]) -> StoredTask:
+    """It is apart from the others, since it counts fastenings and covers no length of track."""
+    return _task(meta.get(FASTENERS) or fastener_task())
 
 
 def _task(stored: Dict[str, Any]) -> StoredTask:

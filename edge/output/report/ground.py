@@ -63,7 +63,10 @@ class Ground:
 
     def saw(self, spot: complex, rail: str, margin_m: float, label: str) -> bool:
         """Tells whether that rail was inspected there for the class `label`, and for `margin_m` to both sides."""
-        task = (_task_that_looks_for(self._survey, label) or self._survey.tasks[0]).task
+        looking = _task_that_looks_for(self._survey, label)
+        if not looking and "fastener" in label.casefold() and not self._survey.fastenings:
+            return False
+        task = (looking or self._survey.tasks[0]).task
         rails = [(camera, spans) for camera, name, spans in self._inspected[task] if same_rail(rail, name)]
         return bool(rails) and all(self._ways[camera].saw(spot, spans, margin_m, label) for camera, spans in rails)
 

@@ -36,7 +36,7 @@ def summary_text(summary: Summary) -> str:
     lines = [printable(", ".join([f"Survey {summary['survey']}", *names]) + f": {summary['state']}.")]
     lines += [_ADVICE[summary["state"]]] if summary["state"] in _ADVICE else []
     lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary), *_task_lines(summary)]
-    lines += [printable(f"Looked for: {', '.join(summary['looked_for'])}.")]
+    lines += [printable(f"Looked for: {', '.join(summary['looked_for'])}."), _fasteners_line(summary["fasteners"])]
     lines += [*map(printable, _notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
     if summary["fps"] and summary["view_m"]:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
@@ -61,6 +61,12 @@ def _task_lines(summary: Summary) -> Iterator[str]:
     for task in summary["tasks"] if len(summary["tasks"]) > 1 else ():
         lengths = "" if task["coverage"]["inspected_m"] is None else f": {_three_lengths(task['coverage'])}"
         yield printable(f"Task {task['task']} looked at {REGION_NAMES[task['region']]} with {task['model']}{lengths}.")
+
+
+def _fasteners_line(counts: Dict[str, Any]) -> str:
+    if not counts["inspected"]:
+        return "Fasteners were not inspected."
+    return "Fasteners: {seen} seen, of which {unusual} unusual or missing, and {hidden} more hidden.".format(**counts)
 
 
 def _three_lengths(coverage: Dict[str, Any]) -> str:
