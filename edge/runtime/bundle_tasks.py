@@ -22,6 +22,8 @@ class RailTask(Task):
     def regions(self, result: Result) -> View:
         manifest, picture = self.inspector.bundle.manifest, result.frame.picture
         assert picture is not None
+        if manifest.input.is_strip:  # it cuts the rail at its own scale, whatever the tiles are
+            return result.view
         return retiled(result.view, manifest.tiling, self.inspector.narrowest, picture.size)
 
 

@@ -65,7 +65,9 @@ def aligned(route: Route, leading: Route, ahead_m: float) -> Alignment:
     own = sign * own[order] + 4 * _HAIR_M * np.arange(len(order))
     shifts = np.maximum.accumulate(common[order]) - own
     # What was judged on both sides of a leap keeps its length.
-    before = np.flatnonzero(np.diff(shifts) > (_MOST_STRETCH - 1) * np.diff(own) + _SLACK_M)
+    breaks = np.cumsum([True, *np.logical_not(route.is_measured)])[indexes[order]]
+    most_m = np.where(np.diff(breaks), 0.0, (_MOST_STRETCH - 1) * np.diff(own) + _SLACK_M)
+    before = np.flatnonzero(np.diff(shifts) > most_m)
     leaps = (own[before] + own[before + 1]) / 2
     own = np.concatenate([own, leaps, leaps + _HAIR_M])
     shifts = np.concatenate([shifts, shifts[before], shifts[before + 1]])

@@ -9,6 +9,7 @@ from edge.input.camera.live import CAMERA_LOST
 from edge.survey.alignment import Alignment, aligned
 from edge.survey.gaps import gap_between
 from edge.survey.mark import FramePosition, Mark
+from edge.survey.odometer import UNCONFIRMED
 from edge.survey.record_reader import RecordReader
 from edge.survey.route import Passage, Route
 from edge.survey.tally import Tally, side_by_side
@@ -94,15 +95,20 @@ def beyond_each_camera(reader: RecordReader, cameras: Sequence[CameraAccount]) -
             reached = own.max() if camera.has_lengths else min(each.shared_metres.min() for each in running)
             if theirs.max() - reached >= LEAST_M:
                 indexes = sorted((np.abs(theirs - reached).argmin(), theirs.argmax()))
-                end = camera.route.frames[own.argmax()] if len(own) else None
-                was_lost = any(mark.reason == CAMERA_LOST and end in (mark.first, mark.last) for _, mark in camera.rows)
                 first, last = (furthest.route.frames[index] for index in indexes)
-                mark = gap_between(first, last, CAMERA_LOST if was_lost else NOT_FILMED)
+                mark = gap_between(first, last, _why_beyond(camera, way))
                 name = f"gap-{'before' if way < 0 else 'after'}-{1 + reader.camera_names.index(camera.name)}"
                 stretch = reader.of_camera(furthest.name).stretch(name, mark, float(theirs.max() - reached), None)
                 rails = [rail for rail, _ in camera.tally.rails]
                 rail = rails[0] if len(rails) == 1 else "both" if len(rails) == 2 else "all"
                 yield stretch._replace(camera=camera.name, rail=rail), mark
+
+
+def _why_beyond(camera: CameraAccount, way: int) -> str:
+    lost = [frame for _, mark in camera.rows if mark.reason == CAMERA_LOST for frame in (mark.first, mark.last)]
+    if camera.has_lengths:
+        return CAMERA_LOST if camera.route.frames[(way * camera.shared_metres).argmax()] in lost else NOT_FILMED
+    return CAMERA_LOST if lost else UNCONFIRMED if camera.trail else NOT_FILMED
 
 
 def chainage_apart_m(cameras: Sequence[CameraAccount]) -> float:

@@ -54,6 +54,10 @@ class TaskMarks:
         """Returns each cell that is still open, with its origin."""
         return self._evidence.unsettled()
 
+    def origins(self) -> List[Any]:
+        """Returns the origin of each cell and each outlined mark that is still open."""
+        return [*self.unsettled().values(), *self._evidence.defects.origins()]
+
     def _off_the_rail(self, result: Result, own: TaskVerdict, position: FramePosition) -> List[Mark]:
         """With no rail there is no motion to go by, so the same class in neighbouring frames is one finding."""
         picture, previous = result.frame.picture, self._previous

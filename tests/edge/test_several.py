@@ -10,13 +10,20 @@ import pytest
 
 import railedge
 from edge.commands import infer
+from edge.core.fix import Fix, Geotag
+from edge.core.frame import Frame
+from edge.core.tiling import Tiling
+from edge.core.view import Rail, View
 from edge.survey.alignment import aligned
 from edge.survey.mark import FramePosition
 from edge.survey.route import Route
 from edge.survey.tally import INSPECTED, Claim, count_claims
+from edge.vision.retiling import retiled
+from engines.patch import Patch
+from engines.picture import Picture
 from tests.edge.test_camera import camera, read_until  # noqa: F401
 from tests.edge.test_stored import unpacked
-from tests.edge.track import METRES_PER_DEGREE, damage, metres, report, survey, tops, view, write_run
+from tests.edge.track import HEIGHT, METRES_PER_DEGREE, damage, metres, report, survey, tops, view, write_run
 from tests.helpers import fetch, finish, json_lines, run, start, wait_until
 
 LEFT, RIGHT, STEP = "...D............", "...........D....", 200
@@ -120,6 +127,19 @@ def test_a_further_bundle_reports_what_it_sees_where_no_rail_is_judged(video, bu
     assert found == [("whole", 5), ("whole", 15), ("whole", 25)] and all(each.picture for each in made.findings)
 
 
+@pytest.mark.parametrize("rail_share", [0.3, 0.5, 1.0])
+def test_a_further_bundle_gets_tiles_of_its_own_scale_all_along_the_rail(rail_share):
+    size, line = (1280, 720), ((600.0, 0.0), (600.0, 720.0))
+    tiles = tuple(Patch.centred((600, 80 + 80 * n), (0, 1), 160, 160) for n in range(8))
+    first = View((Rail(0, tiles, tuple(n / 2 for n in range(8)), line, 80.0),), along_rail=True, tiles_long=4.5)
+    own = retiled(first._replace(tiler_state=object()), Tiling("rail", 96, rail_share), 32, size)
+    (rail,), side = own.rails, 80 / rail_share
+    assert own.tiles_long * side == pytest.approx(720) and max(np.diff(rail.starts)) <= 0.501
+    for start_, tile in zip(rail.starts, rail.tiles):
+        assert (*tile.centre, tile.breadth, tile.length) == pytest.approx((600, (start_ + 0.5) * side, side, side))
+    assert (rail.starts[0], rail.starts[-1] + 1) == pytest.approx((0, own.tiles_long))
+
+
 def test_a_lost_camera_is_a_gap_for_its_rail_while_the_other_goes_on(camera, films, tmp_path):  # noqa: F811
     camera.state = "unplugged"
     settings = f"camera = {films['left']}\nrail = left\ncamera-name = near\ncamera = {camera.url}\nrail = right\n"
@@ -140,6 +160,34 @@ def test_a_lost_camera_is_a_gap_for_its_rail_while_the_other_goes_on(camera, fil
     made = railedge.open_survey(folder)
     assert {(each.camera, each.rail) for each in made.stretches if each.reason == "camera lost"} == {("far", "right")}
     assert "hunter2" not in done.stderr + json.dumps(made.meta)
+
+
+@pytest.mark.parametrize("has_positions", [True, False])
+@pytest.mark.parametrize("lost, back", [(0, 12), (8, 18), (15, 99)])
+def test_the_other_camera_measures_what_a_lost_one_missed(lost, back, has_positions, tmp_path, monkeypatch):
+    """The cameras and the receiver are scripted, so that a busy machine drops nothing."""
+
+    def frames(stream, *_):
+        for number, top in enumerate(ROWS):
+            if stream.name == "left" or not lost <= number < back:
+                yield Frame(stream.name, number, Picture(view(["." * len(LEFT)], top)), 0.0, time_s=number / 4)
+            elif number == lost:
+                yield Frame.unseen(stream.name, "it is unplugged", "camera lost", number, number / 4)
+
+    def locate(_, frame):
+        fix = Fix(None, 48 + metres(ROWS[frame.number]) / METRES_PER_DEGREE, 11.0)
+        return Geotag(fix if has_positions else None, 2e9 + frame.time_s)
+
+    monkeypatch.setattr("edge.runtime.stream.Stream._open", frames)
+    monkeypatch.setattr("edge.input.position.locator.Locator.locate", locate)
+    cameras = [railedge.Camera("scripted", name, name) for name in ("left", "right")]
+    made = railedge.survey(camera=cameras, out=tmp_path / "s", view_length=metres(HEIGHT))
+    left, right = made.coverage.rails
+    unseen_m = metres(ROWS[min(back, len(ROWS) - 1)] - ROWS[max(lost - 1, 0)])
+    assert left.not_inspected_m < 0.05 and made.coverage.track_m == pytest.approx(metres(ROWS[-1]), abs=0.3)
+    assert unseen_m - metres(HEIGHT) - 0.1 <= right.not_inspected_m <= unseen_m + 0.1  # its last view reaches ahead
+    gaps = [each for each in made.stretches if each.kind == "not inspected" and each.length_m != 0]
+    assert {(each.rail, each.reason) for each in gaps} == {("right", "camera lost")}
 
 
 def test_a_survey_of_two_cameras_goes_on_after_a_kill(films, tmp_path):
