@@ -82,7 +82,7 @@ class MarkMaker:
             return self._replaying and self._replaying._replace(counted_to=counted_to)
         cells, defects = self._evidence.unsettled(), self._evidence.defects
         of_tasks = {task.name: task.unsettled() for task in self._tasks}
-        origins = [origin for each in (cells, *of_tasks.values()) for origin in each.values()]
+        origins = [*cells.values(), *(origin for task in self._tasks for origin in task.origins())]
         origins += [] if self._is_live else self.fastenings.origins()
         earliest = min([state, *origins, *defects.origins()], key=lambda each: each.position.order)
         task_cells = {name: frozenset(each) for name, each in of_tasks.items()}
