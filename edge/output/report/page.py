@@ -15,7 +15,6 @@ from edge.output.report.illustration import Illustration, close_up, heat_map, su
 from edge.output.report.notes import notes_beside_findings
 from edge.output.report.wording import filmed, in_the_recording, map_link, origin, size_text, urgency
 from edge.output.web.pages import render
-from edge.survey.looked_for import left_out
 from edge.survey.reader import Survey
 from edge.survey.route import frame_key
 from edge.survey.severity import SEVERITIES
@@ -103,7 +102,6 @@ def _stretches(survey: Survey, axis: ChartAxis) -> Iterator[Dict[str, Any]]:
             "span": axis.span(mark, row.length_m) if is_drawn and axis.can_draw(mark.first) else None,
             "way": [frame.point for frame in (mark.first, *between, mark.last) if is_drawn and frame.point],
             "origin": origin(survey, row.camera, row.task),
-            "left_out": f"not looked for: {', '.join(left_out(mark))}" if left_out(mark) else None,
             "place": ends[0] if ends[0] == ends[1] else " to ".join(ends),
             "ends": [_position(row.latitude, row.longitude), _position(row.end_latitude, row.end_longitude)],
             "seconds": (row.end_time_s or 0) - (row.time_s or 0) if mark.first.source == mark.last.source else None,
