@@ -105,6 +105,11 @@ def test_a_photo_and_a_survey_without_the_task_say_that_fasteners_were_not_inspe
     assert not any("fastener" in row["class"] for row in findings)
 
 
+def test_a_camera_that_is_stopped_keeps_the_fastenings_that_were_still_to_be_judged(film, tmp_path):
+    run("edge-infer", "--camera", film[0], "--out", tmp_path / "survey", "--frames", len(film[1]) - 12)
+    assert "missing" in [each.state for each in Survey(tmp_path / "survey").fastenings]
+
+
 @pytest.mark.parametrize("seed", range(len(KINDS)))
 def test_it_learns_any_kind_and_the_kind_that_follows(seed):
     faults = {**FAULTS, (4, "right"): SHADED, (25, "left"): REMOVED, (25, "right"): REMOVED}

@@ -16,7 +16,7 @@ _FEWEST = 5  # fastenings that are alike make a kind
 _MOST_KINDS, _REMEMBERED, _WELL_KNOWN, _LEARNING_RATE = 3, 48, 20, 0.06
 _NO_LIKENESS, _SOME_LIKENESS, _LEAST_OF_A_KIND, _CLEAR_KIND = 0.22, 0.32, 0.52, 0.6
 # These are ratios to what is usual for the kind.
-_BARE, _WHOLE, _CLUTTERED, _ROUGH, _DARK = 0.55, 0.85, 1.7, 2.0, 0.3
+_BARE, _WHOLE, _CLUTTERED, _ROUGH, _DARK = 0.55, 0.85, 1.7, 2.0, 0.35
 _BARE_KIND, _PLAINLY_ALIKE = 0.5, 0.75
 _GLARE = 245
 _TAPER = np.outer(*[np.hanning(SIZE + 2)[1:-1]] * 2).astype(np.float32)
@@ -49,6 +49,7 @@ class Comparison(NamedTuple):
     relief: float  # the strength of the edges where the fastening has its own
     clutter: float  # and around it, where the sleeper is smooth
     roughness: float  # and even in the smoother parts of its middle
+    detail: float  # how much shape it has in all
     level: float
     box: _Box
 
@@ -75,10 +76,11 @@ class Kind:
         matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers) * self.detail + 1e-9)
         row, column = divmod(int(matches.argmax()), 2 * SLACK + 1)
         box = (slice(row, row + SIZE), slice(column, column + SIZE)) if matches.max() > _NO_LIKENESS else _UNSHIFTED
+        detail = float(np.sqrt(powers[row * (2 * SLACK + 1) + column])) + 1e-6
         strength = glimpse.strength[box].ravel()
         shares = (self._busy, 0.5), (self._quiet, 0.5), (_CORE, 0.25)
         relief, clutter, roughness = (float(np.sort(strength[at])[int(share * len(at))]) for at, share in shares)
-        return Comparison(float(matches.max()), relief, clutter, roughness, glimpse.level + 1, box)
+        return Comparison(float(matches.max()), relief, clutter, roughness, detail, glimpse.level + 1, box)
 
     def learn(self, glimpse: Glimpse, comparison: Comparison) -> None:
         self._count += 1
@@ -100,14 +102,16 @@ class Kind:
 
     def state_of(self, seen: Comparison) -> str:
         usual = self.usual
-        relief, roughness = seen.relief / usual.relief, seen.roughness / usual.roughness
+        relief, clutter, roughness, detail = (own / other for own, other in zip(seen[1:5], usual[1:5]))
         # The fainter its edges, the more alike it has to be.
-        least = self.least_likeness * float(np.interp(relief, (0.75, 1.0), (1.0, 0.58)))
-        least = float(np.interp(max(relief, roughness), (0.4, 0.7), (max(0.8 * usual.likeness, 0.6), least)))
-        if seen.likeness >= least:
+        least = self.least_likeness
+        if clutter < _CLUTTERED:
+            least *= float(np.interp(min(relief, detail), (0.75, 1.0), (1.0, 0.58)))
+        faintness = min(max(relief, roughness), detail)
+        if seen.likeness >= np.interp(faintness, (0.4, 0.7), (max(0.8 * usual.likeness, 0.6), least)):
             return SOUND
         is_unlit = seen.level < _DARK * usual.level or seen.level > max(_GLARE, 1.1 * usual.level)
-        is_rough, clutter = seen.roughness > _ROUGH * usual.clutter, seen.clutter / usual.clutter
+        is_rough = seen.roughness > _ROUGH * usual.clutter
         is_buried = clutter > (_CLUTTERED if is_rough or relief > _BARE else 2 * _CLUTTERED)
         is_heap = is_rough and roughness > _WHOLE and seen.likeness < _NO_LIKENESS
         # Stones that lie on a fastening add to its edges, where damage takes some away.
@@ -116,7 +120,7 @@ class Kind:
         is_vague = usual.likeness < _CLEAR_KIND and max(relief, roughness) > _BARE
         if is_unlit or is_buried or is_heap or is_strewn or is_vague:
             return HIDDEN
-        return MISSING if relief < _BARE else UNUSUAL
+        return MISSING if min(relief, detail) < _BARE else UNUSUAL
 
 
 def _shifted(cells: np.ndarray) -> np.ndarray:
