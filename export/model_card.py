@@ -7,8 +7,6 @@ from edge.model.manifest import Manifest
 from training.framing import describe_tiling
 from training.heads.base import TrainedHead
 
-CARD_FILE = "MODEL_CARD.md"
-
 
 def model_card(manifest: Manifest, head: TrainedHead, notes: str) -> str:
     about, spec = manifest.about, manifest.input

@@ -18,7 +18,7 @@ from edge.commands.shell import DONE, run_command
 from edge.core.classes import with_roles
 from edge.input.demo import render_head
 from edge.model.backends import candidates, open_gated
-from edge.model.bundle import MANIFEST_FILE, Bundle
+from edge.model.bundle import CARD_FILE, MANIFEST_FILE, Bundle
 from edge.model.manifest import Manifest, Thresholds
 from edge.model.quality import QualityLimits
 from edge.model.strip.judge import StripJudge
@@ -32,7 +32,6 @@ from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.picture import Picture
 from engines.preprocess import normalise, resize
 from export.from_run import traced
-from export.model_card import CARD_FILE
 from export.tensorrt_rules import tensorrt_problems
 from training.finetune import round_to_int8
 from training.output import whole_folder

@@ -28,7 +28,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("data", nargs="+", metavar="DATA", help=data_options.DATA_HELP)
     options.add_output_options(parser, "run")
     parser.add_argument(
-        "--refit", type=Path, metavar="RUN", help="Keep this run's trunk and data, add DATA, and fit its forest again."
+        "--refit",
+        type=Path,
+        metavar="MODEL",
+        help="Keep this model's trunk and data, add DATA, and fit its forest again. "
+        "It is a run, the word `starter`, or a bundle that was adapted from the starter.",
+    )
+    parser.add_argument(
+        "--sound",
+        action="store_true",
+        help="DATA is footage of sound rail, with no labels. The starter learns not to report what it shows.",
     )
     parser.add_argument(
         "--seed", type=at_least(0), default=0, help="The same seed and data give the same run (default: 0)."
@@ -82,14 +91,23 @@ def _train(arguments: argparse.Namespace) -> int:
     if arguments.seed >= 2**32:
         raise argparse.ArgumentTypeError("--seed must be below 2**32")
     given = [name for name in _NOT_FOR_A_REFIT if getattr(arguments, name) not in (None, False)]
-    if arguments.refit and given:
+    if (arguments.refit or arguments.sound) and given:
         raise argparse.ArgumentTypeError(
-            f"--refit keeps the run's trunk, so it takes no --{given[0].replace('_', '-')}"
+            f"--{'refit' if arguments.refit else 'sound'} keeps the trunk, so it takes no --{given[0].replace('_', '-')}"
         )
     options.unwind_on_sigterm()
-    from training.jobs import write_run
+    from training.strip_refit import bundle_to_adapt, write_adapted
 
-    unreadable = write_run(_settings(arguments))
+    settings = _settings(arguments)
+    bundle = bundle_to_adapt(settings)
+    if arguments.sound and not bundle:
+        raise argparse.ArgumentTypeError("--sound adapts the starter, or a bundle that was made from it, and no run")
+    if bundle:
+        unreadable = write_adapted(settings, bundle)
+    else:
+        from training.jobs import write_run
+
+        unreadable = write_run(settings)
     if unreadable:
         log.error("The run is complete, but %d unreadable photos, named above, were left out.", unreadable)
     return FAILED if unreadable else DONE
@@ -101,6 +119,7 @@ def _settings(arguments: argparse.Namespace) -> TrainingSettings:
         out=arguments.out,
         overwrite=arguments.overwrite,
         refit=arguments.refit,
+        is_sound=arguments.sound,
         roles=dict(arguments.role),
         seed=arguments.seed,
         device=arguments.device,

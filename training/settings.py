@@ -28,7 +28,8 @@ class TrainingSettings:
     data: DataSettings
     out: Path
     overwrite: bool = False
-    refit: Path | None = None  # a run whose trunk and data are kept
+    refit: Path | None = None  # a run, or a strip bundle, whose trunk and data are kept
+    is_sound: bool = False  # the data is unlabelled footage of sound rail
     roles: Mapping[str, str] = field(default_factory=dict)
     seed: int = 0
     device: str = "auto"

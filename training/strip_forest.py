@@ -1,6 +1,6 @@
 """This module fits the forest of a strip bundle, from rows that the bundle keeps so that it can be fitted again."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import treelite
@@ -30,6 +30,14 @@ class ForestRows:
             "labels": self.labels.astype(np.int16),
             "origins": self.origins,
         }
+
+    def with_later(self, later: "ForestRows", most: int) -> "ForestRows":
+        """Add a user's rows. A picture that is given again replaces itself. Past `most`, the user's are thinned."""
+        kept = ~np.isin(self.origins, later.origins)
+        features, labels, origins = (np.concatenate([old[kept], new]) for old, new in zip(astuple(self), astuple(later)))
+        users = np.flatnonzero(origins)
+        chosen = np.union1d(np.flatnonzero(origins == 0), users[:: -(-len(users) // most)])
+        return ForestRows(features[chosen].astype(np.float16), labels[chosen], origins[chosen])
 
     def forest(self, seed: int) -> TrainedForest:
         forest = RandomForestClassifier(

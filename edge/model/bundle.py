@@ -20,6 +20,7 @@ STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST_FILE = "manifest.json"
 NOVELTY_FILE = "novelty.npz"
 REFERENCE_FILE = "reference.npz"
+CARD_FILE = "MODEL_CARD.md"
 MAX_UNPACKED_BYTES, MAX_TRUNK_BYTES, _MAX_MANIFEST_BYTES = 200_000_000, 2_000_000_000, 10_000_000
 
 _DAMAGE = (
@@ -57,9 +58,9 @@ class Bundle:
             for trunk in self.manifest.trunks.values():
                 self._check_hash(trunk, self._blocks(trunk))
             head = head_class(self.manifest.head)
-            self.head = head.load(self._arrays(head.file_name), self.manifest.features, self.manifest.vote)
-            self.novelty = Novelty.from_arrays(self._arrays(NOVELTY_FILE))
-            self.reference = Reference(**self._arrays(REFERENCE_FILE))
+            self.head = head.load(self.arrays(head.file_name), self.manifest.features, self.manifest.vote)
+            self.novelty = Novelty.from_arrays(self.arrays(NOVELTY_FILE))
+            self.reference = Reference(**self.arrays(REFERENCE_FILE))
             self._check_shapes()
         except NewerFormatError as error:
             raise BundleError(f"Cannot open the bundle {self.folder}: {error}. Upgrade railedge.") from error
@@ -102,7 +103,8 @@ class Bundle:
         self._check_hash(name, [content])
         return content
 
-    def _arrays(self, name: str) -> Dict[str, np.ndarray]:
+    def arrays(self, name: str) -> Dict[str, np.ndarray]:
+        """Read one of its archives, checked against its hash."""
         with np.load(io.BytesIO(self._read(name, MAX_UNPACKED_BYTES)), allow_pickle=False) as archive:
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 from edge.input.demo import render_tile
-from edge.model.judge import Judge
-from engines.base import Cut
 from engines.picture import Picture
 from tests.helpers import shared
 
@@ -63,14 +61,12 @@ def test_what_cannot_be_seen_is_unusable(inspector, frame, reason):
     assert inspector.inspect(frame)[:4] == ("unusable", None, 0, reason)
 
 
-def test_features_that_are_not_finite_are_unusable(inspector):
+def test_features_that_are_not_finite_are_unusable(inspector, monkeypatch):
     picture = Picture(SOUND)
     extraction = inspector.engine.extract(picture, [picture.whole])
     extraction.features[0, 3] = np.nan
-    assert (
-        Judge(inspector.bundle, inspector.head).tiles([Cut(picture, [picture.whole])], extraction)[0].outcome
-        == "unusable"
-    )
+    monkeypatch.setattr(inspector.engine, "extract_all", lambda cuts: extraction)
+    assert inspector.inspect(SOUND)[:4] == ("unusable", None, 0, "features not finite")
 
 
 def test_pictures_of_other_things_are_seldom_called_healthy(inspector):
