@@ -50,6 +50,7 @@ _CONFIDENCE = 0.5  # of the votes, that a mark is not healthy
 _QUALITY = QualityLimits(darkest=4.0, brightest=240.0, sharpness=0.02, structure=0.0)  # the trunk itself tells blur
 _CALIBRATION_STRIPS, _GATE_SHARE = 96, 5
 _REFERENCE_MARKS = "damage", "", "joint", "scratch", "dirt", "damage"
+REFERENCE_TILES = resize(render_head(_REFERENCE_MARKS), SIDE, SIDE * len(_REFERENCE_MARKS)).reshape(-1, SIDE, SIDE, 1)
 
 
 class _PieceByPiece(torch.nn.Module):
@@ -82,8 +83,7 @@ def _export(arguments: argparse.Namespace) -> int:
     rows = ForestRows(features.astype(np.float16), labels, np.zeros(len(labels), np.int64))
     card = arguments.card and arguments.card.read_bytes()
     with whole_folder(arguments.out, MANIFEST_FILE, overwrite=True) as folder:
-        reference = resize(render_head(_REFERENCE_MARKS), SIDE, SIDE * len(_REFERENCE_MARKS))
-        write_strip_bundle(folder, starter_manifest(), graphs, reference.reshape(-1, *INPUT.tile_shape), rows)
+        write_strip_bundle(folder, starter_manifest(), graphs, REFERENCE_TILES, rows)
         _check_precisions(Bundle(folder), examples, arguments.examples // _GATE_SHARE)
         if card:
             (folder / CARD_FILE).write_bytes(card)

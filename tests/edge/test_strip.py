@@ -1,151 +1,140 @@
-"""The picture of the rail that a survey keeps, and the whole frame of each finding."""
+"""The starter runs along a strip, and outlines, names and measures each mark."""
 
-import random
-import subprocess
-import sys
+import json
 
 import cv2
 import numpy as np
 import pytest
 
-from edge.core.frame import Frame
-from edge.core.result import Result
-from edge.core.verdict import Verdict
-from edge.survey import strip_file
-from edge.survey.mark import FramePosition
-from edge.survey.odometer import OdometerReading
-from edge.survey.reader import Survey
-from edge.survey.route import union
-from edge.survey.strip import Chunk, StripCutter
-from edge.survey.strip_file import STRIP, StripWriter, chunk_pixels, stored_chunks
-from edge.survey.whole_frame import frame_jpeg, place_in_frame
-from edge.vision.tiles import view_of_regions
+from edge.core.view import Rail
+from edge.input.demo import render_head, render_tile
+from edge.inspector import Inspector
+from edge.model.strip.stretch import stretches
+from engines.base import MAX_TILES, Cut
 from engines.patch import Patch
-from engines.picture import Picture, Rect, YuvColour
-from engines.resample import straightened
-from tests.edge.track import HEIGHT, WIDTH, rail, tops, view, write_run
+from engines.picture import Picture, Rect
 from tests.helpers import run
 
-RAIL = "..D...D..."
+SOUND = render_head([""] * 4, 40)
+PX_A_MM = 384 * 0.95 / 70
+ROWS, COLUMNS = np.ogrid[: len(SOUND), :384]
+SURFACE = {"damage", "scratch", "squat", "spalling", "shelling", "flaking", "crack"}
 
 
-@pytest.fixture(scope="module")
-def recorded(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("strip")
-    video = write_run(folder / "a.avi", [view([RAIL], top, top // 160 % 3 * 4) for top in tops(RAIL, 160)])
-    run("edge-infer", video, "--out", folder / "s")
-    return folder / "s"
+def darkened(inside, picture=SOUND):
+    return np.where(inside, picture // 12, picture).astype(np.uint8)
 
 
-def joined(survey):
-    chunks = sorted(stored_chunks(survey), key=lambda chunk: chunk.start)
-    return np.concatenate([chunk_pixels(survey, chunk.id)[:, :, 1] for chunk in chunks])
+def gap(mm, slant=0.0, row=800):
+    return darkened(np.abs(ROWS - row - slant * (COLUMNS - 192)) < mm * PX_A_MM / 2)
 
 
-def likeness(first, second):
-    return np.corrcoef([cv2.resize(each, (24, 240), interpolation=cv2.INTER_AREA).ravel() for each in (first, second)])[
-        0, 1
-    ]
+def pit(x, y, across_mm, along_mm):
+    return darkened(np.hypot((COLUMNS - x) / across_mm, (ROWS - y) / along_mm) < PX_A_MM / 2)
 
 
-def test_the_strip_is_the_rail_that_passed(recorded):
-    strip, truth = joined(recorded), rail(RAIL)[: tops(RAIL, 160)[-1] + HEIGHT]
-    margin = round(strip.shape[1] * 0.1)
-    along = [each[:, each.shape[1] // 4 : -each.shape[1] // 4] for each in (strip[:, margin:-margin], truth)]
-    assert likeness(*along) > 0.85 and 80 < strip.shape[1] < 110
+def shrunk(picture, head_px):
+    return cv2.resize(picture, None, fx=head_px / 365, fy=head_px / 365, interpolation=cv2.INTER_AREA)
 
 
-def test_a_finding_keeps_its_whole_frame_and_its_place_in_it(recorded):
-    findings = Survey(recorded).findings
-    assert len(findings) == 2
-    for finding in findings:
-        frame, place = (
-            cv2.imread(str(recorded / finding.whole_frame), 0),
-            place_in_frame(recorded / finding.whole_frame),
-        )
-        cut = straightened(Picture(frame), Patch(*np.multiply(place[:6], (WIDTH, HEIGHT) * 3)))
-        assert frame.shape == (HEIGHT, WIDTH)
-        assert likeness(cut.pixels, cv2.imread(str(recorded / finding.picture), 0)) > 0.98
+def judged(inspector, picture):
+    return inspector.inspect(picture, [(0, 0, picture.shape[1], len(picture))])
 
 
-@pytest.mark.parametrize("colour", [YuvColour(), YuvColour("bt709"), YuvColour("bt709", True)])
-@pytest.mark.parametrize("size", [(640, 360), (321, 181), (1920, 1080), (2563, 1443)])
-def test_a_whole_frame_keeps_its_colours(colour, size):
-    width, height = size
-    chroma = np.full(((height + 1) // 2, (width + 1) // 2, 2), (100, 170), np.uint8)
-    frame = Picture(np.full((height, width), 120, np.uint8), chroma, colour)
-    kept = cv2.imdecode(np.frombuffer(frame_jpeg(frame), np.uint8), cv2.IMREAD_COLOR)
-    error = kept[50, 50] - frame.bgr(frame.whole)[0, 0].astype(int)
-    # BT.709's luma is kept as it is, which makes a strong colour a little lighter or darker.
-    assert (
-        max(kept.shape) <= 1280 and np.ptp(error) <= 3 and abs(error.mean()) <= (8 if colour.matrix == "bt709" else 2)
-    )
+def test_sound_rail_has_no_defect(inspector):
+    verdict = inspector.inspect(SOUND)
+    assert (verdict.outcome, verdict.defects, verdict.not_looked_for) == ("healthy", (), ())
 
 
-def test_the_strip_can_be_thinned_or_left_out(recorded, tmp_path):
-    video = recorded.with_name("a.avi")
-    run("edge-infer", video, "--out", tmp_path / "thin", "--strip", 3)
-    run("edge-infer", video, "--out", tmp_path / "none", "--strip", "off")
-    assert np.divide(joined(recorded).shape, joined(tmp_path / "thin").shape) == pytest.approx(3, abs=0.1)
-    assert not (tmp_path / "none" / STRIP).exists() and len(Survey(tmp_path / "none").findings) == 2
-    assert "0.1 to 10" in run("edge-infer", video, "--out", tmp_path / "bad", "--strip", -1, code=2).stderr
+@pytest.mark.parametrize("seed", range(8))
+def test_a_mark_has_one_outline_with_its_size_and_place(inspector, seed):
+    random = np.random.RandomState(seed)
+    x, y, (across, along) = random.uniform(130, 250), random.uniform(150, 1400), random.uniform(12, 22, 2)
+    verdict = inspector.inspect(pit(x, y, across, along))
+    (defect,) = verdict.defects
+    assert defect.outcome == "finding" and defect.label == verdict.label
+    assert np.array(Patch.of(defect.rect).centre) == pytest.approx((x, y), abs=16)
+    assert (defect.width_mm, defect.length_mm) == pytest.approx((across, along), abs=7)
+    assert defect.offset_mm == pytest.approx((x - 192) / PX_A_MM, abs=3)
+    for tile in verdict.tiles:
+        distance = abs(tile.patch.centre[1] - y)
+        assert tile.outcome == "finding" or distance > 192
+        assert tile.outcome == "healthy" or distance < 192 + along * PX_A_MM
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_every_row_that_was_in_view_is_cut_once_however_the_camera_moves(seed):
-    chance, cutter, chunks, seen, top = random.Random(seed), StripCutter(1.0), [], set(), 20_000
-    rows = np.arange(40_000)
-    track = np.dstack([rows // 256, rows % 256, rows * 0]).astype(np.uint8).transpose(1, 0, 2).repeat(100, axis=1)
-    shown = view_of_regions([Rect(20, 0, 60, 240)], 0.95)
-    for number in range(60):
-        top += chance.choice([0, 7, 30, 90, 230, -20, -150])
-        result = Result(Frame("a", number, Picture(track[top : top + 240]), 0.0), Verdict.unusable(""), view=shown)
-        cutter.add(result, OdometerReading(1, top / 60), FramePosition(1, number, number / 30))
-        seen.update(range(top + 1, top + 239))
-        chunks += cutter.take_chunks() if chance.random() < 0.2 else []
-        if chance.random() < 0.1:
-            cutter.cut_the_rest()
-    cutter.cut_the_rest()
-    cut = []
-    for chunk in chunks + cutter.take_chunks():
-        pixels = np.concatenate(chunk.pieces)[:, 30].astype(int)
-        cut += (256 * pixels[:, 0] + pixels[:, 1]).tolist()
-        assert cut[-len(pixels) :] == list(range(round(60 * chunk.start), round(60 * chunk.end)))
-    assert len(cut) == len(set(cut)) and seen <= set(cut)
+def test_an_outline_turns_with_its_picture(inspector):
+    picture = pit(150, 500, 15, 20)
+    (upright,), (turned,) = (inspector.inspect(each).defects for each in (picture, picture.T))
+    x, y, width, height = upright.rect
+    assert turned.rect == pytest.approx((y, x, height, width), abs=2)
+    assert turned.length_mm == pytest.approx(upright.length_mm, abs=0.5)
 
 
-KILLED_ON_THE_WAY = """
-import os, sys, time, railedge
-
-class Killer(railedge.Sink):
-    def add(self, result):
-        time.sleep({16: 1.1, 30: 0.5}.get(result.frame.number, 0))  # so that a commit lies between the two
-        if result.frame.number == 30:
-            os.kill(os.getpid(), 9)
-
-railedge.survey(sys.argv[1], sys.argv[2], sinks=[Killer()])
-"""
+@pytest.mark.parametrize(
+    "picture, label", [(gap(5), "joint"), (gap(10), "joint"), (gap(6, 0.6), "fracture"), (gap(40), "fracture"), (gap(100), "fracture")]
+)
+def test_a_gap_alarms_and_only_a_clean_narrow_one_can_be_a_joint(inspector, picture, label):
+    verdict = inspector.inspect(picture)
+    assert (verdict.outcome, verdict.label) == ("finding", label)
+    assert any(each.label == label and each.rect.y < 800 < each.rect.y + each.rect.height for each in verdict.defects)
+    with Inspector(jointed=True) as jointed:
+        assert jointed.inspect(picture).outcome == ("healthy" if label == "joint" else "finding")
 
 
-def test_a_killed_survey_resumes_with_no_hole_in_its_strip(tmp_path):
-    video = write_run(tmp_path / "a.avi", [view([RAIL], top) for top in tops(RAIL, 64)])
-    assert subprocess.call([sys.executable, "-c", KILLED_ON_THE_WAY, str(video), str(tmp_path / "s")]) == -9
-    assert stored_chunks(tmp_path / "s")
-    assert "Resuming" in run("edge-infer", video, "--out", tmp_path / "s").stderr
-    chunks = stored_chunks(tmp_path / "s")
-    spans = union((chunk.start, chunk.end + 0.02) for chunk in chunks)
-    assert len({chunk.leg for chunk in chunks}) == len(spans) == 1
-    assert spans[0][1] - spans[0][0] == pytest.approx(len(RAIL), rel=0.1)
+def test_a_black_border_is_no_sure_gap(inspector):
+    assert inspector.inspect(darkened(ROWS < 16)).outcome != "finding"
 
 
-@pytest.mark.parametrize("fault", ["damaged file", "full disk"])
-def test_a_strip_that_cannot_be_kept_warns_once_and_stops_nothing(fault, tmp_path, monkeypatch, caplog):
-    if fault == "full disk":
-        monkeypatch.setattr(strip_file, "RESERVE_BYTES", 10**18)
-    else:
-        (tmp_path / STRIP).write_bytes(b"not a database" * 100)
-    writer = StripWriter(tmp_path)
-    for _ in range(2):
-        writer.save([Chunk(1, 0, 0.0, 1.0, [np.zeros((8, 8), np.uint8)], [FramePosition(1, 0)])])
-    writer.close()
-    assert caplog.text.count("is not being kept") == 1 and stored_chunks(tmp_path) == []
+def test_a_stone_on_the_head_is_an_anomaly(inspector):
+    picture, stone = SOUND.copy(), np.zeros_like(SOUND)
+    cv2.fillConvexPoly(stone, np.array([(90, 700), (200, 640), (310, 720), (280, 860), (130, 850)]), 1)
+    picture[stone > 0] = np.random.RandomState(0).normal(170, 25, stone.sum()).clip(0, 255)
+    assert [(each.label, each.outcome) for each in inspector.inspect(picture).defects] == [("anomaly", "finding")]
+
+
+def test_a_long_crack_is_one_defect(inspector):
+    wander = np.cumsum(np.random.RandomState(0).normal(0, 1.5, len(SOUND)))[:, None]
+    (crack,) = inspector.inspect(darkened(np.abs(COLUMNS - 190 - wander / 2) < 5)).defects
+    assert crack.label == "crack" and crack.length_mm > 250
+
+
+def test_a_narrow_rail_is_judged_for_what_it_can_show(inspector):
+    verdict = judged(inspector, shrunk(pit(190, 700, 18, 22), 55))
+    assert (verdict.outcome, verdict.not_looked_for) == ("finding", ())
+    sound, broken = (judged(inspector, shrunk(each, 20)) for each in (SOUND, gap(30)))
+    assert (sound.outcome, set(sound.not_looked_for)) == ("healthy", SURFACE)
+    assert (broken.outcome, broken.label) == ("finding", "fracture")
+    assert judged(inspector, shrunk(SOUND, 8)).reason == "rail too narrow"
+
+
+def test_the_json_lists_each_defect(tmp_path):
+    cv2.imwrite(str(tmp_path / "pit.png"), pit(190, 700, 18, 18))
+    line = json.loads(run("edge-infer", tmp_path / "pit.png", "--json").stdout)
+    (defect,) = line["defects"]
+    assert defect["x"] < 190 < defect["x"] + defect["width"] and defect["y"] < 700 < defect["y"] + defect["height"]
+    assert defect["label"] == line["label"] and len(defect["outline"]) >= 3
+
+
+def test_a_strip_does_not_depend_on_its_neighbours_in_a_batch(inspector):
+    cuts = [Cut(Picture(render_tile(mark, 1)), [Rect(0, 0, 384, 384)]) for mark in ("damage", "joint")]
+    cuts.insert(1, Cut(Picture(SOUND), [Rect(0, top, 384, 384) for top in (0, 384, 768)]))
+    cuts.append(cuts[0])
+    alone = np.concatenate([inspector.engine.extract(*cut).features for cut in cuts])
+    np.testing.assert_allclose(inspector.engine.extract_all(cuts).features, alone, atol=0.5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_pieces_lie_end_to_end_over_all_the_tiles(seed):
+    random = np.random.RandomState(seed)
+    angle, side, step = random.choice([0, random.uniform(0, 6.28)]), random.randint(20, 200), random.uniform(0.3, 0.5)
+    direction, starts = np.array([np.sin(angle), np.cos(angle)]), step * np.arange(random.randint(1, 90))
+    tiles = [Patch.centred(tuple(10_000 + direction * side * start), tuple(direction), side, side) for start in starts]
+    found = stretches(Rail(0, tuple(tiles), tuple(starts), width=0.95 * side), Rect(0, 0, 20_000, 20_000))
+    assert [tile for stretch in found for tile in stretch.tiles] == tiles
+    for stretch in found:
+        assert 1 <= len(stretch.pieces) <= MAX_TILES
+        for before, after in zip(stretch.pieces, stretch.pieces[1:]):
+            assert before.at(0.5, 1) == pytest.approx(after.at(0.5, 0), abs=1e-6)
+        for tile, (top, bottom) in zip(stretch.tiles, stretch.spans):
+            assert stretch.in_picture(0.5, top) == pytest.approx(tile.at(0.5, 0), abs=1.5)
+            assert stretch.in_picture(0.5, bottom) == pytest.approx(tile.at(0.5, 1), abs=1.5)
