@@ -3,7 +3,7 @@
 import threading
 import time
 from pathlib import Path
-from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple, Union
+from typing import List, NamedTuple, Optional, Sequence, Tuple, Union
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from edge.model.strip.judge import StripJudge
 from edge.vision.finder import CloseUp, RailFinder
 from edge.vision.tiler import Tiler
 from engines.picture import Picture, Rect
-from engines.preprocess import cut_tiles
 
 
 class Judgement(NamedTuple):
@@ -94,21 +93,13 @@ class Inspector:
         verdicts = iter(self._judge.verdicts(shown, extraction))
         seconds = extraction.preprocess_s, extraction.trunk_s, time.perf_counter() - start
         stages = StageTimes(0.0, 0.0, *(each / len(shown) for each in seconds))
-        tiles = self._tiles_of(shown, extraction.tiles)
+        tiles = self._judge.tiles(shown, extraction)
         return [
             self._unusable(picture, view)
             if view.problem
             else self._judged(picture, view, next(verdicts), stages, next(tiles))
             for picture, view in views
         ]
-
-    def _tiles_of(self, shown: Sequence[Tuple[Picture, View]], extracted: np.ndarray) -> Iterator[np.ndarray]:
-        """A trunk of strips has seen other pieces than the view's tiles, so for it they are cut here."""
-        spec, first = self.bundle.manifest.input, 0
-        for picture, view in shown:
-            patches = view.patches
-            yield cut_tiles(picture, patches, spec) if spec.is_strip else extracted[first : first + len(patches)]
-            first += len(patches)
 
     def _judged(
         self, picture: Optional[Picture], view: View, verdict: Verdict, stages: StageTimes, tiles: np.ndarray

@@ -1,22 +1,29 @@
 """This module carries out one export, from the settings to a bundle that has been opened and scored."""
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 from edge.core.terminal import table
 from edge.inspector import Inspector
-from edge.model.bundle import MANIFEST_FILE
+from edge.model.bundle import CARD_FILE, MANIFEST_FILE, Bundle
+from engines.errors import RailedgeError
 from export.acceptance import check_requirements, compare_with_old
 from export.from_own import model_from_own
 from export.from_run import model_from_run
-from export.model_card import CARD_FILE, model_card
+from export.model_card import model_card
 from export.reference_tiles import REFERENCE_TILES
 from export.settings import ExportSettings, OwnModel
 from export.write_bundle import write_bundle
 from training.output import whole_folder
+from training.strip_forest import ROWS_FILE
 
 
 def export_bundle(settings: ExportSettings) -> int:
     """Write the bundle and print its scores. Return the number of photos that could not be read."""
+    if isinstance(settings.source, Path) and (settings.source / ROWS_FILE).is_file():
+        _copy_adapted(settings.source, settings)
+        return 0
     with whole_folder(settings.out, MANIFEST_FILE, settings.overwrite) as folder:
         if isinstance(settings.source, OwnModel):
             model, unreadable = model_from_own(settings.source, settings.roles)
@@ -38,3 +45,14 @@ def export_bundle(settings: ExportSettings) -> int:
         print(f"The bundle holds up to {REFERENCE_TILES} of your photos, shrunk.")
     print(f"Wrote {description}.\nNext: edge-infer PATH --model {settings.out}")
     return unreadable
+
+
+def _copy_adapted(source: Path, settings: ExportSettings) -> None:
+    """An adapted starter is a bundle already. Copying it lets one script serve every kind of model."""
+    if settings.roles or settings.vote or settings.notes or settings.alarm_budget or settings.requirements:
+        raise RailedgeError(
+            f"{source} is an adapted starter, which takes no export options. Give --role to edge-train."
+        )
+    with whole_folder(settings.out, MANIFEST_FILE, settings.overwrite) as folder:
+        shutil.copytree(Bundle(source).folder, folder, dirs_exist_ok=True)
+    print(f"{source} is a bundle already, and is copied.\nNext: edge-infer PATH --model {settings.out}")

@@ -34,7 +34,9 @@ class ForestRows:
     def with_later(self, later: "ForestRows", most: int) -> "ForestRows":
         """Add a user's rows. A picture that is given again replaces itself. Past `most`, the user's are thinned."""
         kept = ~np.isin(self.origins, later.origins)
-        features, labels, origins = (np.concatenate([old[kept], new]) for old, new in zip(astuple(self), astuple(later)))
+        features, labels, origins = (
+            np.concatenate([old[kept], new]) for old, new in zip(astuple(self), astuple(later))
+        )
         users = np.flatnonzero(origins)
         chosen = np.union1d(np.flatnonzero(origins == 0), users[:: -(-len(users) // most)])
         return ForestRows(features[chosen].astype(np.float16), labels[chosen], origins[chosen])

@@ -73,7 +73,9 @@ class _Adaptation:
     def __init__(self, settings: TrainingSettings, old: Inspector) -> None:
         self._settings, self._old, self.unreadable, self._without_rail = settings, old, 0, 0
         self._learned, self._held_out = self._samples()
-        stored = Bundle(old.bundle.folder).manifest.classes  # an inspector gives a joint the role that it has on the track
+        stored = Bundle(
+            old.bundle.folder
+        ).manifest.classes  # an inspector gives a joint the role that it has on the track
         self._spelling = {class_key(name): name for name, _ in stored}
         for sample, _ in self._learned:
             for label in labels_of(sample):
@@ -89,7 +91,12 @@ class _Adaptation:
             return [(LabelledFile(path, path, HEALTHY), False) for path in _files(data.paths)], []
         sets = list(zip(data.paths, read_sets(data.paths, data.new_names)))
         learned, held_out = (
-            [(each, is_survey(root)) for root, splits in sets for key in keys for each in suited_to(tiling, splits.get(key, []))]
+            [
+                (each, is_survey(root))
+                for root, splits in sets
+                for key in keys
+                for each in suited_to(tiling, splits.get(key, []))
+            ]
             for keys in ((TRAIN, UNSPLIT), (VAL,))
         )
         return learned, held_out
@@ -126,13 +133,21 @@ class _Adaptation:
         for lesson in self._lessons(samples, max(step, 1), is_quiet=True):
             wanted = [lesson.label] if lesson.label else [box.label for box in lesson.boxes if box.label] or self._sound
             verdicts = [each.judge(lesson.picture, lesson.view).verdict for each in (self._old, new)]
-            counts[wanted[0]] = counts.get(wanted[0], 0) + np.array([1, *(self._is_right(each, wanted) for each in verdicts)])
+            counts[wanted[0]] = counts.get(wanted[0], 0) + np.array(
+                [1, *(self._is_right(each, wanted) for each in verdicts)]
+            )
         rows = [["class", "pictures", "right before", "right now"], *([name, *counts[name]] for name in sorted(counts))]
-        origin = "On the held-out pictures" if self._held_out else "On the pictures that it learned from, which flatter it"
+        origin = (
+            "On the held-out pictures" if self._held_out else "On the pictures that it learned from, which flatter it"
+        )
         return f"{origin}:\n{table(rows)}"
 
     def _is_right(self, verdict: Verdict, wanted: Sequence[str]) -> bool:
-        return verdict.outcome == HEALTHY if wanted[0] in self._sound else verdict.label in wanted and verdict.outcome in (FINDING, HEALTHY)
+        return (
+            verdict.outcome == HEALTHY
+            if wanted[0] in self._sound
+            else verdict.label in wanted and verdict.outcome in (FINDING, HEALTHY)
+        )
 
     def _frames(self, samples: Sequence[_Sample]) -> Iterator[tuple[Item, LabelledFile, bool]]:
         for sample, is_reviewed in samples:

@@ -84,7 +84,9 @@ class RowMaker:
             elif box.label and inside:
                 yield max(inside, key=lambda each: each.strength).row, box.label
         if self._unboxed_is_healthy:
-            yield from self._as_sound([each for each in places if not any(map(each.meets, lesson.boxes))], self._sound[0])
+            yield from self._as_sound(
+                [each for each in places if not any(map(each.meets, lesson.boxes))], self._sound[0]
+            )
 
     def _as_sound(self, places: list[_Place], label: str) -> Iterator[Row]:
         # Sound track has joints. Were they learned as healthy, a clean break would be healthy too.
@@ -95,7 +97,9 @@ class RowMaker:
         outputs = self._engine.features(self._varied(strip[:: flips[0], :: flips[1]], copy)[None, :, :, None])
 
         def place(row: np.ndarray, kind: int | None, columns: Sequence[float], rows: Sequence[float]) -> _Place:
-            along, across = ([each if flip > 0 else 1 - each for each in ends] for ends, flip in zip((rows, columns), flips))
+            along, across = (
+                [each if flip > 0 else 1 - each for each in ends] for ends, flip in zip((rows, columns), flips)
+            )
             corners = np.array([stretch.in_picture(x, y) for x in across for y in along]) / size
             return _Place(row, kind is not None, kind == GAP, *corners.min(axis=0), *corners.max(axis=0))
 

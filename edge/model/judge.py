@@ -1,7 +1,7 @@
 """This module turns a tile's features into its verdict, and the tiles' verdicts into their frame's."""
 
 import math
-from typing import List, Optional, Sequence, Tuple
+from typing import Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -50,8 +50,16 @@ class TileJudge:
     def verdicts(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> List[Verdict]:
         """Return a verdict for each view, given what was extracted from all their cuts."""
         cuts = [Cut(picture, view.patches) for picture, view in views]
-        tiles = iter(self._tiles(cuts, extraction))
+        tiles = iter(self._tile_verdicts(cuts, extraction))
         return [self._verdict([next(tiles) for _ in cut.regions]) for cut in cuts]
+
+    def tiles(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> Iterator[np.ndarray]:
+        """Yield the pixels of each view's tiles, as the trunk saw them."""
+        first = 0
+        for _, view in views:
+            count = len(view.patches)
+            yield extraction.tiles[first : first + count]
+            first += count
 
     def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
         """Return the tile, coloured where it speaks for `label`, or None if the trunk has no feature map."""
@@ -64,7 +72,7 @@ class TileJudge:
         self._heat_maps = self._heat_maps or HeatMaps(manifest, self._novelty)
         return overlaid(tile, self._heat_maps.heat(plain + inverted[:, ::-1, ::-1], label))
 
-    def _tiles(self, cuts: Sequence[Cut], extraction: Extraction) -> List[TileVerdict]:
+    def _tile_verdicts(self, cuts: Sequence[Cut], extraction: Extraction) -> List[TileVerdict]:
         """Return a verdict for each tile that was extracted from the cuts."""
         with np.errstate(invalid="ignore", over="ignore"):
             probabilities = temperature_scaled(self._head.predict(extraction.features), self._temperature).tolist()

@@ -71,7 +71,8 @@ def test_an_outline_turns_with_its_picture(inspector):
 
 
 @pytest.mark.parametrize(
-    "picture, label", [(gap(5), "joint"), (gap(10), "joint"), (gap(6, 0.6), "fracture"), (gap(40), "fracture"), (gap(100), "fracture")]
+    "picture, label",
+    [(gap(5), "joint"), (gap(10), "joint"), (gap(6, 0.6), "fracture"), (gap(40), "fracture"), (gap(100), "fracture")],
 )
 def test_a_gap_alarms_and_only_a_clean_narrow_one_can_be_a_joint(inspector, picture, label):
     verdict = inspector.inspect(picture)

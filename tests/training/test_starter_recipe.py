@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from edge.inspector import Inspector
-from export.starter import REFERENCE_TILES, starter_manifest, trunk_graphs
 from engines.onnx_runtime import OnnxRuntimeEngine
+from export.starter import REFERENCE_TILES, starter_manifest, trunk_graphs
 from tests.helpers import shared
 from training.starter import classes, real_strips
 from training.starter.batches import Batches
@@ -74,4 +74,6 @@ def test_the_trolley_is_labelled_in_its_training_frames_only():
         rows = list(csv.DictReader(file))
     assert {row["class"] for row in rows} <= {*classes.NAMES, "unsure"}
     frames = shared("data/trolley")
-    assert {row["file"] for row in rows} == {each.relative_to(frames).as_posix() for each in frames.glob("train/*/*.jpg")}
+    assert {row["file"] for row in rows} == {
+        each.relative_to(frames).as_posix() for each in frames.glob("train/*/*.jpg")
+    }

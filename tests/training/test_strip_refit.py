@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+import railedge
 from edge.input.demo import render_head
 from edge.inspector import Inspector
+from edge.survey.reviews import save_review
 from tests.helpers import run
 
 ROWS, COLUMNS = np.ogrid[:1152, :384]
@@ -54,13 +56,10 @@ def test_sound_footage_ends_its_false_alarms_and_no_true_one(adapted):
 
 
 def test_reviews_teach_a_new_class_and_can_be_exported(tmp_path):
-    from edge.survey.reader import Survey
-    from edge.survey.reviews import record_review
-
     photos = write(tmp_path / "photos", [rail(seed, "ring") for seed in range(8)])
     run("edge-infer", photos, "--out", tmp_path / "survey")
-    for finding in Survey(tmp_path / "survey").findings:
-        record_review(tmp_path / "survey", finding["id"], "relabelled", "stamp")
+    for finding in railedge.open_survey(tmp_path / "survey").findings:
+        save_review(tmp_path / "survey", ("finding", finding.id), "relabelled", "stamp")
     run("edge-train", tmp_path / "survey", "--refit", "starter", "--out", tmp_path / "run")
     run("edge-export", tmp_path / "run", "--out", tmp_path / "bundle")
     assert set(verdicts(tmp_path / "bundle", "ring")) == {("finding", "stamp")}

@@ -1,6 +1,6 @@
 """This module turns the maps of a picture's strips into its outlined defects, and into a verdict for each tile."""
 
-from typing import List, NamedTuple, Optional, Sequence, Tuple
+from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import cv2
 import numpy as np
@@ -59,19 +59,21 @@ class StripJudge:
 
     def verdicts(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> List[Verdict]:
         """Return a verdict for each view, given what was extracted from all their cuts."""
-        seen: List[List[_Seen]] = []
-        first = 0
-        for picture, view in views:
-            seen.append([])
-            for stretch in _stretches(picture, view):
-                own = slice(first, first + len(stretch.pieces))
-                seen[-1].append(self._look(stretch, extraction.features[own], extraction.tiles[own]))
-                first = own.stop
+        seen = [
+            [self._look(stretch, extraction.features[own], extraction.tiles[own]) for stretch, own in of_view]
+            for of_view in _extracted(views)
+        ]
         votes = iter(self._head.predict(np.concatenate([each.rows for of_view in seen for each in of_view])).tolist())
         return [
             self._verdict(of_view, [[next(votes) for _ in range(len(each.rows))] for each in of_view])
             for of_view in seen
         ]
+
+    def tiles(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> Iterator[np.ndarray]:
+        """Yield the pixels of each view's tiles, taken from the strips that the trunk saw."""
+        for of_view in _extracted(views):
+            parts = [_tiles_on(stretch, extraction.tiles[own]) for stretch, own in of_view]
+            yield parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
         """Return the tile, coloured where the trunk sees a mark."""
@@ -144,6 +146,27 @@ class StripJudge:
 
 def _stretches(picture: Picture, view: View) -> List[Stretch]:
     return [each for rail in view.rails for each in stretches(rail, picture.whole)]
+
+
+def _extracted(views: Sequence[Tuple[Picture, View]]) -> Iterator[List[Tuple[Stretch, slice]]]:
+    """Yield each view's stretches, with the place of their pieces among those of all the cuts."""
+    first = 0
+    for picture, view in views:
+        of_view = []
+        for stretch in _stretches(picture, view):
+            of_view.append((stretch, slice(first, first + len(stretch.pieces))))
+            first += len(stretch.pieces)
+        yield of_view
+
+
+def _tiles_on(stretch: Stretch, pieces: np.ndarray) -> np.ndarray:
+    if stretch.pieces == stretch.tiles:
+        return pieces
+    side = pieces.shape[1]
+    inset, rows = round(side * stretch.margin / (1 + 2 * stretch.margin)), round(side * stretch.length)
+    strip = cv2.resize(pieces.reshape(-1, side)[:, inset : side - inset], (side, rows))
+    tops = [min(round(top * rows), rows - side) for top, _ in stretch.spans]
+    return np.array([strip[top : top + side] for top in tops])[:, :, :, None]
 
 
 def _seriousness(name: Name) -> Tuple[int, float]:
