@@ -22,8 +22,8 @@ from edge.model.bundle import CARD_FILE, MANIFEST_FILE, Bundle
 from edge.model.manifest import Manifest, Thresholds
 from edge.model.quality import QualityLimits
 from edge.model.strip.judge import StripJudge
-from edge.model.strip.layout import CELL, FIRST_FEATURE
-from edge.model.strip.pooling import SHAPE_FEATURES
+from edge.model.strip_map.layout import CELL, FIRST_FEATURE
+from edge.model.strip_map.pooling import SHAPE_FEATURES
 from edge.model.votes import AVERAGE
 from edge.vision.tiles import view_of_regions
 from engines.base import FEATURES_NAME, INPUT_NAME

@@ -93,7 +93,7 @@ def _train(arguments: argparse.Namespace) -> int:
     given = [name for name in _NOT_FOR_A_REFIT if getattr(arguments, name) not in (None, False)]
     if (arguments.refit or arguments.sound) and given:
         raise argparse.ArgumentTypeError(
-            f"--{'refit' if arguments.refit else 'sound'} keeps the trunk, so it takes no --{given[0].replace('_', '-')}"
+            f"--refit and --sound keep the trunk, so they take no --{given[0].replace('_', '-')}"
         )
     options.unwind_on_sigterm()
     from training.strip_refit import bundle_to_adapt, write_adapted

@@ -10,7 +10,7 @@ import numpy as np
 from edge.model.backends import features_of_tiles
 from edge.model.bundle import MANIFEST_FILE, NOVELTY_FILE, REFERENCE_FILE, Reference
 from edge.model.manifest import Manifest
-from edge.model.strip.pooling import tile_rows
+from edge.model.strip_map.pooling import tile_rows
 from engines.onnx_runtime import OnnxRuntimeEngine
 from training.output import packed
 from training.strip_forest import ROWS_FILE, ForestRows

@@ -7,8 +7,8 @@ import treelite
 from sklearn.ensemble import RandomForestClassifier
 
 from edge.model.novelty import Novelty
-from edge.model.strip.layout import UNMARKED
-from edge.model.strip.pooling import SHAPE_FEATURES
+from edge.model.strip_map.layout import UNMARKED
+from edge.model.strip_map.pooling import SHAPE_FEATURES
 from training.heads.forest import TrainedForest
 
 ROWS_FILE = "rows.npz"

@@ -200,7 +200,7 @@ def _files(paths: Sequence[str]) -> Iterator[str]:
 def _card(manifest: Manifest, old: Bundle, scores: str) -> str:
     original = old.folder / CARD_FILE
     return (
-        f"# An adapted model\n\nIts forest was fitted again with {manifest.about['adapted_to']} more pictures, and it holds "
-        f"none of them. Its trunk is that of the model below, whose scores no longer apply.\n\n```text\n{scores}\n```\n\n"
-        + (original.read_text(encoding="utf-8") if original.is_file() else "")
+        f"# An adapted model\n\nIts forest was fitted again with {manifest.about['adapted_to']} more pictures. "
+        "It holds none of them. Its trunk is that of the model below, whose scores no longer apply.\n\n"
+        f"```text\n{scores}\n```\n\n" + (original.read_text(encoding="utf-8") if original.is_file() else "")
     )

@@ -8,9 +8,9 @@ import numpy as np
 
 from edge.core.view import View
 from edge.inspector import Inspector
-from edge.model.strip import pooling
-from edge.model.strip.layout import GAP
 from edge.model.strip.stretch import Stretch, stretches
+from edge.model.strip_map import pooling
+from edge.model.strip_map.layout import GAP
 from edge.tools.dataset.sample import Box
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.picture import Picture

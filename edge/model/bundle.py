@@ -13,7 +13,7 @@ import numpy as np
 from edge.model.heads import head_class
 from edge.model.manifest import Manifest, NewerFormatError
 from edge.model.novelty import Novelty
-from edge.model.strip.pooling import map_width, tile_rows
+from edge.model.strip_map.pooling import map_width, tile_rows
 from engines.errors import RailedgeError, brief
 
 STARTER = Path(__file__).parent.parent / "starter"

@@ -11,7 +11,7 @@ from edge.core.tiling import RAIL, WHOLE, Tiling
 from edge.model.heads import FOREST, HEAD_KINDS
 from edge.model.limits import MAX_INPUT_SIDE
 from edge.model.quality import QualityLimits
-from edge.model.strip.layout import CELL
+from edge.model.strip_map.layout import CELL
 from edge.model.votes import AVERAGE, VOTES
 from engines.preprocess import CHANNEL_ORDERS, InputSpec
 

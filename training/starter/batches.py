@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from edge.model.strip.layout import BAND, CELL, GAP, KINDS, SUBCELLS
+from edge.model.strip_map.layout import BAND, CELL, GAP, KINDS, SUBCELLS
 from training.starter.classes import HEALTHY, KIND_OF, SIDE, UNSURE
 from training.starter.examples import NOT_RAIL, Example, Examples
 

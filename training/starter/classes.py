@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.model.strip.layout import BAND, GAP, SPOT
+from edge.model.strip_map.layout import BAND, GAP, SPOT
 
 SIDE = 96  # the strip's breadth in pixels
 NAMES = (

@@ -5,7 +5,7 @@ import logging
 import torch
 from torch.nn import functional
 
-from edge.model.strip.layout import BLUR_CHANNEL, CELL, MARK_CHANNELS, NOT_RAIL_CHANNEL, SUBCELLS
+from edge.model.strip_map.layout import BLUR_CHANNEL, CELL, MARK_CHANNELS, NOT_RAIL_CHANNEL, SUBCELLS
 from training.starter.batches import Batch, Batches
 from training.starter.classes import HEALTHY, SIDE, UNSURE
 from training.starter.network import CLASS_CHANNELS, StripTrunk

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from edge.model.strip import pooling
-from edge.model.strip.pooling import SUBCELL
+from edge.model.strip_map import pooling
+from edge.model.strip_map.pooling import SUBCELL
 from training.starter.classes import HEALTHY, KIND_OF, SIDE, UNSURE
 from training.starter.examples import INPUT, NOT_RAIL, Examples
 

@@ -1,11 +1,11 @@
-"""This module defines the starter's trunk, which takes a strip of any length to the map in edge.model.strip.layout."""
+"""This module defines the starter's trunk, which takes a strip of any length to the map of edge.model.strip_map."""
 
 from typing import Any
 
 import torch
 from torch import nn
 
-from edge.model.strip.layout import FIRST_FEATURE, MARK_CHANNELS
+from edge.model.strip_map.layout import FIRST_FEATURE, MARK_CHANNELS
 from training.starter.classes import NAMES
 from training.starter.examples import INPUT
 from training.trunks import build_trunk

@@ -22,11 +22,11 @@ from edge.model.bundle import Bundle
 from edge.model.heads.base import Head
 from edge.model.heat import overlaid
 from edge.model.quality import BLUR, DARK, GLARE, NOT_FINITE
-from edge.model.strip import pooling
-from edge.model.strip.layout import BLUR_CHANNEL, CELL, FIRST_FEATURE, GAP, NOT_RAIL_CHANNEL
 from edge.model.strip.naming import Name, Namer
-from edge.model.strip.pooling import Blob
 from edge.model.strip.stretch import Stretch, stretches
+from edge.model.strip_map import pooling
+from edge.model.strip_map.layout import BLUR_CHANNEL, CELL, FIRST_FEATURE, GAP, NOT_RAIL_CHANNEL
+from edge.model.strip_map.pooling import Blob
 from engines.base import Cut, Engine, Extraction
 from engines.patch import Patch
 from engines.picture import Picture

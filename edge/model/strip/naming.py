@@ -6,8 +6,8 @@ from typing import Dict, NamedTuple, Optional, Sequence
 from edge.core.classes import ANOMALY, DEFECT, FRACTURE, HEALTHY, sound_class
 from edge.core.verdict import FINDING, UNCERTAIN
 from edge.model.manifest import Manifest
-from edge.model.strip.layout import BAND, GAP, SUBCELLS, UNMARKED
-from edge.model.strip.pooling import Blob
+from edge.model.strip_map.layout import BAND, GAP, SUBCELLS, UNMARKED
+from edge.model.strip_map.pooling import Blob
 
 _DOUBTFUL = 0.8  # of the confidence that a finding needs
 _NAMED = 0.35  # of a mark's votes, for one class; with fewer, no class fits

@@ -9,7 +9,7 @@ from typing import List, NamedTuple, Sequence, Tuple
 import cv2
 import numpy as np
 
-from edge.model.strip.layout import CELL, FIRST_FEATURE, KINDS, MARK_CHANNELS, SPOT, SUBCELLS, UNMARKED
+from edge.model.strip_map.layout import CELL, FIRST_FEATURE, KINDS, MARK_CHANNELS, SPOT, SUBCELLS, UNMARKED
 from engines.preprocess import InputSpec
 
 SHAPE_FEATURES = 5
