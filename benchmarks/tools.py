@@ -57,3 +57,7 @@ def training(bench: Bench) -> Iterator[Figure]:
         yield Figure("  edge-eval, s", timed("edge-eval", data, "--model", bundle).seconds)
         scored = json.loads(output_of(*command("edge-eval", data, "--split", "val", "--model", bundle, "--json")))
         yield Figure("  macro-F1 on val", scored["macro_f1"])
+        if "whole_pictures" in scored:
+            yield Figure("  macro-F1 on val's whole pictures", scored["whole_pictures"]["macro_f1"])
+            scored = json.loads(output_of(*command("edge-eval", data, "--split", "test", "--model", bundle, "--json")))
+            yield Figure("  macro-F1 on test's whole pictures", scored["whole_pictures"]["macro_f1"], at_least=0.85)

@@ -56,6 +56,7 @@ class Dataset:
         self._training = [sample for splits in self._sets for sample in splits[TRAIN]]
         self._previewed = self._training[:: max(1, len(self._training) // _PREVIEWED)]
         self._has_colour: dict[str, bool] = {}
+        self._sizes: dict[str, tuple[int, int]] = {}
         self.unreadable = 0
 
     def class_names(
@@ -93,6 +94,12 @@ class Dataset:
                 break
         return not any(self._has_colour.values())
 
+    def picture_sizes(self) -> list[tuple[int, int]]:
+        """Return the width and height of each previewed picture."""
+        for _ in self._decoded([sample for sample in self._previewed if sample.path not in self._sizes]):
+            pass
+        return list(self._sizes.values())
+
     def _decoded(self, samples: Sequence[LabelledFile]) -> Iterator[tuple[Picture, LabelledFile]]:
         for sample in samples:
             with contextlib.closing(self._frames(sample, grey=False)) as frames:
@@ -100,6 +107,7 @@ class Dataset:
             if picture:  # the others are named when all are read
                 pixels = picture.pixels[::8, ::8]
                 self._has_colour[sample.path] = pixels.ndim == 3 and np.ptp(pixels, axis=2).mean() > _GREY_SPREAD
+                self._sizes[sample.path] = picture.size
                 yield picture, sample
 
     def _frames(self, sample: LabelledFile, grey: bool) -> Generator[Frame, None, None]:

@@ -18,7 +18,7 @@ from training.architectures import ARCHITECTURES
 from training.augment import Augmenter
 from training.checkpoint import Checkpoint
 from training.out_of_distribution import ood_tile
-from training.photos import BATCH, Photos, batched
+from training.photos import Photos, batched
 from training.plan import TrainingPlan
 from training.process_group import ProcessGroup
 from training.trunks import Trunk
@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 _WEIGHT_DECAY, _WARM_UP_SHARE = 0.05, 0.15
 _HALVE_AFTER, _STOP_AFTER, _LEAST_RATE = 5, 10, 1e-7
 _HIDDEN_LAYER_L2 = 0.01
-_VALIDATION_TILES = 256
 _REWEIGHINGS = 12
+_LEAST_SETTLING, _MOST_SETTLING = 8, 30  # batches from which the final statistics are taken
 History = list[dict[str, float]]
 
 
@@ -65,6 +65,8 @@ class FineTuning:
     ) -> None:
         self._plan, self._group, self._train, recipe = plan, group, train, plan.recipe
         trunk.requires_grad_(not recipe.frozen)
+        if recipe.keeps_early_layers:
+            trunk.keep_early_layers()
         self._network = _Classifier(trunk, head).to(group.device).to(memory_format=torch.channels_last)
         self._distributed = group.wrap(self._network)
         learning = [each for each in self._network.parameters() if each.requires_grad]
@@ -72,7 +74,7 @@ class FineTuning:
         self._optimiser = torch.optim.AdamW(learning, plan.rate, weight_decay=decay, fused=True)
         self._augmenter = Augmenter(train, plan.input, recipe.augmentation)
         self._in_bfloat16 = group.has_bfloat16 and not ARCHITECTURES[plan.arch].is_mostly_depthwise
-        self._steps = math.ceil(train.epoch_size / BATCH)
+        self._steps = math.ceil(train.epoch_size / recipe.batch)
 
         labels, self.window_weights = np.array([(window.label, window.weight) for window in train.windows]).T
         sizes = np.bincount(labels.astype(int), self.window_weights)
@@ -102,7 +104,8 @@ class FineTuning:
         if plan.recipe.rounds_to_int8 and not plan.recipe.frozen:
             round_to_int8(self._network.trunk)
             # That moved every layer's statistics a little.
-            batches = (tiles for tiles, _ in self._batches(plan.epochs, min(self._steps, 30), BATCH))
+            steps = min(max(self._steps, _LEAST_SETTLING), _MOST_SETTLING)
+            batches = (tiles for tiles, _ in self._batches(plan.epochs, steps, plan.recipe.batch))
             torch.optim.swa_utils.update_bn(batches, self._network.trunk)
         self._network.eval()
         return history
@@ -133,7 +136,7 @@ class FineTuning:
         plan, total = self._plan, 0.0
         self._network.train().trunk.train(not plan.recipe.frozen)
         for step, (tiles, labels) in enumerate(
-            self._batches(len(history), self._steps, max(2, BATCH // self._group.size))
+            self._batches(len(history), self._steps, max(2, plan.recipe.batch // self._group.size))
         ):
             done = (len(history) + (step + 0.5) / self._steps) / plan.epochs
             rate = _halved(plan.rate, history) if plan.recipe.on_plateau else plan.rate * _one_cycle(done)
@@ -163,7 +166,8 @@ class FineTuning:
     @torch.no_grad()
     def _validate(self, held_out: Photos, epoch: int) -> dict[str, float]:
         self._network.eval()
-        chosen, device = np.arange(0, len(held_out), math.ceil(len(held_out) / _VALIDATION_TILES)), self._group.device
+        stride = math.ceil(len(held_out) / self._plan.recipe.watched_tiles)
+        chosen, device = np.arange(0, len(held_out), stride), self._group.device
         logits = torch.cat(
             [self._network(as_input(held_out.tiles(each), self._plan.input, device)) for each in batched(chosen)]
         )

@@ -20,6 +20,7 @@ from edge.tools.evaluation.text import score_table
 from engines.errors import RailedgeError
 from engines.preprocess import InputSpec
 from training.architectures import FOR_RAIL_TILES, FOR_WHOLE_PICTURES
+from training.budget import fitted_size, within_budget
 from training.checkpoint import Checkpoint
 from training.contact_sheet import CONTACT_SHEET, contact_sheet
 from training.dataset import Dataset, check_enough
@@ -82,7 +83,8 @@ class TrainingJob:
         tiling, roles = dataset.choose_tiling(), settings.roles
         classes = with_roles(dataset.class_names(tiling, roles=roles), roles)
         arch = settings.arch or (FOR_RAIL_TILES if tiling.mode == RAIL else FOR_WHOLE_PICTURES)
-        spec = input_spec(arch, settings.size, dataset.is_grey())
+        sizes = [(tiling.tile_pixels, tiling.tile_pixels)] if tiling.mode == RAIL else dataset.picture_sizes()
+        spec = input_spec(arch, settings.size or fitted_size(arch, settings.preset, sizes), dataset.is_grey())
         chosen = {key: getattr(settings, key) for key in ("epochs", "rate", "head", "vote", "frozen")}
         plan = TrainingPlan.of(arch, spec, settings.preset, settings.seed, settings.pretrained, **chosen)
         plan = replace(plan, lengthwise=tiling.mode == RAIL)
@@ -93,6 +95,7 @@ class TrainingJob:
             print(f"Framing: {describe_tiling(tiling)}. --framing changes it.")
         check_enough(classes, train.labels, held_out.labels)
         self._write_contact_sheet(train, classes, spec)
+        plan = within_budget(plan, len(train.items), train.epoch_size)
 
         job = repr((plan, tiling, group.size)).encode() + train.digests.tobytes() + train.labels.tobytes()
         self.checkpoint = Checkpoint(settings.out, hashlib.sha256(job).hexdigest())

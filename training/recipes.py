@@ -32,6 +32,9 @@ class TrainingRecipe:
     head: str | None = None
     vote: str | None = None
     frozen: bool = False
+    keeps_early_layers: bool = False  # a ResNet's first half keeps its weights, which saves a third of the work
+    batch: int = 32
+    watched_tiles: int = 256  # so many held-out tiles are scored after each epoch
     on_plateau: bool = False  # plain Adam, halved when the held-out loss is flat; otherwise AdamW over one cycle
     label_smoothing: float = 0.0
     draws_rare_classes: bool = False

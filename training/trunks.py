@@ -34,6 +34,11 @@ class Trunk(nn.Module):
         feature_map = self.layers(tiles)
         return nn.functional.adaptive_avg_pool2d(feature_map, 1).flatten(1), feature_map
 
+    def keep_early_layers(self) -> None:
+        """Stop a published ResNet from learning before its third stage. Its statistics still follow the photos."""
+        for name in ("conv1", "bn1", "layer1", "layer2"):
+            self.layers[0].get_submodule(f"network.{name}").requires_grad_(False)
+
 
 class ExposureNormalisation(nn.Module):
     """This layer divides a tile by its mean brightness, so that exposure does not sway the verdict."""
