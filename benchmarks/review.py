@@ -6,9 +6,10 @@ import resource
 import shutil
 import sqlite3
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import psutil
 
 from benchmarks.bench import Bench, Figure, command, output_of
 from edge.survey.batch import Batch
@@ -29,7 +30,8 @@ def trolley_video(bench: Bench) -> Path:
 
 
 def strip(bench: Bench) -> Iterator[Figure]:
-    video = bench.looped(trolley_video(bench), 10)
+    clip = trolley_video(bench)
+    video = bench.looped(clip, 10)
 
     def cpu_s(setting: str) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -38,14 +40,15 @@ def strip(bench: Bench) -> Iterator[Figure]:
 
     kept, omitted = bench.medians(lambda: cpu_s("1"), lambda: cpu_s("off"))
     yield Figure("CPU time of a trolley survey with its strip, times that without", kept / omitted, at_most=1.1)
-    for name, source, millimetres in (
-        ("trolley", video, 1),
-        ("trolley", video, 3),
-        ("line-scan", bench.run_video(), 1),
-    ):
-        output_of(*command("edge-infer", source, "--out", folder := bench.fresh(), "--strip", millimetres))
-        metres = sum(each.end - each.start for each in stored_chunks(folder)) * (Survey(folder).tile_m or 0)
-        yield Figure(f"{name} at {millimetres} mm, MB a km of rail", (folder / STRIP).stat().st_size / 1e3 / metres)
+    for millimetres in (1, 3):
+        output_of(*command("edge-infer", clip, "--out", folder := bench.fresh(), "--strip", millimetres))
+        chunks = stored_chunks(folder)
+        metres = sum(each.end - each.start for each in chunks) * (Survey(folder).tile_m or 0)
+        with contextlib.closing(sqlite3.connect(folder / STRIP)) as database:
+            [size] = database.execute(
+                "SELECT sum(length(jpeg) + length(first_frame) + length(frames)) FROM chunks"
+            ).fetchone()
+        yield Figure(f"at {millimetres} mm, MB for a km of rail", size / 1e3 / metres)
 
 
 def review(bench: Bench) -> Iterator[Figure]:
@@ -54,36 +57,42 @@ def review(bench: Bench) -> Iterator[Figure]:
     output_of(*command("edge-infer", trolley_video(bench), "--out", survey := bench.fresh()))
     lengthen(survey)
     quiet = ["--disable-background-networking", "--disable-component-update"]
-    with sync_playwright() as playwright, _served(survey) as url:
+    with sync_playwright() as playwright, _served(survey) as (url, server):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
 
-        def seconds(action: Callable[[], object], until: str) -> float:
-            start = time.perf_counter()
+        metrics = page.context.new_cdp_session(page)
+        metrics.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def cpu_s() -> float:
+            of_page = {each["name"]: each["value"] for each in metrics.send("Performance.getMetrics")["metrics"]}
+            return of_page["TaskDuration"] + sum(server.cpu_times()[:2])
+
+        def cost(name: str, action: Callable[[], object], then: str, at_most: float) -> Figure:
+            before = cpu_s()
             action()
-            page.wait_for_function(until, timeout=300_000)
-            return time.perf_counter() - start
+            page.wait_for_selector(f"body[data-ready{then}]")
+            page.wait_for_function(_DRAWN, polling=100)
+            return Figure(f"  {name}", cpu_s() - before, at_most=at_most)
 
-        def shows(number: int) -> str:
-            return f"() => showing.item.number === {number} && stage.panes.length"
-
-        yield Figure("10,000 findings: to the first picture, s", seconds(lambda: page.goto(url), shows(1)), at_most=5)
-        yield Figure(
-            "  then to the strip, s", seconds(lambda: page.wait_for_selector("[data-ready]"), _DRAWN), at_most=5
-        )
-        yield Figure(
-            "  a verdict, to the next picture, s", seconds(lambda: page.keyboard.press("c"), shows(2)), None, 0.3
-        )
-        yield Figure("  going to 7+500, s", seconds(lambda: page.keyboard.type("g7+500\n"), shows(7501)), at_most=0.5)
-        yield Figure("  sorting, s", seconds(lambda: page.select_option("#sort", "severity"), _DRAWN), at_most=0.5)
-        yield Figure("  zooming out to 10 km, s", seconds(lambda: page.evaluate("strip.zoomBy(1e-6)"), _DRAWN), None, 1)
+        page.set_default_timeout(300_000)
+        yield Figure("10,000 findings over 10 km, CPU s of the server and the page: to start", cpu_s(), at_most=5)
+        yield cost("to open the page", lambda: page.goto(url), "=finding-1", 5)
+        yield cost("a verdict", lambda: page.keyboard.press("c"), "=finding-2", 0.3)
+        yield cost("to go to 7+500", lambda: page.keyboard.type("g7+500\n"), "=finding-7501", 0.5)
+        yield cost("to sort", lambda: page.select_option("#sort", "severity"), "", 0.5)
+        yield cost("to zoom out to 100 m", lambda: page.evaluate("strip.zoomBy(0.01)"), "", 1)
+        yield cost("to zoom out to 10 km", lambda: page.evaluate("strip.zoomBy(0.001)"), "", 1)
 
 
 @contextlib.contextmanager
-def _served(survey: Path) -> Iterator[str]:
+def _served(survey: Path) -> Iterator[tuple[str, psutil.Process]]:
     words = command("edge-report", survey, "--listen", 0)
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield next(line.split()[-1] for line in process.stderr or () if "http://" in line)
+            yield (
+                next(line.split()[-1] for line in process.stderr or () if "http://" in line),
+                psutil.Process(process.pid),
+            )
         finally:
             process.terminate()
 
