@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Iterator, NamedTuple, Optional, Sequence
 from edge.core.sink import Sink
 from edge.inspector import Inspector
 from edge.runtime.bundle_tasks import open_bundles
-from edge.runtime.fasteners import FastenerTask, open_namer
+from edge.runtime.fasteners import FastenerTask
 from edge.runtime.inspection import Inspection
 from edge.runtime.settings import InspectionSettings
 from edge.runtime.stream import Stream, open_streams
@@ -44,10 +44,9 @@ def run_inspection(
     with contextlib.ExitStack() as opened:
         all_sinks = [opened.enter_context(contextlib.closing(sink)) for sink in sinks]
         streams = open_streams(settings.sources, settings.positions, opened)
-        namer, other_models = open_namer(settings.model, opened)
+        inspector, of_bundles, namer = open_bundles(settings.model, opened)
         if namer and not settings.fasteners:
             raise UsageError("--model names a bundle for fastenings, which --no-fasteners leaves unused. Drop one")
-        inspector, of_bundles = open_bundles(other_models, opened)
         tasks = [*of_bundles, *tasks]
         log.info("%s", inspector.describe())
         for task in of_bundles:

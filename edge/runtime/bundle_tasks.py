@@ -2,8 +2,9 @@
 
 import collections
 import contextlib
-from typing import Counter, List, Tuple
+from typing import Counter, List, NamedTuple, Optional
 
+from edge.core.fastenings import OF_FASTENINGS
 from edge.core.result import Result
 from edge.core.tiling import RAIL, WHOLE
 from edge.core.view import View
@@ -42,8 +43,20 @@ class WholePictureTask(Task):
         return View.of_one_tile(Patch.of(result.frame.picture.whole))
 
 
-def open_bundles(settings: ModelSettings, opened: contextlib.ExitStack) -> Tuple[Inspector, List[Task]]:
-    """Returns the inspector that leads, and a task for each other bundle. They share one GPU, and `opened` closes them.
+class OpenBundles(NamedTuple):
+    """These are an inspection's bundles, ready to judge."""
+
+    inspector: Inspector  # the one that leads
+    tasks: List[Task]
+    namer: Optional[Inspector]  # of fastenings
+
+    @property
+    def inspectors(self) -> List[Inspector]:
+        return [self.inspector, *(task.inspector for task in self.tasks), *filter(None, [self.namer])]
+
+
+def open_bundles(settings: ModelSettings, opened: contextlib.ExitStack) -> OpenBundles:
+    """Opens the bundles on one GPU, and `opened` closes them. One for fastenings alone runs beside the starter.
 
     The first bundle of rail heads leads, since motion and coverage go by the rails that it finds.
     """
@@ -51,6 +64,10 @@ def open_bundles(settings: ModelSettings, opened: contextlib.ExitStack) -> Tuple
     for number, bundle in enumerate(bundles):
         if any(bundle.manifest == earlier.manifest for earlier in bundles[:number]):
             raise UsageError(f"--model names the bundle {bundle.manifest.name} twice. Keep one")
+    of_fastenings = [bundle for bundle in bundles if bundle.manifest.tiling == OF_FASTENINGS]
+    if len(of_fastenings) > 1:
+        raise UsageError("--model names more than one bundle for fastenings. Keep one")
+    bundles = [bundle for bundle in bundles if bundle not in of_fastenings] or [Bundle()]
     first = next((bundle for bundle in bundles if bundle.manifest.tiling.mode == RAIL), bundles[0])
     inspector = opened.enter_context(open_inspector(settings, first))
     leading = first.manifest.tiling.mode
@@ -63,4 +80,5 @@ def open_bundles(settings: ModelSettings, opened: contextlib.ExitStack) -> Tuple
         further = opened.enter_context(open_inspector(settings, bundle, beside=inspector))
         kind = RailTask if region == RAIL else RegionTask if leading == WHOLE else WholePictureTask
         tasks.append(kind(name, further))
-    return inspector, tasks
+    namers = (opened.enter_context(open_inspector(settings, each, beside=inspector)) for each in of_fastenings)
+    return OpenBundles(inspector, tasks, next(namers, None))

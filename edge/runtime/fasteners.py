@@ -1,13 +1,12 @@
 """The fastener task counts the fastenings beside each rail, and reports those that are unlike the others."""
 
 import contextlib
-from typing import Callable, Dict, List, Mapping, Optional, Tuple
+from typing import Callable, Dict, List, Mapping, Optional
 
 from edge.core.fastenings import (
     HIDDEN,
     MISSING,
     NO_GROUND,
-    OF_FASTENINGS,
     SOUND,
     TOO_FEW,
     UNUSUAL,
@@ -21,13 +20,9 @@ from edge.core.result import Result
 from edge.core.verdict import FINDING, HEALTHY
 from edge.core.view import View
 from edge.inspector import Inspector
-from edge.model.bundle import Bundle
 from edge.runtime.merging import Batches
-from edge.runtime.settings import ModelSettings
-from edge.runtime.task import open_inspector
 from edge.vision.fastenings.follower import RailFollower, Sighting
 from edge.vision.fastenings.ground import GroundAxes
-from engines.errors import UsageError
 from engines.patch import Patch
 
 _SURELY_SOUND = 0.8
@@ -103,19 +98,6 @@ class FastenerTask:
                 each = each._replace(state=SOUND, confidence=verdict.confidence) if each.state == UNUSUAL else each
             named.append(each)
         return named
-
-
-def open_namer(settings: ModelSettings, opened: contextlib.ExitStack) -> Tuple[Optional[Inspector], ModelSettings]:
-    """Returns the bundle for fastenings, if one is given, and the settings for the others, or else for the starter."""
-    bundles = {path: Bundle(path) for path in settings.bundles if path}
-    own = [path for path in settings.bundles if path and bundles[path].manifest.tiling == OF_FASTENINGS]
-    if not own:
-        return None, settings
-    if len(own) > 1:
-        raise UsageError("--model names more than one bundle for fastenings. Keep one")
-    first, *further = [path for path in settings.bundles if path not in own] or [None]
-    namer = opened.enter_context(open_inspector(settings, bundles[own[0]]))
-    return namer, settings._replace(bundle=first, further_bundles=further)
 
 
 def _sightings(result: Result, key: FrameKey) -> Dict[int, Sighting]:

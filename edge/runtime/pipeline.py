@@ -100,6 +100,7 @@ class Pipeline:
             deadline = time.monotonic() + _LAST_WAIT_S
             for worker in workers:
                 worker.join(max(0.0, deadline - time.monotonic()))
+            self._items = iter(())  # which closes the source now, and not in some thread as the interpreter exits
 
     def _wait_for(self, job: _Job) -> List[Result]:
         stuck_s, busy_s = 0.0, time.process_time()  # counted in polls, so that a laptop's sleep is no hang

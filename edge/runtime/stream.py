@@ -36,7 +36,7 @@ class Stream:
         self.is_live = source.camera is not None
         self.paths = None if self.is_live else source.paths
         self.rois = [Rect(*roi) for roi in source.rois]
-        self.locator = Locator(positions, self.paths, beside.locator if beside else None)
+        self.locator: Locator = Locator(positions, self.paths, beside.locator if beside else None)
         self.resumption: Optional[Resumption] = None
         self.was_limited = False  # `max_frames` left files unread
 

@@ -10,6 +10,7 @@ import pytest
 
 import railedge
 from edge.commands import infer
+from edge.core.fastenings import OF_FASTENINGS
 from edge.core.fix import Fix, Geotag
 from edge.core.frame import Frame
 from edge.core.tiling import Tiling
@@ -119,6 +120,15 @@ def test_a_bundle_of_whole_pictures_follows_the_rails_bundle_and_has_its_own_cov
     assert whole["coverage"]["inspected_m"] < 1 < rail["coverage"]["inspected_m"]
     missed_m = sum(float(row["length_m"]) for row in stretches if row["task"] == "whole")
     assert missed_m + whole["coverage"]["inspected_m"] == pytest.approx(summary["length_m"], abs=0.05)
+
+
+def test_a_bundle_for_fastenings_runs_beside_the_starter_and_the_doctor_builds_both(tmp_path):
+    bundle = stored_bundles(tmp_path)["whole"]
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    (bundle / "manifest.json").write_text(json.dumps({**manifest, "tiling": OF_FASTENINGS._asdict()}))
+    checks = json.loads(run("edge-doctor", "--build-engine", "--model", bundle, "--json").stdout)["checks"]
+    assert [check["detail"].split(":")[0] for check in checks] == ["starter", "pictures"]
+    assert "Task fasteners: pictures" in run("edge-infer", "--demo", "--frames", 1, "--model", bundle).stderr
 
 
 def test_a_further_bundle_reports_what_it_sees_where_no_rail_is_judged(video, bundles, tmp_path):

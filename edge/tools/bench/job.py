@@ -58,7 +58,7 @@ def run_bench(settings: BenchSettings, stop: threading.Event) -> bool:
     is_demo = settings.sources[0].demo
     with contextlib.ExitStack() as opened:
         streams = open_streams(settings.sources, PositionSettings(), opened)
-        inspector, tasks = open_bundles(settings.model, opened)
+        inspector, tasks, _ = open_bundles(settings.model, opened)
         inspectors = [inspector, *(task.inspector for task in tasks)]
         for each in inspectors:
             log.info("%s", each.describe())

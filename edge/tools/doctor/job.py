@@ -87,9 +87,9 @@ def _build_engine(settings: DoctorSettings) -> Iterator[Check]:
     from edge.runtime.bundle_tasks import open_bundles
 
     with contextlib.ExitStack() as opened:
-        inspector, tasks = open_bundles(settings.model, opened)
-        inspector.tiler()  # which builds the rail finder's engines
-        descriptions = [each.describe() for each in (inspector, *(task.inspector for task in tasks))]
+        bundles = open_bundles(settings.model, opened)
+        bundles.inspector.tiler()  # which builds the rail finder's engines
+        descriptions = [each.describe() for each in bundles.inspectors]
     yield from (Check("engine", OK, description) for description in descriptions)
 
 
