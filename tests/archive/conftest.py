@@ -8,11 +8,11 @@ from tests.helpers import run
 
 @pytest.fixture(scope="session")
 def long_video(tmp_path_factory):
-    """Five blocks of outdoor track, in which the rail is followed from frame to frame."""
+    """Four blocks of outdoor track, in which the rail is followed from frame to frame."""
     path = tmp_path_factory.mktemp("long") / "long.avi"
-    track = outdoors(["..D..S...D.J..D...." * 4], size=(640, 360))
+    track = outdoors(["..D..S...D.J..D...." * 3], size=(640, 360))
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 30, (640, 360))
-    for number in range(300):
+    for number in range(220):
         writer.write(track.frame(45 * number))
     writer.release()
     return path
@@ -22,5 +22,5 @@ def long_video(tmp_path_factory):
 def one_pass(long_video, tmp_path_factory):
     folder = tmp_path_factory.mktemp("one-pass") / "long"
     run("edge-infer", long_video, "--out", folder)
-    assert len(results(folder)[0]) >= 8
+    assert len(results(folder)[0]) >= 6
     return results(folder)

@@ -57,7 +57,7 @@ def test_a_cluster_makes_the_surveys_and_names_a_bad_file(cluster, tmp_path):
 
 def test_a_long_video_is_split_and_gives_what_one_pass_gives(cluster, tmp_path, long_video, one_pass):
     (line,) = archive(long_video.parent, tmp_path, "--scheduler", cluster[0]).values()
-    assert 0 < line["frames_by_partners"] < line["frames"] == 300
+    assert 0 < line["frames_by_partners"] < line["frames"] == 220
     assert results(tmp_path / "long") == one_pass
 
 

@@ -8,6 +8,7 @@ import sqlite3
 import numpy as np
 import pytest
 
+import railedge
 from edge.survey.reader import Survey
 from edge.survey.reviews import CONFIRMED, REJECTED, RELABELLED, save_review
 from tests.edge.track import tops, view, write_run
@@ -24,9 +25,8 @@ def survey(folder, marks, rows, days_ago, track="Up", dark=(), error_px=0):
     video = write_run(folder.with_suffix(".avi"), frames, [top + error_px for top in rows])
     line = folder.parent / "line.csv"
     line.write_text("latitude,longitude\n47.999,11\n48.01,11\n")
-    when = (NOW - datetime.timedelta(days=days_ago)).isoformat()
-    names = "--line", "=North <b>", "--track", track
-    run("edge-infer", video, "--out", folder, *names, "--centreline", line, "--start-time", when)
+    when = NOW - datetime.timedelta(days=days_ago)
+    railedge.survey(video, folder, line="=North <b>", track=track, centreline=line, start_time=when, strip=0)
     return folder
 
 
