@@ -9,6 +9,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 import timm
 import torch
+from huggingface_hub import constants
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -19,6 +20,8 @@ from training.pruning import keep_strongest_channels
 from training.vgg import vgg_layers
 
 log = logging.getLogger(__name__)
+
+_LONGEST_WAIT_S = 1_000_000
 
 
 class Trunk(nn.Module):
@@ -116,6 +119,8 @@ def build_trunk(arch: str, spec: InputSpec, pretrained: bool, lengthwise: bool =
 
 def _from_timm(name: str, depth: int, pretrained: bool) -> Any:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    # Some sites give a huge number to mean no timeout, and the hub's client overflows on it.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_S)
     try:
         return timm.create_model(name, pretrained=pretrained, in_chans=depth, num_classes=0)
     except Exception as error:  # the hub's client raises many kinds

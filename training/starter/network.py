@@ -1,4 +1,4 @@
-"""This module defines the starter's trunk, which takes a strip of any length to the map of edge.model.strip_map."""
+"""This module defines the starter's trunk, which takes a strip of any length to its map."""
 
 from typing import Any
 
