@@ -8,6 +8,10 @@ from typing import Sequence
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
+
+
 def printable(text: str) -> str:
     """Escapes control characters, so that a name can neither steer the terminal nor start a line of its own."""
     return _CONTROL_CHARACTERS.sub(lambda match: repr(match.group())[1:-1], text)

@@ -99,8 +99,8 @@ def test_each_stretch_has_the_age_of_the_last_survey_that_inspected_it(up, surve
     stretches = up["stretches"]
     told = [(each["survey"], each["days_ago"]) for each in stretches if each["length_m"] > 1 or not each["survey"]]
     assert told == [("a", 3), ("b", 40), ("c", 100), (None, None), ("c", 100)]
-    assert all(abs(a["end_chainage_m"] - b["chainage_m"]) <= 1 for a, b in zip(stretches, stretches[1:]))
-    assert sum(each["length_m"] for each in stretches) == pytest.approx(Survey(surveys / "c").coverage.track_m, abs=1.5)
+    assert all(abs(a["end_chainage_m"] - b["chainage_m"]) <= 0.1 for a, b in zip(stretches, stretches[1:]))
+    assert sum(each["length_m"] for each in stretches) == pytest.approx(Survey(surveys / "c").coverage.track_m, abs=0.2)
 
 
 def test_track_between_two_surveys_was_never_inspected(surveys, tmp_path):

@@ -84,7 +84,7 @@ class _Step:
         self._pair(lambda finding, reviewed: finding.label or reviewed)
         if any(each.reviewed_class for each in self.not_found) or any(s.finding.reviewed_class for s in self.unpaired):
             self._pair(lambda finding, reviewed: reviewed or finding.label)
-        looked_for = {usual_name(name) for name, _ in later.survey.meta["model"]["classes"]}
+        looked_for = {usual_name(name) for name, _ in later.survey.classes}
         for defect in self.not_found:
             if usual_name(defect.spot.finding.label) in looked_for and self._was_inspected(defect.spot):
                 defect.entries.append(Entry(later, NOT_FOUND))

@@ -50,10 +50,20 @@ class _Cell(NamedTuple):
     heading: complex  # a metre's step towards the next cell
     length_m: float
 
-    @property
-    def ends(self) -> Tuple[complex, complex]:
-        step = self.heading * max(self.length_m / 2 - _LEAST_M, 0.0)
-        return self.middle - step, self.middle + step
+    def ahead_m(self, point: complex) -> float:
+        """Returns how far the point lies ahead of the cell's middle, however far aside it is."""
+        return ((point - self.middle) * self.heading.conjugate()).real
+
+    def cut_at(self, points: Iterable[complex]) -> Iterator["_Cell"]:
+        """Yields its pieces between the points that lie beside it."""
+        inside = (0.5 + self.ahead_m(point) / self.length_m for point in points)
+        cuts, (start, end) = sorted({0.0, 1.0, *(each for each in inside if 0 < each < 1)}), self.shares
+        for a, b in zip(cuts, cuts[1:]):
+            yield self._replace(
+                shares=(start + a * (end - start), start + b * (end - start)),
+                middle=self.middle + self.heading * self.length_m * (a + b - 1) / 2,
+                length_m=self.length_m * (b - a),
+            )
 
 
 class _Listed:
@@ -62,15 +72,19 @@ class _Listed:
     def __init__(self, cells: Sequence[_Cell], tolerance_m: float) -> None:
         self._cells, self._numbers = cells, {cell.number for cell in cells}
         self._grid = NeighbourGrid([cell.middle for cell in cells], tolerance_m)
+        self.ends = [
+            cell.middle + step * cell.heading * cell.length_m / 2
+            for cell in cells
+            for step in (-1, 1)
+            if cell.number + step not in self._numbers
+        ]
 
     def covers(self, point: complex) -> bool:
         """A point may lie beside the cells, since receivers err, but not beyond the end of a run of them."""
-        nearest = min(self._grid.around(point), default=None)
-        if nearest is None:
-            return False
-        cell = self._cells[nearest[1]]
-        ahead_m = ((point - cell.middle) * cell.heading.conjugate()).real
-        return abs(ahead_m) <= cell.length_m / 2 or cell.number + (1 if ahead_m > 0 else -1) in self._numbers
+        near = [self._cells[index] for _, index in sorted(self._grid.around(point))]
+        if near and near[0].number + (1 if near[0].ahead_m(point) > 0 else -1) in self._numbers:
+            return True
+        return any(abs(cell.ahead_m(point)) <= cell.length_m / 2 for cell in near)
 
 
 def seen_stretches(visits: Visits, now: float) -> List[SeenStretch]:
@@ -80,8 +94,10 @@ def seen_stretches(visits: Visits, now: float) -> List[SeenStretch]:
     for is_inspected, index in itertools.product((True, False), reversed(range(len(visits.all)))):
         visit, near = visits.all[index], reversed(visits.near(index))
         before = [(visits.all[each], *pair) for each in near for pair in listed.get(each, ())]
+        ends = [end for _, _, each in before for end in each.ends]
         for rail, route, spans in _rails(visit):
-            cells = _not_yet_listed(visit, rail, _cells(visit, route, spans, is_inspected), before)
+            pieces = _cut_at(ends, _cells(visit, route, spans, is_inspected), visits.tolerance_m)
+            cells = _not_yet_listed(visit, rail, pieces, before)
             if cells:
                 listed[index].append((rail, _Listed(cells, visits.tolerance_m)))
             for _, pairs in itertools.groupby(enumerate(cells), lambda pair: pair[1].number - pair[0]):
@@ -91,19 +107,27 @@ def seen_stretches(visits: Visits, now: float) -> List[SeenStretch]:
     return sorted(stretches, key=lambda each: (each.rail, each.chainage_m is None, each.chainage_m or 0))
 
 
+def _cut_at(ends: Sequence[complex], cells: Iterable[_Cell], tolerance_m: float) -> Iterator[_Cell]:
+    """Cuts the cells where listed stretches end, so that each piece is either listed or not, and numbers them anew."""
+    grid, added = NeighbourGrid(ends, tolerance_m), 0
+    for cell in cells:
+        pieces = list(cell.cut_at(ends[index] for _, index in grid.around(cell.middle)))
+        yield from (piece._replace(number=number) for number, piece in enumerate(pieces, cell.number + added))
+        added += len(pieces) - 1
+
+
 def _not_yet_listed(
     visit: Visit, rail: str, cells: Iterable[_Cell], before: Sequence[Tuple[Visit, str, _Listed]]
 ) -> List[_Cell]:
     """A survey of one unnamed rail vouches neither for the left nor for the right."""
     left: List[_Cell] = []
     for _, group in itertools.groupby(cells, lambda cell: cell.number // _CELLS_OF_ONE_DIRECTION):
-        # A cell stays unless both its ends are listed, so stretches may overlap a little, but leave no hole.
-        open_ends = [(cell, end) for cell in group for end in cell.ends]
+        unlisted = list(group)
         for other, name, listed in before:
-            point = next((end for _, end in open_ends if listed.covers(end)), None)
+            point = next((cell.middle for cell in unlisted if listed.covers(cell.middle)), None)
             if point is not None and other.name_for(rail, visit, point) == name:
-                open_ends = [(cell, end) for cell, end in open_ends if not listed.covers(end)]
-        left += {cell.number: cell for cell, _ in open_ends}.values()
+                unlisted = [cell for cell in unlisted if not listed.covers(cell.middle)]
+        left += unlisted
     return left
 
 

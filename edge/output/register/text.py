@@ -3,7 +3,7 @@
 import collections
 from typing import Dict, List, Optional, Sequence, Tuple
 
-from edge.core.terminal import printable, table
+from edge.core.terminal import counted, printable, table
 from edge.output.register.defects import FOUND_ONCE, RegisteredDefect
 from edge.output.register.last_seen import SeenStretch
 from edge.output.register.register import Register
@@ -36,9 +36,9 @@ def register_text(register: Register) -> str:
     states = ", ".join(f"{counts[state]} {state}" for state in (FOUND_ONCE, STILL_PRESENT, NOT_FOUND))
     first, last = surveys[0]["date"][:10], surveys[-1]["date"][:10]
     lines = [
-        f"{register.title}: {_counted(len(surveys), 'survey')}, from {first} to {last}.",
+        f"{register.title}: {counted(len(surveys), 'survey')}, from {first} to {last}.",
         *register.warnings(),
-        f"{_counted(len(alarms), 'defect')}: {states}. Harmless or rejected: {len(register.defects) - len(alarms)}.",
+        f"{counted(len(alarms), 'defect')}: {states}. Harmless or rejected: {len(register.defects) - len(alarms)}.",
     ]
     parts = ["\n".join(map(printable, lines))]
     if alarms:
@@ -49,10 +49,6 @@ def register_text(register: Register) -> str:
         ages = [[name, f"{metres:.1f}"] for name, metres in metres_by_age(register.stretches) if metres]
         parts.append(table([["last inspected", "metres of rail"], *ages]))
     return "\n\n".join(parts)
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
 
 
 def _row(defect: RegisteredDefect) -> List[object]:

@@ -53,7 +53,7 @@ def survey_archive(settings: ArchiveSettings) -> bool:
             else:
                 orders.append(Order(recording, inspection, recipe, shelf.scratch))
                 places.append(place)
-        log.info("%d recordings: %d to judge, %d done before.", len(recordings), len(orders), len(skipped))
+        log.info("Recordings: %d to judge, %d done before.", len(orders), len(skipped))
         progress = Progress(len(orders), sum(order.recording.size for order in orders), settings.as_json)
         for outcome in skipped:
             progress.add(outcome)

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
-from edge.core.terminal import clear_status_line, printable
+from edge.core.terminal import clear_status_line, counted, printable
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +85,8 @@ def _described(outcome: Outcome) -> str:
     if outcome.outcome == FAILED:
         return "failed."
     shared = f" ({outcome.frames_by_partners} judged by other workers)" if outcome.frames_by_partners else ""
-    reviews = f", {outcome.reviews_carried} reviews carried over" if outcome.reviews_carried else ""
-    return f"{outcome.frames} frames{shared}, {outcome.findings} findings{reviews}."
+    reviews = f", {counted(outcome.reviews_carried, 'review')} carried over" if outcome.reviews_carried else ""
+    return f"{counted(outcome.frames or 0, 'frame')}{shared}, {counted(outcome.findings or 0, 'finding')}{reviews}."
 
 
 def _clock(seconds: float) -> str:
