@@ -17,7 +17,9 @@ _OWN_OPTIONS = ("onnx", "forest", "data", "classes", "size", "mean", "std", "bgr
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("edge-export", description="Make a deployable bundle, gated for accuracy.")
+    parser = argparse.ArgumentParser(
+        "edge-export", description="Turn a trained model into a bundle for inspecting, and check its accuracy."
+    )
     parser.add_argument("run", nargs="?", type=Path, metavar="RUN", help="Export this folder, which edge-train wrote.")
     options.add_output_options(parser, "bundle")
     parser.add_argument("--vote", choices=VOTES, help="Combine the forest's trees by this vote (default: the run's).")

@@ -23,7 +23,7 @@ _COLUMNS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("edge-compare", description="Compare runs by accuracy, size, GFLOP and FPS.")
+    parser = argparse.ArgumentParser("edge-compare", description="Compare trained models by accuracy, size and speed.")
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="Each is a folder that edge-train wrote.")
     parser.add_argument("--json", action="store_true", help="Write only JSON to stdout.")
     return run_command(parser, _compare, argv)

@@ -69,7 +69,7 @@ def _meaning(action: argparse.Action) -> str:
     choices = ", ".join(map(str, action.choices or ()))
     meaning = (action.help or "") % {**vars(action), "choices": choices}
     is_unsaid = action.metavar and not all(str(each) in meaning for each in action.choices or ())
-    return _text(meaning + (f"; one of {choices}" if is_unsaid else ""))
+    return _text(meaning + (f" It is one of {choices}." if is_unsaid else ""))
 
 
 def _command(name: str, parser: argparse.ArgumentParser) -> Iterator[str]:
@@ -79,14 +79,13 @@ def _command(name: str, parser: argparse.ArgumentParser) -> Iterator[str]:
     yield _text(parser.description or "")
     yield f"```text\n{' '.join([name, *needed])} [OPTION...]\n```"
     positional, plain, *named = parser._action_groups
-    groups = [("Option", positional._group_actions + plain._group_actions)]
-    groups += [
-        (_text(title[:1].upper() + title[1:]), each._group_actions) for each in named for title in [each.title or ""]
-    ]
-    for title, members in groups:
+    groups = [("option", None, positional._group_actions + plain._group_actions)]
+    groups += [(each.title or "", each.description, each._group_actions) for each in named]
+    for title, description, members in groups:
         rows = [(f"`{_typed(each)}`", _meaning(each)) for each in members if each in actions]
         if rows:
-            yield _table((title, "Meaning"), rows)
+            yield _table((_text(title[:1].upper() + title[1:]), "Meaning"), rows)
+            yield _text(description or "")
     if parser.epilog:
         yield _text(parser.epilog)
 

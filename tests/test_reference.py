@@ -1,6 +1,5 @@
 """The generated page of options and of the Python API."""
 
-import argparse
 import re
 import runpy
 
@@ -18,10 +17,15 @@ def page():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_option_has_a_help_text_and_is_on_the_page(command, page):
+def test_every_option_is_explained_in_sentences_and_is_on_the_page(command, page):
     parser = REFERENCE["parsers"]()[command]
     assert parser.description
-    assert [each.dest for each in parser._actions if each.help in (None, "", argparse.SUPPRESS)] == []
+    own = [each for each in parser._actions if each.dest not in ("help", "version")]
+    assert [each.dest for each in own if not re.fullmatch(r"[A-Z].* .*\.", each.help or "")] == []
     section = page.split(f"\n## {command}\n")[1].split("\n## ")[0]
     options = {option for each in parser._actions for option in each.option_strings} - {"-h", "--help", "--version"}
     assert options and [each for each in options if not re.search(rf"(?m)^\| `(\S+, )?{each}[ `,]", section)] == []
+
+
+def test_the_page_is_current(page):
+    assert REFERENCE["PAGE"].read_text("utf-8") == page, "Run python scripts/reference.py"

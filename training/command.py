@@ -24,7 +24,9 @@ _NOT_FOR_A_REFIT = ("arch", "size", "epochs", "rate", "head", "frozen", "from_sc
 
 def main(argv: Sequence[str] | None = None) -> int:
     require_python()
-    parser = argparse.ArgumentParser("edge-train", description="Fine-tune a trunk and fit a forest on its features.")
+    parser = argparse.ArgumentParser(
+        "edge-train", description="Train a model on your labelled pictures, or add them to one."
+    )
     parser.add_argument("data", nargs="+", metavar="DATA", help=data_options.DATA_HELP)
     options.add_output_options(parser, "run")
     parser.add_argument(
@@ -60,15 +62,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         help=f"The trunk is one of {', '.join(ARCHITECTURES)} (default: {defaults}).",
     )
     model.add_argument(
-        "--preset", type=str.lower, choices=PRESETS, default=DEFAULT_PRESET, help="Train by this recipe."
+        "--preset",
+        type=str.lower,
+        choices=PRESETS,
+        default=DEFAULT_PRESET,
+        help="Train by this recipe (default: %(default)s).",
     )
-    model.add_argument("--head", choices=HEADS, help="This turns the trunk's features into classes.")
+    model.add_argument("--head", choices=HEADS, help="Turn the trunk's features into classes with this classifier.")
     model.add_argument("--vote", choices=VOTES, help="Combine the forest's trees by this vote.")
     model.add_argument("--frozen", action="store_const", const=True, help="Leave the trunk's weights as they are.")
     model.add_argument("--from-scratch", action="store_true", help="Start from random weights, and download none.")
     model.add_argument("--size", type=options.input_size, metavar="N|WxH", help="The trunk sees tiles of this size.")
     model.add_argument("--epochs", type=at_least(0), help="Pass over the training photos this many times.")
-    model.add_argument("--rate", type=at_least(1e-9), help="This is the highest learning rate.")
+    model.add_argument("--rate", type=at_least(1e-9), help="Use this as the highest learning rate.")
     model.add_argument(
         "--framing",
         choices=(AUTO, *MODES, FASTENING),

@@ -23,20 +23,32 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser(
         "edge-archive", description="Make a survey of each recording under a folder, in parallel."
     )
-    parser.add_argument("archive", type=Path, metavar="FOLDER", help="videos and folders of photos, at any depth")
-    parser.add_argument("--out", type=Path, required=True, metavar="SURVEYS", help="the folder for all the surveys")
+    parser.add_argument(
+        "archive",
+        type=Path,
+        metavar="FOLDER",
+        help="Look in this folder, at any depth, for videos and folders of photos.",
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="SURVEYS", help="Save all the surveys inside this folder."
+    )
     group = parser.add_argument_group("workers")
     where = group.add_mutually_exclusive_group()
-    where.add_argument("--workers", type=at_least(1), metavar="N", help="run N processes here (default: one a core)")
     where.add_argument(
-        "--scheduler", type=_address, metavar="ADDRESS", help="use the Dask cluster at an address like tcp://HOST:8786"
+        "--workers", type=at_least(1), metavar="N", help="Run N processes on this machine (default: one for each core)."
+    )
+    where.add_argument(
+        "--scheduler",
+        type=_address,
+        metavar="ADDRESS",
+        help="Use the Dask cluster at this address, such as tcp://HOST:8786.",
     )
     group.add_argument(
         "--split",
         type=at_least(1),
         default=4,
         metavar="N",
-        help="the most workers of a cluster that share one video (default: %(default)s)",
+        help="Let at most N workers of a cluster share one video (default: %(default)s).",
     )
     _add_inspection_options(parser)
     return run_command(parser, functools.partial(_archive, parser), argv)
@@ -45,8 +57,10 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 def _add_inspection_options(parser: argparse.ArgumentParser) -> None:
     options.add_model_options(parser, may_repeat=True)
     options.add_region_option(parser)
+    options.add_fastener_option(parser)
     survey_options.add_position_options(parser)
-    survey_options.add_track_options(parser.add_argument_group(f"survey (or from a folder's {FOLDER_SETTINGS})"))
+    elsewhere = f"Where recordings differ, put these options in a file named {FOLDER_SETTINGS} in their folder."
+    survey_options.add_track_options(parser.add_argument_group("survey", elsewhere))
 
 
 def _address(text: str) -> str:
@@ -117,6 +131,7 @@ def _inspection(arguments: argparse.Namespace) -> InspectionSettings:
     settings = InspectionSettings(
         source=SourceSettings(rois=arguments.roi),
         model=options.model_settings(arguments)._replace(bundle=first, further_bundles=further),
+        fasteners=not arguments.no_fasteners,
         positions=survey_options.position_settings(arguments),
         survey=survey_options.survey_settings(arguments),
     )

@@ -14,13 +14,21 @@ from edge.runtime.settings import check_sources
 def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser(
         "edge-bench",
-        description="Measure the pipeline that edge-infer runs. Files are looped; with no input, a rendered rail is.",
+        description="Measure how fast this machine inspects your files, or rendered track if you give none.",
     )
     source_options.add_source_options(parser)
     options.add_model_options(parser, may_repeat=True)
-    parser.add_argument("--seconds", type=at_least(0.1), default=5.0, help="seconds to measure for (default: 5)")
-    parser.add_argument("--warmup", type=at_least(0.0), default=1.0, help="seconds to leave out first (default: 1)")
-    parser.add_argument("--plot", type=_plot_path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+    parser.add_argument(
+        "--seconds", type=at_least(0.1), default=5.0, help="Measure for this many seconds (default: 5)."
+    )
+    parser.add_argument(
+        "--warmup",
+        type=at_least(0.0),
+        default=1.0,
+        metavar="SECONDS",
+        help="Leave out this many seconds at the start (default: 1).",
+    )
+    parser.add_argument("--plot", type=_plot_path, metavar="FILE", help="Also draw the result, as .png, .svg or .pdf.")
     add_view_length(parser)
     source_options.allow_one_for_each_camera(parser)
     return run_command(parser, _bench, argv)

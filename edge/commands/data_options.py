@@ -8,7 +8,8 @@ from edge.commands.options import add_region_option
 from edge.tools.dataset.defaults import EVERY
 
 DATA_HELP = (
-    "class folders of photos or videos; a YOLO, COCO, VOC, LabelMe, CSV or mask set; a zip of one; or a reviewed survey"
+    "These are labelled pictures: a folder for each class, a YOLO, COCO, VOC, LabelMe, CSV or mask set, "
+    "a zip of one of those, or a reviewed survey."
 )
 
 
@@ -20,18 +21,24 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_renaming,
         metavar="OLD[,OLD]=NEW",
-        help="rename or join classes; may be repeated",
+        help="Rename a class, or join several into one. It may be repeated.",
     )
-    data.add_argument("--ignore", action="append", default=[], metavar="CLASS", help="leave it out; may be repeated")
+    data.add_argument(
+        "--ignore", action="append", default=[], metavar="CLASS", help="Leave this class out. It may be repeated."
+    )
     data.add_argument(
         "--unboxed",
         choices=("healthy", "unknown"),
         default="healthy",
-        help="in a set with boxes, say whether track without one is known to be healthy (default: healthy)",
+        help="In a set with boxes, say whether track without one is known to be healthy (default: healthy).",
     )
     add_region_option(data)
     data.add_argument(
-        "--every", type=at_least(1), default=EVERY, metavar="N", help="take every Nth frame of a video (default: 5)"
+        "--every",
+        type=at_least(1),
+        default=EVERY,
+        metavar="N",
+        help="Take every Nth frame of a video (default: %(default)s).",
     )
 
 

@@ -14,15 +14,19 @@ _SELF_TEST_FILE = "railedge-self-test.json"
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
     parser = argparse.ArgumentParser("edge-doctor", description="Check this machine, and say how to fix it.")
-    parser.add_argument("--build-engine", action="store_true", help="only build and gate the engine, ahead of time")
+    parser.add_argument(
+        "--build-engine",
+        action="store_true",
+        help="Only build and check the model's engines, so that the first survey need not wait for that.",
+    )
     parser.add_argument(
         "--self-test",
         nargs="?",
         const=_SELF_TEST_FILE,
         metavar="FILE",
-        help=f"also compare every engine with the reference, and write a file to send us (default: {_SELF_TEST_FILE})",
+        help=f"Also check and time every engine, and write the results to a file (default: {_SELF_TEST_FILE}).",
     )
-    parser.add_argument("--positions", metavar="FILE", help="only read a position file, and say what it holds")
+    parser.add_argument("--positions", metavar="FILE", help="Only read this position log, and say what it holds.")
     options.add_camera_options(parser)
     options.add_model_options(parser, may_repeat=True)
     source_options.allow_one_for_each_camera(parser)

@@ -9,10 +9,14 @@ from edge.commands.shell import DONE, FAILED, run_command
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
-    parser = argparse.ArgumentParser("edge-eval", description="Score a bundle through the deployed pipeline.")
-    parser.add_argument("data", metavar="DATA", help=f"{data_options.DATA_HELP}; of splits, test or else val is used")
-    parser.add_argument("--split", choices=("train", "val", "test"), help="score this split")
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write a page with curves and the worst mistakes")
+    parser = argparse.ArgumentParser(
+        "edge-eval", description="Score a model on labelled pictures, judging them as edge-infer does."
+    )
+    parser.add_argument("data", metavar="DATA", help=data_options.DATA_HELP)
+    parser.add_argument(
+        "--split", choices=("train", "val", "test"), help="Score this part of the set (default: test, or else val)."
+    )
+    parser.add_argument("--html", type=Path, metavar="FILE", help="Write a page with curves and the worst mistakes.")
     options.add_model_options(parser)
     data_options.add_data_options(parser)
     return run_command(parser, _evaluate, argv)

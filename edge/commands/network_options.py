@@ -10,18 +10,27 @@ from edge.output.settings import DEFAULT_HOST, DEFAULT_PORT, Address, BrokerSett
 
 def add_network_options(parser: argparse.ArgumentParser, page: str) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("pages and fleets")
-    group.add_argument("--serve", action="store_true", help=f"serve {page}")
+    group.add_argument("--serve", action="store_true", help=f"Serve {page}.")
     group.add_argument(
         "--listen",
         type=_host_and_port,
         metavar="[HOST:]PORT",
-        help=f"serve there (default: {DEFAULT_HOST}:{DEFAULT_PORT}); 0.0.0.0:PORT lets a phone in, with a token",
+        help=f"Serve at this address (default: {DEFAULT_HOST}:{DEFAULT_PORT}). "
+        "With 0.0.0.0:PORT, a phone that has the token can connect.",
     )
-    group.add_argument("--token", type=_token, help="the page's password (default: RAILEDGE_TOKEN, or a new one)")
-    group.add_argument("--mqtt", metavar="URL", help="send findings to mqtt[s]://[USER:PASSWORD@]HOST[:PORT][/TOPIC]")
-    group.add_argument("--mqtt-ca", metavar="FILE", help="the broker's certificate authority (default: the system's)")
     group.add_argument(
-        "--device-name", metavar="NAME", help="this device's name in the topics (default: the host's name)"
+        "--token",
+        type=_token,
+        help="Protect the page with this password (default: the variable RAILEDGE_TOKEN, or else a new one).",
+    )
+    group.add_argument(
+        "--mqtt", metavar="URL", help="Send findings to the broker at mqtt[s]://[USER:PASSWORD@]HOST[:PORT][/TOPIC]."
+    )
+    group.add_argument(
+        "--mqtt-ca", metavar="FILE", help="Check the broker against this certificate authority (default: the system's)."
+    )
+    group.add_argument(
+        "--device-name", metavar="NAME", help="Name this device in the broker's topics (default: the host's name)."
     )
     return group
 

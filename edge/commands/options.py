@@ -6,13 +6,15 @@ from edge.commands.argument_types import at_least, size_in_pixels
 from edge.commands.repeats import allow_repeats, values_of
 from edge.runtime.settings import BACKENDS, COLOURS, PRECISIONS, STARTER, ModelSettings, Region
 
-REGION_HELP = "the rail or region to judge, in pixels of the upright picture; may be repeated"
+REGION_HELP = "Judge this region, in pixels of the upright picture, and do not look for rails. It may be repeated."
 
 
 def add_model_options(parser: argparse.ArgumentParser, may_repeat: bool = False) -> None:
-    more = "; repeat it to run several in one pass" if may_repeat else ""
+    more = " Repeat it to run several in one pass." if may_repeat else ""
     parser.add_argument(
-        "--model", metavar="BUNDLE", help=f"a folder from edge-export, or `{STARTER}` (the default){more}"
+        "--model",
+        metavar="BUNDLE",
+        help=f"Use this model from edge-export (default: `{STARTER}`, the built-in one).{more}",
     )
     if may_repeat:
         allow_repeats(parser, "model")
@@ -20,19 +22,25 @@ def add_model_options(parser: argparse.ArgumentParser, may_repeat: bool = False)
         "--precision",
         type=str.lower,
         choices=PRECISIONS,
-        help="the precision of the trunk (default: the fastest that is accurate enough)",
+        help="Run the network at this precision (default: the fastest that is accurate enough).",
     )
     parser.add_argument(
         "--backend",
         type=str.lower,
         choices=BACKENDS,
-        help="what runs the trunk (default: the first of these that works)",
+        help="Run the network on this backend (default: the first of these that works).",
     )
     parser.add_argument(
-        "--jointed", action="store_true", help="the track has joints, so a clean, narrow gap raises no alarm"
+        "--jointed", action="store_true", help="The track has joints, so a clean, narrow gap raises no alarm."
     )
-    parser.add_argument("--settings", metavar="FILE", help="take options from lines of `name = value`")
-    parser.add_argument("--json", action="store_true", help="write only JSON to stdout")
+    parser.add_argument(
+        "--settings", metavar="FILE", help="Read options from this file, whose lines are `name = value`."
+    )
+    parser.add_argument("--json", action="store_true", help="Write only JSON to stdout.")
+
+
+def add_fastener_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-fasteners", action="store_true", help="Do not inspect the fastenings beside the rails.")
 
 
 def add_camera_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
@@ -42,14 +50,26 @@ def add_camera_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGr
         nargs="?",
         const="auto",
         metavar="ID|URL",
-        help="alone, the first camera; or a number, csi:N, a URL, gst:PIPELINE, or a video to replay; may be repeated",
+        help="Use a live camera. Give a number, csi:N, a URL, gst:PIPELINE or a video to replay, "
+        "or nothing for the first camera. It may be repeated.",
     )
     camera.add_argument(
-        "--camera-size", type=size_in_pixels, metavar="WxH", help="the picture size (default: 1280x720 if it has that)"
+        "--camera-size",
+        type=size_in_pixels,
+        metavar="WxH",
+        help="Ask the camera for pictures of this size (default: 1280x720 if it has that).",
     )
-    camera.add_argument("--camera-fps", type=at_least(1), metavar="N", help="frames a second (default: about 30)")
     camera.add_argument(
-        "--camera-colour", type=str.lower, choices=COLOURS, help="its colour space (default: what the stream says)"
+        "--camera-fps",
+        type=at_least(1),
+        metavar="N",
+        help="Ask the camera for this many frames a second (default: about 30).",
+    )
+    camera.add_argument(
+        "--camera-colour",
+        type=str.lower,
+        choices=COLOURS,
+        help="Read the camera's colours by this standard (default: the one that it names).",
     )
     return camera
 

@@ -11,13 +11,13 @@ from edge.commands.shell import DONE, FAILED, run_command, stop_on_signals
 from engines.errors import UsageError
 
 _EXPORTS = {
-    "html": "write the report, as one page that opens offline",
-    "csv": "write the findings, for a spreadsheet",
-    "coverage": "write the stretches that are uncertain or were not inspected, as CSV",
-    "geojson": "write findings as points and those stretches as lines",
-    "kml": "write the same for Google Earth",
-    "notes": "write the reviewers' notes, on findings and on other pictures, as CSV",
-    "changes": "write the comparison, or the history of each defect in a register, as CSV",
+    "html": "Write the report, as one page that opens offline.",
+    "csv": "Write the findings, for a spreadsheet.",
+    "coverage": "Write the stretches that were not shown to be sound, or a register's stretches, as CSV.",
+    "geojson": "Write a map for a GIS, with findings as points and those stretches as lines.",
+    "kml": "Write that map for Google Earth.",
+    "notes": "Write the reviewers' notes, on findings and on other pictures, as CSV.",
+    "changes": "Write the comparison, or the history of each defect in a register, as CSV.",
 }
 _LABEL_SETS = ("yolo", "coco")
 
@@ -31,39 +31,47 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         default=[],
         type=Path,
         metavar="SURVEY",
-        help="a folder from edge-infer --out; several, or a folder of them, give a register of each line and track",
+        help="Read this survey. Several surveys, or a folder of them, give a register of each line and track.",
     )
-    subject.add_argument("--severity-presets", action="store_true", help="print the table to edit for --severity")
+    subject.add_argument(
+        "--severity-presets",
+        action="store_true",
+        help="Print the built-in table of severities, to edit for edge-infer --severity.",
+    )
     for name, meaning in _EXPORTS.items():
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=meaning)
     parser.add_argument(
         "--work-list",
         type=_work_list_path,
         metavar="FILE",
-        help="write the jobs for a gang: an .html page to print and sign off, or a .csv table",
+        help="Write the jobs for a gang, as an .html page to print and sign off, or as a .csv table.",
     )
     parser.add_argument(
         "--job-distance",
         type=at_least(0.0),
         default=5.0,
         metavar="M",
-        help="the most metres between findings of one class that are one job (default: %(default)g)",
+        help="Findings of one class that are at most this many metres apart are one job (default: %(default)g).",
     )
     for name in _LABEL_SETS:
-        meaning = f"write the reviewed pictures as a {name.upper()} set for a labelling tool: a new folder, or a .zip"
+        meaning = (
+            f"Write the reviewed pictures as a {name.upper()} set for a labelling tool, in a new folder or a .zip."
+        )
         parser.add_argument(f"--{name}", type=_set_path, metavar="FOLDER", help=meaning)
-    parser.add_argument("--compare", type=Path, metavar="OLD", help="compare with an earlier survey of the same track")
+    parser.add_argument(
+        "--compare", type=Path, metavar="OLD", help="Compare the survey with this earlier one of the same track."
+    )
     parser.add_argument(
         "--tolerance",
         type=at_least(1.0),
         default=10.0,
         metavar="M",
-        help="the most metres between a defect's places in the two surveys (default: %(default)g)",
+        help="A defect's places in two surveys are at most this many metres apart (default: %(default)g).",
     )
-    parser.add_argument("--json", action="store_true", help="write the summary as JSON")
-    parser.add_argument("--settings", metavar="FILE", help="take the broker and the token from this file")
+    parser.add_argument("--json", action="store_true", help="Write the summary as JSON.")
+    parser.add_argument("--settings", metavar="FILE", help="Take the broker and the token from this settings file.")
     network_options.add_network_options(parser, "the page for reviewing and labelling")
-    parser.add_argument("--resend", action="store_true", help="with --mqtt, also send what the broker has had before")
+    parser.add_argument("--resend", action="store_true", help="With --mqtt, also send what the broker has had before.")
     return run_command(parser, _report, argv, SettingsUse(ignored=("surveys",), only_with={"listen": "serve"}))
 
 

@@ -15,7 +15,7 @@ _FOR_EACH_OR_ALL = ("camera_size", "camera_fps", "camera_colour", "start_time", 
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="photos, videos, or folders of them")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="Inspect these photos, videos, or folders of them.")
     group = options.add_camera_options(parser)
     group.description = (
         "With several cameras or sets of recordings, give --camera-name, --camera-offset and --rail once for each, in "
@@ -27,25 +27,28 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="one camera's photos, videos or folders; repeat it for each camera",
+        help="These photos, videos or folders are from one camera. Repeat it for each camera.",
     )
     group.add_argument(
-        "--camera-name", metavar="NAME", help="its name in the results (default: from its file or address)"
+        "--camera-name",
+        metavar="NAME",
+        help="Name the camera in the results (default: a name from its file or address).",
     )
     group.add_argument(
         "--camera-offset",
         type=decimal,
         metavar="METRES",
-        help="how far its view lies ahead of the receiver, as the vehicle first moves; behind is minus (default: 0)",
+        help="The camera's view lies this far ahead of the receiver as the vehicle first moves. "
+        "It is negative behind the receiver (default: 0).",
     )
-    parser.add_argument("--demo", action="store_true", help="inspect rendered track")
+    parser.add_argument("--demo", action="store_true", help="Inspect a short run over rendered track.")
     parser.add_argument(
         "--roi",
         action="append",
         default=[],
         type=_region_of_a_camera,
         metavar="[NAME:]X,Y,W,H",
-        help=f"{options.REGION_HELP}; with a camera's name, only for that one",
+        help=f"{options.REGION_HELP} With a camera's name, it is for that camera only.",
     )
 
 

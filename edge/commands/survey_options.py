@@ -25,67 +25,87 @@ _LONGEST_OFFSET_S = 5e9
 
 
 def add_position_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("position (default: a video's .SRT, a photo's own tags)")
+    group = parser.add_argument_group(
+        "position", "By default, positions come from a video's subtitles or its own GPS track, or from a photo's tags."
+    )
     group.add_argument(
-        "--positions", metavar="FILE|URL", help="a position log; or a receiver: gpsd, /dev/PORT[,BAUD], mavlink:ADDRESS"
+        "--positions",
+        metavar="FILE|URL",
+        help="Take positions from this log. A live camera takes a receiver instead: "
+        "gpsd, /dev/PORT[,BAUD] or mavlink:ADDRESS.",
     )
     group.add_argument(
         "--start-time",
         type=with_usage_errors(read_start_time),
         metavar="TIME",
-        help="when the video starts, like 2027-05-04T09:00:00Z; or `log` if it starts with the log",
+        help="The video started at this time, such as 2027-05-04T09:00:00Z. Give `log` if it started with the log.",
     )
     group.add_argument(
-        "--clock-offset", type=_clock_offset, metavar="S", help="seconds to add to a frame's time to get the receiver's"
+        "--clock-offset",
+        type=_clock_offset,
+        metavar="S",
+        help="Add this many seconds to a frame's time to get the receiver's time.",
     )
     group.add_argument(
         "--max-gap",
         type=at_least(0.1),
         default=MAX_GAP_S,
         metavar="S",
-        help="the most seconds between two fixes that are interpolated (default: %(default)g)",
+        help="Interpolate between two positions that are at most this many seconds apart (default: %(default)g).",
     )
 
 
 def add_survey_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("survey")
     folder = group.add_mutually_exclusive_group()
-    folder.add_argument("--out", type=Path, metavar="SURVEY", help="save a survey here, or resume the one that is here")
-    folder.add_argument("--surveys", type=Path, metavar="FOLDER", help="save a new, numbered survey in this folder")
+    folder.add_argument(
+        "--out", type=Path, metavar="SURVEY", help="Save a survey in this folder, or resume the one that is there."
+    )
+    folder.add_argument(
+        "--surveys", type=Path, metavar="FOLDER", help="Save a new, numbered survey inside this folder."
+    )
     add_track_options(group)
 
 
 def add_track_options(group: "argparse._ActionsContainer") -> None:
-    group.add_argument("--line", metavar="NAME", help="the name of the railway line")
-    group.add_argument("--track", metavar="NAME", help="the name of the track, such as Up")
-    group.add_argument("--rail", type=str.lower, choices=SIDES, help="which rail it is, when only one is in view")
+    group.add_argument("--line", metavar="NAME", help="Name the railway line.")
+    group.add_argument("--track", metavar="NAME", help="Name the track, such as Up.")
+    group.add_argument("--rail", type=str.lower, choices=SIDES, help="Say which rail it is, when only one is in view.")
     group.add_argument(
         "--centreline",
         metavar="FILE",
-        help="take chainage from this line, as CSV, GPX, GeoJSON, KML, OSM or a shapefile",
+        help="Take chainage from this map of the line, which is CSV, GPX, GeoJSON, KML, OSM or a shapefile.",
     )
     group.add_argument(
         "--start-chainage",
         type=with_usage_errors(read_chainage),
         metavar="CHAINAGE",
-        help="the chainage of the first frame, or of the centreline's first point, like 12+345 or '12m 34ch'",
+        help="The first frame, or the centreline's first point, has this chainage, such as 12+345 or '12m 34ch'.",
     )
     group.add_argument(
-        "--direction", type=str.lower, choices=DIRECTIONS, help="how chainage runs from the start (default: rising)"
+        "--direction",
+        type=str.lower,
+        choices=DIRECTIONS,
+        help="Say whether chainage rises or falls from the start (default: rising).",
     )
-    group.add_argument("--severity", metavar="FILE", help="a CSV table of each class's severity, code and threshold")
+    group.add_argument(
+        "--severity", metavar="FILE", help="Take each class's severity, code and threshold from this CSV table."
+    )
     group.add_argument(
         "--strip",
         type=_strip_mm,
         metavar="MM|off",
-        help=f"keep a picture of the whole rail with this many millimetres in a pixel, or none (default: {STRIP_MM:g})",
+        help=f"Keep a picture of the whole rail at this many millimetres a pixel, or none (default: {STRIP_MM:g}).",
     )
     add_view_length(group)
 
 
 def add_view_length(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
-        "--view-length", type=at_least(0.01), metavar="METRES", help="the length of track that is judged in a frame"
+        "--view-length",
+        type=at_least(0.01),
+        metavar="METRES",
+        help="Each frame shows this length of rail (default: it is measured, or estimated from the head's width).",
     )
 
 

@@ -109,6 +109,15 @@ def test_a_survey_that_was_being_replaced_at_a_power_cut_comes_back(tmp_path):
     assert outcomes(archive(tmp_path / "in", tmp_path / "out")) == {"in": "skipped"}
 
 
+def test_a_folders_settings_can_leave_the_fastenings_out(tmp_path):
+    write_tile(tmp_path / "in/1.jpg")
+    archive(tmp_path / "in", tmp_path / "out", "--no-fasteners")
+    (tmp_path / "in/railedge.conf").write_text("no-fasteners = yes\n")
+    assert outcomes(archive(tmp_path / "in", tmp_path / "out")) == {"in": "skipped"}
+    (tmp_path / "in/railedge.conf").unlink()
+    assert outcomes(archive(tmp_path / "in", tmp_path / "out")) == {"in": "made"}
+
+
 @pytest.mark.parametrize(
     "words, code, cause",
     [
