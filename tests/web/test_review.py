@@ -15,8 +15,10 @@ from edge.input.demo import render_tile
 from edge.survey.batch import Batch
 from edge.survey.fastenings import CountedFastening
 from edge.survey.reader import Survey
+from edge.survey.reviews import save_review
 from edge.survey.store import Store
 from edge.survey.strip_file import STRIP
+from tests.edge.outlined import Truth
 from tests.edge.track import tops, view, write_run
 from tests.helpers import ffmpeg, free_port, run, serving, shared
 from tests.web.browsing import DESKTOP, MARKUP, PHONE, TABLET, fits_its_screen
@@ -165,6 +167,48 @@ def test_a_new_class_is_asked_its_severity_and_keeps_its_key(review, survey):
     assert len(findings) == len(MARKS) and (findings[0].final_label, findings[0].severity) == (MARKUP, "critical")
 
 
+def test_classes_past_the_ninth_have_keys_too(page, survey):
+    for number in range(7):
+        save_review(survey, ("sample", 1), "relabelled", f"wear {number}")
+    with served(survey) as url:
+        page.goto(url)
+        ready(page, "finding-1")
+        buttons = [text.split(maxsplit=1) for text in page.locator("#classes button").all_inner_texts()]
+        assert [key for key, _ in buttons[8:12]] == ["9", "0", "A", "B"]
+        press(page, "a", then="finding-2")
+        press(page, buttons[-1][0], then="finding-3")
+    assert [each.final_label for each in Survey(survey).findings[:2]] == [buttons[10][1], "wear 6"]
+
+
+def test_a_joint_says_that_confirming_it_makes_it_known_there_and_in_a_comparison(page, outlined):
+    old = record(outlined.with_name("jointed"), [Truth("joint", 300, 6, 60), Truth("damage", 900, 30)])
+    new = shutil.copytree(old, old.with_name("later"))
+    with served(old) as url:
+        page.goto(url)
+        ready(page, "finding-1")
+        expect(page.locator("#joint:visible")).to_contain_text("it raises no alarm")
+        expect(page.locator("#severity")).to_have_text("high")
+        page.click("text=Known joint")
+        says(page, "confirmed as joint, so it is known and raises no alarm")
+        ready(page, "finding-2")
+        expect(page.locator("#joint")).to_be_hidden()
+    with serving("edge-report", new, "--compare", old, "--listen", 0) as url:
+        page.goto(url)
+        ready(page, "finding-1")
+        expect(page.locator("#severity")).to_have_text("none")
+        page.keyboard.type("lfracture\n")
+        page.wait_for_function("() => question || survey.items.get('finding-1').review !== 'unreviewed'")
+        if page.is_visible("#severities"):  # the class is new to a model that lacks it
+            page.click("#severities >> text=critical")
+        expect(page.locator("#rows small").first).to_contain_text("critical")
+
+
+def test_a_dji_survey_is_dated_by_the_cameras_clock(page, recorded):
+    with served(recorded) as url:
+        page.goto(url)
+        expect(page.locator("#facts")).to_contain_text("2026-05-04 11:00 on the camera's clock")
+
+
 def test_a_note_stays_with_its_finding_and_loses_no_click(review, survey):
     review.fill("#note", "by the bridge")
     review.click("#reject")
@@ -302,6 +346,7 @@ def test_the_strip_shows_outlines_gaps_fastenings_and_chainage(page, survey):
         assert outlines[:, :, 0].min(axis=1) == pytest.approx([mark.start / 1000 for mark in MARKS], abs=0.1)
         assert outlines[0, :, 1].min() > 0.5 > outlines[1, :, 1].max()
         assert [each[3:5] for each in content["stretches"]] == [["not inspected", "dark"]]
+        assert content["stretches"][0][1:3] == pytest.approx([content["kept"][0][2], content["kept"][1][1]])
         assert all(re.fullmatch(r"7\+00\d\.\d", text) for _, text in content["ticks"]) and len(content["ticks"]) > 2
         x, y = on_strip(page, content["fastenings"][0][1], 0)
         assert colour_at(page, (x, y - 4)) == [208, 52, 44]
@@ -309,6 +354,19 @@ def test_the_strip_shows_outlines_gaps_fastenings_and_chainage(page, survey):
         assert len(set(rail)) == 1 and rail[0] > 30, "the grey rail is not drawn"
         page.mouse.click(*on_strip(page, outlines[2, :, 0].mean()))
         ready(page, "finding-3")
+
+
+def test_a_click_on_the_strip_chooses_the_outline_under_it(page, outlined):
+    marks = [Truth("damage", 300, 200, 12, -22), Truth("scratch", 380, 40, 12, 22)]
+    with served(record(outlined.with_name("abreast"), marks)) as url:
+        page.goto(url)
+        ready(page, "finding-1")
+        on_strip(page, 0)
+        content = page.evaluate("strip.content")
+        middles = {mark[0]: np.mean(mark[4], axis=0) for mark in content["marks"] if mark[0].startswith("finding")}
+        for key in ("finding-2", "finding-1"):  # their middles lie abreast
+            page.mouse.click(*on_strip(page, *middles[key].tolist()))
+            ready(page, key)
 
 
 def test_a_missed_defect_is_marked_by_mouse_or_keyboard_and_can_be_undone(review, survey):
@@ -408,6 +466,7 @@ def test_a_real_trolley_survey_is_reviewed_by_touch(new_page, trolley, screen, t
         page.tap("#missed")
         x, y = on_strip(page, page.evaluate("strip.middle"))
         touch(page, ((x - 40, y - 20), (x + 20, y + 20)))
+        expect(page.locator("#classes button").first).to_be_in_viewport()
         page.tap("#classes >> text=damage")
         says(page, "Saved: missed 1")
         expect(page.locator("#stage")).to_be_in_viewport(ratio=0.99)

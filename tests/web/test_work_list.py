@@ -31,6 +31,7 @@ def test_near_findings_of_one_class_are_one_job_with_all_that_a_gang_needs(page,
     start, end = job.locator("dd").all_inner_texts()[:2]
     assert "7+000" <= start <= first.chainage < second.chainage <= end <= "7+004"
     expect(job).to_contain_text(re.compile(rf"{re.escape(MARKUP)}.*Size.*\d.*48\.0000.*signature.*Date", re.S))
+    expect(job).to_contain_text(re.compile(rf"2 findings: no. {first.id} at 7\+00\d.*; no. {second.id} at 7\+"))
     expect(job.get_by_alt_text("Its surroundings")).to_have_js_property("naturalWidth", 960)
     assert "openstreetmap.org/?mlat=48.0000" in job.locator("a").get_attribute("href")
     expect(page.locator("#totals")).to_contain_text(re.compile(r"Not inspected: 1\.\d m"))

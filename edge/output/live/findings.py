@@ -12,6 +12,7 @@ from edge.core.frame import MAIN_STREAM
 from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.verdict import FINDING
+from edge.output.report.wording import size_text
 from edge.survey import mark
 from edge.survey.database import SurveyError, connect
 from edge.survey.record_reader import RecordReader
@@ -29,13 +30,15 @@ class Row(NamedTuple):
     where: str
     severity: Optional[str] = None  # only a survey gives one
     number: Optional[int] = None
+    size: Optional[str] = None
 
     @classmethod
     def of(cls, finding: Finding) -> "Row":
         where = ", ".join(
             filter(None, (finding.chainage or f"frame {finding.shown_frame}", finding.rail or _named(finding.camera)))
         )
-        return cls(finding.final_label, finding.confidence, where, finding.severity, int(finding.id))
+        size = size_text(finding.length_mm, finding.width_mm)
+        return cls(finding.final_label, finding.confidence, where, finding.severity, int(finding.id), size)
 
 
 def _named(camera: str) -> str:

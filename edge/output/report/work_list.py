@@ -5,6 +5,7 @@ import collections
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, NamedTuple, Optional
 
+from edge.core.records import Finding
 from edge.output.report.axis import ChartAxis
 from edge.output.report.exports import csv_table
 from edge.output.report.illustration import close_up, surroundings
@@ -109,13 +110,18 @@ class WorkList:
             data={},
         ).encode()
 
+    def _where_and_size(self, finding: Finding) -> str:
+        place = self._axis.describe(self._survey.marks[finding.uid].best).text
+        return ", ".join(filter(None, (f"no. {finding.id} at {place}", size_text(finding.length_mm, finding.width_mm))))
+
     def _entry(self, rank: int) -> Dict[str, Any]:
         item, worst = self.items[rank], self._jobs[rank].worst
-        listed = sorted(self._jobs[rank].findings, key=urgency)[:_MOST_PLACES]
+        findings = self._jobs[rank].findings
+        urgent = {each.uid for each in sorted(findings, key=urgency)[:_MOST_PLACES]}
         _, side, frame_side = next(sides for sides in _SIDES if rank < sides[0])
         return {
             "item": item,
-            "places": [(each.id, self._axis.describe(self._survey.marks[each.uid].best).text) for each in listed],
+            "places": [self._where_and_size(each) for each in findings if each.uid in urgent],
             "origin": origin(self._survey, item.camera, item.task),
             "size": size_text(item.length_mm, item.width_mm),
             "close_up": close_up(self._survey, worst, side),

@@ -10,6 +10,7 @@ import flask
 
 from edge.core.chainage import names_a_unit, readings
 from edge.core.encode import preview
+from edge.output.report.wording import filmed
 from edge.output.review import desk
 from edge.output.review.desk import Asked, SeverityNeededError
 from edge.output.review.queue import ReviewQueue
@@ -45,7 +46,14 @@ def review_app(survey: Survey, old: Optional[Survey] = None, changes: Optional[A
     identity = f"{survey.identity}-{zlib.crc32(bytes(folder.resolve())):08x}"
     queue = ReviewQueue(folder)
     strips = Strips(survey, queue)
-    fixed = {"survey": identity, "old": old and old.name, "changes": changes or {}, "severities": SEVERITIES}
+    fixed = {
+        "survey": identity,
+        "filmed": filmed(survey),
+        "old": old and old.name,
+        "old_filmed": old and filmed(old),
+        "changes": changes or {},
+        "severities": SEVERITIES,
+    }
 
     @app.route("/")
     def page() -> str:

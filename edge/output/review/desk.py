@@ -5,10 +5,11 @@ import sqlite3
 from pathlib import Path
 from typing import Any, Dict, Optional, Tuple
 
-from edge.core.classes import class_key
+from edge.core.classes import class_key, is_joint
 from edge.output.review.strip_view import StripView
 from edge.survey import schema
 from edge.survey.added import MISSED, PHOTO, add_missed, keep_photo
+from edge.survey.mark import FINDING
 from edge.survey.reviews import (
     RELABELLED,
     REVIEWED_SEVERITY,
@@ -96,11 +97,13 @@ def undo(folder: Path, asked: Asked) -> Dict[str, Any]:
     name = "{} {}".format(*change.key)
     what = f"the note on {name}" if change.before[:2] == change.after[:2] else f"{name} {in_words(change.before)}"
     is_removed = change.key[0] == MISSED and change.after.verdict == UNREVIEWED
-    return {**_answer(change), "what": what, "now": "removed" if is_removed else in_words(change.after)}
+    return {**_answer(change), "what": what, **({"now": "removed"} if is_removed else {})}
 
 
 def _answer(change: ReviewChange) -> Dict[str, Any]:
-    return {"entry": change.number, "key": "{}-{}".format(*change.key), "now": in_words(change.after)}
+    is_known = change.key[0] == FINDING and is_joint(change.after.label)
+    now = in_words(change.after) + (", so it is known and raises no alarm" if is_known else "")
+    return {"entry": change.number, "key": "{}-{}".format(*change.key), "now": now}
 
 
 def _with_severity(database: sqlite3.Connection, asked: Asked) -> str:

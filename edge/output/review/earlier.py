@@ -2,7 +2,7 @@
 
 from typing import Any, Dict
 
-from edge.output.report.compare import Comparison
+from edge.output.report.compare import KNOWN_JOINT, Comparison
 from edge.survey.mark import FINDING
 
 _SHOWN = ("id", "utc", "chainage", "length_m", "length_mm", "width_mm", "outline", "picture", "whole_frame", "heat_map")
@@ -18,6 +18,7 @@ def changes_by_item(comparison: Comparison) -> Dict[str, Dict[str, Any]]:
         f"{FINDING}-{row.id}" if isinstance(row.id, int) else row.id: {
             "change": row.change,
             "remark": row.explanation,
+            "is_known_joint": row.remark == KNOWN_JOINT,
             "earlier": None if row.old_id is None else earlier.get(row.old_id),
         }
         for row in comparison.rows

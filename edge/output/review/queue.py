@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 
-from edge.core.classes import class_key
+from edge.core.classes import class_key, is_joint
 from edge.core.frame import UNREAD_REASONS
 from edge.survey.added import MISSED, PHOTO, photo_mark
 from edge.survey.database import connect
@@ -130,6 +130,8 @@ def _item(reader: RecordReader, stored: StoredMark) -> Item:
         "file": re.split(r"[\\/]", reader.source_path(mark.best.source))[-1],  # it may be from another system
         "sighting": [mark.best.source, mark.best.frame],
     }
+    if mark.kind == FINDING and is_joint(mark.label):
+        item["is_joint"] = True
     if mark.kind == PHOTO and not stored.picture:
         item["picture"] = f"photos/{stored.id}.jpg"
     return {name: value for name, value in item.items() if value not in (None, "")}

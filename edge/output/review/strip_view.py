@@ -9,7 +9,7 @@ import numpy as np
 from edge.core.fastenings import RIGHT, SOUND
 from edge.output.review.layout import Layout, distance_ticks
 from edge.survey.added import StripBox
-from edge.survey.mark import ALL_RAILS, MAIN_TASK, Extent, Mark
+from edge.survey.mark import ALL_RAILS, GAP, MAIN_TASK, Extent, Mark
 from edge.survey.reader import Survey
 from edge.survey.record_reader import RecordReader
 from edge.survey.reviews import ReviewError
@@ -55,10 +55,12 @@ class StripView:
         self._lane = functools.lru_cache(maxsize=None)(self._lane_number)
         self._chunks = _Placed(zip(map(layout.span, extents), chunks))
         stretches = ((survey.marks[each.id], each) for each in survey.stretches)
+        self._pictured = _Placed((span, None) for span in union(filter(None, map(layout.span, extents))))
         self._stretches = _Placed(
-            (self._span_of(mark), (each, self.lanes.index(each.rail) if self._is_on_one(mark, each.rail) else None))
+            (span, (each, self.lanes.index(each.rail) if self._is_on_one(mark, each.rail) else None))
             for mark, each in stretches
             if mark.first.source in own and mark.first.time_s is not None and mark.task == MAIN_TASK
+            for span in self._parts_of(mark)
         )
         self._fastenings = _Placed(
             (layout.span(Extent(each.leg, each.odometer, each.odometer)), each)
@@ -80,6 +82,15 @@ class StripView:
 
     def _span_of(self, mark: Mark) -> Optional[Span]:
         return self.layout.span(mark.extent) if mark.extent else self.layout.between(mark.first, mark.last)
+
+    def _parts_of(self, stretch: Mark) -> Sequence[Optional[Span]]:
+        """A gap runs from the middle of one frame to that of another, but the rail that they showed was inspected."""
+        span = self._span_of(stretch)
+        if not span or stretch.extent or stretch.kind != GAP or stretch.rail != ALL_RAILS:
+            return [span]
+        ends = [span[0], *(end for pictured, _ in self._pictured.within(span) for end in pictured), span[1]]
+        middle = sum(span) / 2
+        return [(start, end) for start, end in zip(ends[::2], ends[1::2]) if start < end] or [(middle, middle)]
 
     def _is_on_one(self, mark: Mark, rail_name: str) -> bool:
         return mark.rail != ALL_RAILS and rail_name in self.lanes

@@ -67,9 +67,9 @@ function showState(state) {
   gauge("speed", `${Math.round(state.fps)} FPS`, `${state.dropped} dropped`);
 }
 
-function findingRow({ label, confidence, where, severity, number }) {
+function findingRow({ label, confidence, where, severity, number, size }) {
   return element("tr", {},
-    element("td", {}, element("b", {}, label), element("small", {}, number ? `no. ${number}, ${where}` : where)),
+    element("td", {}, element("b", {}, label), element("small", {}, [number && `no. ${number}`, where, size].filter(Boolean).join(", "))),
     element("td", {}, percent(confidence)),
     element("td", {}, severity && element("span", { className: `badge ${severity}` }, severity === "none" ? "no alarm" : severity)));
 }

@@ -96,7 +96,7 @@ function stretchRow(stretch, onLocate) {
   const length = length_m == null ? "unknown" : length_m < 0.01 ? "under 1 cm" : `${length_m.toFixed(length_m < 1 ? 2 : 1)} m`;
   return element("tr", {},
     element("td", {}, element("b", {}, stretch.reason), small(stretch.kind)),
-    element("td", { className: "length" }, length, small(seconds > 0 && `${seconds.toFixed(1)} s of video`)),
+    element("td", { className: "length" }, length, small(seconds >= 0.05 && `${seconds.toFixed(1)} s of video`)),
     detail("", stretch.place, stretch.rail && `, ${stretch.rail}`, small(stretch.origin), small(stretch.where)),
     detail("", start && small("from ", start), end && small("to ", end), !start && !end && small("no position")),
     chartLink(stretch.span || stretch.way.length > 0, onLocate));

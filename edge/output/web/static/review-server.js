@@ -12,8 +12,9 @@ class Refusal extends Error {
 function takeNews(news) {
   if (news.version <= survey.version) return;
   for (const item of news.items) {
+    const change = data.changes[item.key], isSilenced = change?.is_known_joint && item.review === "unreviewed";
     if (item.gone) survey.items.delete(item.key);
-    else survey.items.set(item.key, { ...item, ...data.changes[item.key] });
+    else survey.items.set(item.key, { ...item, ...change, ...(isSilenced && { severity: "none" }) });
   }
   Object.assign(survey, { version: news.version, classes: news.classes, photosMissing: news.photos_missing });
   survey.onNews();

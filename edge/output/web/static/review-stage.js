@@ -61,8 +61,8 @@ const stage = {
     const chosen = (each) => (this.withWhole && each.whole_frame) || close(each);
     const isPhone = matchMedia("(max-width: 560px)").matches;  // it has room for one
     const pictures = item.earlier ? [
-      { path: chosen(item.earlier) && `old/${chosen(item.earlier)}`, outline: item.earlier.outline, caption: `Old: ${this.compared(item.earlier)}` },
-      { path: chosen(item), outline: item.outline, caption: `New: ${this.compared(item)}` },
+      { path: chosen(item.earlier) && `old/${chosen(item.earlier)}`, outline: item.earlier.outline, caption: `Old: ${this.compared(item.earlier, data.old_filmed)}` },
+      { path: chosen(item), outline: item.outline, caption: `New: ${this.compared(item, data.filmed)}` },
     ] : [
       { path: !(this.withWhole && item.whole_frame) && close(item), outline: item.outline, caption: joinedWords(this.withHeat && item.heat_map ? "Heat map" : item.whole_frame ? "Close up" : item.file, isFinding(item) && sizeOf(item)) },
       { path: (this.withWhole || !isPhone) && item.whole_frame, outline: item.outline, caption: "Whole frame" },
@@ -70,7 +70,7 @@ const stage = {
     return pictures.filter((each) => each.path);
   },
 
-  compared: (finding) => joinedWords(sizeOf(finding) || "size not known", classOf(finding), finding.utc?.slice(0, 10)),
+  compared: (finding, filmed) => joinedWords(sizeOf(finding) || "size not known", classOf(finding), (finding.utc ?? filmed)?.slice(0, 10)),
 
   say(text) {
     this.loading.abort();

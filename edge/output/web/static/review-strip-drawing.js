@@ -79,7 +79,7 @@ function drawMarks(context, view, marks, selected, fillSpan, label) {
   const layers = new Map(data.severities.map((severity) => [severity, []]));
   for (const mark of marks) {
     const item = survey.items.get(mark[0]);
-    if (item && (isFinding(item) || item.severity !== "none")) layers.get(item.severity)?.push([item, ...mark]);
+    if (item && isOutlined(item)) layers.get(item.severity)?.push([item, ...mark]);
   }
   for (const [severity, layer] of layers) {
     const colour = SEVERITY_ON_STEEL[severity], drawn = new Set();

@@ -176,9 +176,14 @@ const strip = {
     if (!this.content) return;
     const view = this.view, lane = view.lane(point), place = view.place(point);
     if (this.box) return this.boxAt(place, lane, view.down(point, lane));
-    const away = ([, , from, to]) => Math.max(from - place, place - to, 0) * this.scale;
+    const away = ([, , from, to, outline]) => {
+      const downs = outline?.map(([, down]) => view.y(lane, down)) ?? [point.y];
+      const across = Math.max(Math.min(...downs) - point.y, point.y - Math.max(...downs), 0);
+      return Math.hypot(Math.max(from - place, place - to, 0) * this.scale, across);
+    };
+    const isDrawn = ([key]) => isOutlined(survey.items.get(key));  // it goes before an uncertain tile under it
     const near = this.content.marks.filter((mark) => mark[1] === lane && away(mark) <= REACH_PIXELS && survey.items.has(mark[0]));
-    const [nearest] = near.sort((a, b) => away(a) - away(b) || a[3] - a[2] - (b[3] - b[2]));
+    const [nearest] = near.sort((a, b) => isDrawn(b) - isDrawn(a) || away(a) - away(b) || a[3] - a[2] - (b[3] - b[2]));
     if (nearest) this.onPick(nearest[0]);
   },
 

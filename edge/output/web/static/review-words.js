@@ -2,11 +2,12 @@
 const KINDS = { finding: "Finding", missed: "Missed", uncertain: "Uncertain", sample: "Sample", photo: "Photo" };
 const isOpen = (item) => item.review === "unreviewed";
 const isFinding = (item) => item.kind === "finding" || item.kind === "missed";
+const isOutlined = (item) => isFinding(item) || item.severity !== "none";
 const nameOf = (item) => `${KINDS[item.kind]} ${item.number}`;
 const classOf = (item) => item.reviewed_class ?? item.class ?? "";
 const canConfirm = (item) => Boolean(item.class) && item.kind !== "uncertain";
 const lengthMm = (item) => item.length_mm ?? 1000 * (item.length_m ?? 0);
-const timeOf = (item) => item.utc && `${item.utc.slice(0, 10)} ${item.utc.slice(11, 19)} UTC`;
+const timeOf = (item) => (item.utc ? `${item.utc.slice(0, 10)} ${item.utc.slice(11, 19)} UTC` : data.filmed && `survey begun ${data.filmed}`);
 const joinedWords = (...parts) => parts.filter(Boolean).join(" · ");
 
 function sizeOf(item) {

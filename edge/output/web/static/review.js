@@ -1,6 +1,7 @@
 // The review itself: which item is on screen, and what a key or a tap does to it.
 const LOOK_MS = 400;  // a press that comes sooner after a picture appeared was meant for the one before
 const NEWS_MS = 2000;
+const CLASS_KEYS = [..."1234567890abdefijk"];  // the letters are those that do nothing else
 
 // `item` is as the reviewer saw it, and `isReady` says that it is on screen and may be judged.
 let showing = { item: null, isReady: false };
@@ -48,7 +49,7 @@ function draw() {
   const item = survey.items.get(showing.item?.key), isMarking = Boolean(strip.box), typed = byId("label").value.trim();
   byId("title").textContent = isMarking ? "A missed defect" : item ? joinedWords(nameOf(item), modelsWord(item)) : "";
   const badge = (id, text, tone) => Object.assign(byId(id), { textContent: (!isMarking && text) || "", className: `badge ${tone}` });
-  badge("severity", item && (isFinding(item) || item.severity !== "none") && item.severity, item?.severity);
+  badge("severity", item && isOutlined(item) && item.severity, item?.severity);
   badge("verdict", item && verdictOf(item), item?.review);
   const facts = item && !isMarking ? factsOf(item) : [];
   if (facts.join() !== byId("facts").dataset.text) {  // so that coordinates can be selected while news comes
@@ -57,7 +58,9 @@ function draw() {
   }
   byId("message").dataset.progress = `${list.left} left to review`;
   notes.show(isMarking ? null : item);
-  byId("confirm-text").textContent = typed ? `Save as ${typed}` : "Confirm";
+  const isJoint = Boolean(item?.is_joint) && !isMarking;
+  byId("joint").hidden = !isJoint;
+  byId("confirm-text").textContent = typed ? `Save as ${typed}` : isJoint ? "Known joint" : "Confirm";
   byId("confirm").disabled = !typed && (isMarking || !item || !canConfirm(item));
   byId("reject").disabled = isMarking || !item;
   byId("missed-text").textContent = isMarking ? "Stop marking" : "Mark a missed defect";
@@ -70,7 +73,7 @@ function draw() {
 }
 
 function drawClasses(item) {
-  const names = survey.classes.filter(Boolean), keyed = (index) => index < 9 && element("kbd", {}, String(index + 1));
+  const names = survey.classes.filter(Boolean), keyed = (index) => index in CLASS_KEYS && element("kbd", {}, CLASS_KEYS[index].toUpperCase());
   const make = (name) => element("button", { title: name, onclick: () => judge("relabelled", name) }, keyed(survey.classes.indexOf(name)), ` ${name}`);
   for (const button of keepButtons(byId("classes"), names, make)) button.ariaPressed = item?.reviewed_class === button.name;
   keepButtons(byId("class-names"), names, (value) => element("option", { value }));
@@ -224,14 +227,14 @@ function onKeyInField(key, field) {
 }
 
 function onKey(event) {
-  const key = (event.key ?? "").toLowerCase(), { target } = event;
+  const key = (event.key ?? "").toLowerCase(), { target } = event, keyedClass = survey.classes[CLASS_KEYS.indexOf(key)];
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (target.matches("input:not([type=range])")) return onKeyInField(key, target);
   if (key in ARROWS && target.matches(ARROWS[key][1] ? "select, input" : "input")) return;
   if (event.repeat && !(key in ARROWS)) return key === "tab" || event.preventDefault();
   if (key in ARROWS && strip.content && (strip.box || target === strip.canvas)) strip.onArrow(...ARROWS[key], event.shiftKey);
   else if (question && /^[1-5]$/.test(key)) answer(data.severities[key - 1]);
-  else if (/^[1-9]$/.test(key) && survey.classes[key - 1] && !question) judge("relabelled", survey.classes[key - 1]);
+  else if (keyedClass && !question) judge("relabelled", keyedClass);
   else if (Object.hasOwn(ACTIONS, key)) ACTIONS[key]();
   else return;
   event.preventDefault();
