@@ -11,7 +11,7 @@ from engines.picture import Picture
 FASTENERS = "fasteners"  # the task's name, and its key in the JSON
 FASTENING = "fastening"  # as a framing
 OF_FASTENINGS = Tiling(WHOLE, rail_share=0.0)  # each picture shows one fastening, and none of the head
-SOUND, UNUSUAL, MISSING, HIDDEN = STATES = ("sound", "unusual", "missing", "hidden")
+SOUND, UNUSUAL, MISSING, HIDDEN = "sound", "unusual", "missing", "hidden"
 BAD = UNUSUAL, MISSING
 LEFT, RIGHT = SIDES = ("left", "right")  # of the rail, as the tiles show it
 IN_A_ROW = "in a row"  # the reason of a finding whose rail has another on the sleeper before or after it
@@ -29,7 +29,7 @@ def class_of(name: str) -> str:
 class FrameKey(NamedTuple):
     """This names a frame of one stream."""
 
-    index: int  # counts the frames of this inspection
+    sequence: int  # counts the frames of this inspection
     source: str
     number: int
 
@@ -78,8 +78,8 @@ class FastenerReport(NamedTuple):
 
     fastenings: Tuple[Fastening, ...] = ()  # those that were judged just now
     not_inspected: Optional[str] = TURNED_OFF  # why none can be judged at present
-    index: int = -1  # of this frame, as a FrameKey counts
-    oldest_index: Optional[int] = None  # of the first frame that a later fastening may name
+    sequence: int = -1  # of this frame, as a FrameKey counts
+    oldest_sequence: Optional[int] = None  # of the first frame that a later fastening may name
     may_be_named: bool = False  # otherwise only the next few frames' reports may name this one
 
 

@@ -33,7 +33,7 @@ class FastenerTask:
 
     def __init__(self, namer: Optional[Inspector] = None, counted_to: Optional[Mapping[int, Bookmark]] = None) -> None:
         """It borrows `namer`, a bundle for fastenings. A resumed survey has each rail's up to `counted_to` already."""
-        self._namer, self._index = namer, -1
+        self._namer, self._sequence = namer, -1
         self._followers = {rail: RailFollower(rail, self._named, mark) for rail, mark in (counted_to or {}).items()}
 
     def following(self, batches: Batches, has_ended: Optional[Callable[[], bool]]) -> Batches:
@@ -46,7 +46,9 @@ class FastenerTask:
         with contextlib.closing(batches):
             for batch in batches:
                 results = last + [result._replace(fasteners=self.add(result)) for result in batch]
-                may_wait = has_ended and results[-1].fasteners.oldest_index is not None and not results[-1].frame.error
+                may_wait = (
+                    has_ended and results[-1].fasteners.oldest_sequence is not None and not results[-1].frame.error
+                )
                 last = [results.pop()] if may_wait else []
                 if results:
                     yield results
@@ -56,9 +58,9 @@ class FastenerTask:
             yield [result._replace(fasteners=report._replace(not_inspected=None) if left else report)]
 
     def add(self, result: Result) -> FastenerReport:
-        self._index += 1
+        self._sequence += 1
         frame, found = result.frame, []
-        key = FrameKey(self._index, frame.source, frame.number)
+        key = FrameKey(self._sequence, frame.source, frame.number)
         sightings = _sightings(result, key)
         if frame.time_s is None:  # photos are not joined, and one alone shows too few
             return self.finish()._replace(not_inspected=TOO_FEW if sightings else NO_GROUND)
@@ -72,14 +74,16 @@ class FastenerTask:
         return FastenerReport(
             fastenings=tuple(found),
             not_inspected=None if has_learned else TOO_FEW if sightings else NO_GROUND,
-            index=self._index,
-            oldest_index=oldest.index if oldest else None,
+            sequence=self._sequence,
+            oldest_sequence=oldest.sequence if oldest else None,
             may_be_named=any(each.latest_frame is key for each in followers),
         )
 
     def finish(self) -> FastenerReport:
         """Judges the fastenings that were waiting for those after them."""
-        return FastenerReport(tuple(f for each in self._followers.values() for f in each.finish()), index=self._index)
+        return FastenerReport(
+            tuple(f for each in self._followers.values() for f in each.finish()), sequence=self._sequence
+        )
 
     def _named(self, fastenings: List[Fastening]) -> List[Fastening]:
         """The bundle names what it knows. It clears an unusual fastening if it is sure, but never a bare sleeper."""

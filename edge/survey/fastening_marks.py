@@ -27,9 +27,9 @@ class FasteningMarks:
 
     def __init__(self, counted_to: Optional[Mapping[int, Bookmark]] = None) -> None:
         self.counted_to = dict(counted_to or {})  # for each rail
-        self._kept: Dict[int, _KeptFrame] = collections.OrderedDict()  # by their indexes
+        self._kept: Dict[int, _KeptFrame] = collections.OrderedDict()  # by sequence
         self._recent: Deque[Tuple[int, _KeptFrame]] = collections.deque(maxlen=_RECENT_FRAMES)
-        self._index, self._samples, self._waited = -1, 0, 0
+        self._sequence, self._samples, self._waited = -1, 0, 0
 
     def origins(self) -> List[StreamState]:
         """Returns the frame, if any, that a resumed survey has to go back to, to learn and count what is not saved."""
@@ -37,19 +37,19 @@ class FasteningMarks:
 
     def add(self, result: Result, state: StreamState, batch: Batch) -> None:
         report, rails = result.fasteners, result.view.rails
-        if report.index == self._index or (report.oldest_index is None and not self._kept):
+        if report.sequence == self._sequence or (report.oldest_sequence is None and not self._kept):
             return
-        self._index, kept = report.index, _KeptFrame(state, rails[0].tiles[0].length if rails else 0.0)
-        self._recent.append((report.index, kept))
+        self._sequence, kept = report.sequence, _KeptFrame(state, rails[0].tiles[0].length if rails else 0.0)
+        self._recent.append((report.sequence, kept))
         if report.may_be_named:
-            self._kept[report.index] = kept
+            self._kept[report.sequence] = kept
         self.save(report, batch)
 
     def save(self, report: FastenerReport, batch: Batch) -> None:
         for fastening in report.fastenings:
-            index = fastening.frame.index
-            self._save(fastening, self._kept.get(index) or dict(self._recent)[index], batch)
-        oldest = report.index + 1 if report.oldest_index is None else report.oldest_index
+            sequence = fastening.frame.sequence
+            self._save(fastening, self._kept.get(sequence) or dict(self._recent)[sequence], batch)
+        oldest = report.sequence + 1 if report.oldest_sequence is None else report.oldest_sequence
         while self._kept and next(iter(self._kept)) < oldest:
             del self._kept[next(iter(self._kept))]
 

@@ -14,7 +14,7 @@ from edge.survey.mark import FINDING, MAIN_TASK
 from edge.survey.stored_tasks import stored_tasks
 from engines.errors import RailedgeError, brief
 
-UNREVIEWED, CONFIRMED, REJECTED, RELABELLED = VERDICTS = ("unreviewed", "confirmed", "rejected", "relabelled")
+UNREVIEWED, CONFIRMED, REJECTED, RELABELLED = "unreviewed", "confirmed", "rejected", "relabelled"
 MAX_CLASS_LETTERS, MAX_NOTE_LETTERS = 60, 2000
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 REVIEWED_SEVERITY = "reviewed_severity"  # in `meta`: what reviewers chose for the classes that they named

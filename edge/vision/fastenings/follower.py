@@ -201,7 +201,7 @@ class RailFollower:
 
     def _end_strip(self, with_view_ahead: bool) -> List[Fastening]:
         if self._passed and self._anchor:
-            self._step(self._passed, self._passed.frame.index - self._anchor.sighting.frame.index)
+            self._step(self._passed, self._passed.frame.sequence - self._anchor.sighting.frame.sequence)
         if with_view_ahead and self._strip and self._anchor:
             self._extend(self._anchor, self._view_px)
         found = self._search(is_last=True)
