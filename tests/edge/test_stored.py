@@ -23,6 +23,12 @@ def unpacked(number, folder):
     return folder
 
 
+def exported_then(path):
+    """The rows of a stored export. `source` had the whole path then, and has only the file's name now."""
+    rows = csv.DictReader(path.read_text().splitlines())
+    return [{**row, "source": row["source"].rpartition("/")[2]} for row in rows]
+
+
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_stored_bundle_gives_the_verdict_that_it_gave(number, tmp_path):
     stored = unpacked(number, tmp_path)
@@ -41,8 +47,8 @@ def test_a_stored_survey_opens_whole_and_unchanged_and_takes_a_review(number, tm
     run("edge-report", survey, "--html", tmp_path / "report.html")
     findings = report(survey)[0]
     assert (survey / "survey.db").read_bytes() == before
-    header, *rows = (line.split(",") for line in (tmp_path / "findings.csv").read_text().splitlines())
-    assert rows and [[finding[column] for column in header] for finding in findings] == rows
+    then = exported_then(tmp_path / "findings.csv")
+    assert then and [{column: row[column] for column in then[0]} for row in findings] == then
     save_review(survey, ("finding", 1), "confirmed")
     assert report(survey)[0] == [{**findings[0], "review": "confirmed", "reviewed_class": "damage"}, *findings[1:]]
 
@@ -54,7 +60,7 @@ def test_a_stored_survey_of_format_3_gives_what_it_gave(tmp_path):
     run("edge-report", survey, "--html", tmp_path / "report.html")
     findings, stretches, summary = report(survey)
     for now, name in ((findings, "findings.csv"), (stretches, "stretches.csv")):
-        then = list(csv.DictReader((tmp_path / name).read_text().splitlines()))
+        then = exported_then(tmp_path / name)
         assert then and [{column: row[column] for column in then[0]} for row in now] == then
     lengths = [summary["coverage"][key] for key in ("inspected_m", "uncertain_m", "not_inspected_m")]
     assert lengths == pytest.approx([9.73, 0, 1.02], abs=0.02) and (survey / "survey.db").read_bytes() == before
@@ -95,7 +101,9 @@ def test_a_stored_surveys_coverage_is_the_same_before_and_after_its_file_is_upgr
     save_review(survey, ("finding", 1), None, note="seen")
     with contextlib.closing(sqlite3.connect(str(survey / "survey.db"))) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (schema.FORMAT,)
-    assert report(survey)[1:] == (stretches, summary)
+    _, stretches_now, summary_now = report(survey)
+    assert [(each["id"], each["note"]) for each in summary_now["notes"]] == [("finding-1", "seen")]
+    assert (stretches_now, {**summary_now, "notes": []}) == (stretches, summary)
 
 
 def test_a_stored_survey_whose_pictures_never_moved_inspected_nothing(tmp_path):

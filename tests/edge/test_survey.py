@@ -152,7 +152,7 @@ def test_a_cut_off_video_and_an_unreadable_photo_are_gaps(plain_run, tmp_path):
     inputs = tmp_path / "cut.avi", tmp_path / "empty.jpg", write_tile(tmp_path / "pit.jpg", "damage", 2)
     findings, stretches, _ = survey(tmp_path / "s", *inputs, code=1)
     assert {"video cut short", "unreadable"} <= {reason for reason, _, _ in gaps(stretches)}
-    assert [findings[-1][key] for key in ("source", "latitude", "chainage")] == [str(inputs[2]), "", ""]
+    assert [findings[-1][key] for key in ("source", "latitude", "chainage")] == [inputs[2].name, "", ""]
 
 
 def test_the_severity_table_sets_alarms_codes_and_thresholds(plain_run, tmp_path):
