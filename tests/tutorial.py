@@ -1,0 +1,41 @@
+"""The tutorial's commands, run as its reader would run them."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+from tests.helpers import ROOT, command_line, serving
+from tests.reviewing import Reviewer
+
+PAGE = ROOT / "docs/tutorial.md"
+BLOCK = re.compile(r"(?s)(?<=```console\n).*?(?=```)")
+
+
+def commands_in(block):
+    return re.findall(r"(?m)^\$ (.*)", block)
+
+
+def follow(command, folder, visit=lambda name, url: None):
+    """Returns what the command prints. `visit` is called while it serves a page."""
+    name, *arguments = shlex.split(command)
+    if "--serve" in arguments:
+        with serving(name, *arguments, cwd=folder) as url:
+            visit(name, url)
+            if name == "edge-report":
+                _review(Reviewer(url))
+        return ""
+    words = [sys.executable, str(ROOT / arguments[0])] if name == "python" else command_line(name, *arguments)
+    done = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def _review(reviewer):
+    """The track has no joints, so what looks like one is the break."""
+    for key, item in reviewer.items().items():
+        if key.startswith("finding"):
+            as_a_break = {"verdict": "relabelled", "label": "fracture", "severity": "critical"}
+            assert (
+                reviewer.review(key, **(as_a_break if item["class"] == "joint" else {"verdict": "confirmed"}))[0] == 200
+            )
