@@ -10,12 +10,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks import accuracy, archive, cameras, endurance, fasteners, gpu_path, photos, rails, tools, video
 from benchmarks.bench import Bench
+from benchmarks.review import review, strip
 from edge.core.terminal import table
 from training import require_python
 
 _USUAL = (
     *(photos.start, photos.tiles, photos.cores, photos.api, photos.python36, photos.large_photos, gpu_path.gpu_path),
     *(video.video, video.live, tools.report, tools.forest, tools.training, accuracy.robustness, accuracy.findings),
+    *(strip, review),
     *(rails.rails, fasteners.fasteners, fasteners.fastener_speed),
     cameras.two_cameras,
 )

@@ -167,7 +167,7 @@ def test_a_new_class_is_asked_its_severity_and_keeps_its_key(review, survey):
     assert len(findings) == len(MARKS) and (findings[0].final_label, findings[0].severity) == (MARKUP, "critical")
 
 
-def test_classes_past_the_ninth_have_keys_too(page, survey):
+def test_classes_past_the_ninth_have_keys_too_and_leave_room_for_the_rest(page, survey):
     for number in range(7):
         save_review(survey, ("sample", 1), "relabelled", f"wear {number}")
     with served(survey) as url:
@@ -175,6 +175,13 @@ def test_classes_past_the_ninth_have_keys_too(page, survey):
         ready(page, "finding-1")
         buttons = [text.split(maxsplit=1) for text in page.locator("#classes button").all_inner_texts()]
         assert [key for key, _ in buttons[8:12]] == ["9", "0", "A", "B"]
+        page.set_viewport_size({"width": 1366, "height": 650})
+        for part in ("#facts", "#strip", "#classes"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        page.set_viewport_size({"width": 667, "height": 375})
+        for part in ("#stage", "#reject"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        assert page.locator("#stage").bounding_box()["height"] > 200
         press(page, "a", then="finding-2")
         press(page, buttons[-1][0], then="finding-3")
     assert [each.final_label for each in Survey(survey).findings[:2]] == [buttons[10][1], "wear 6"]
