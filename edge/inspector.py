@@ -19,6 +19,7 @@ from edge.model.judge import TileJudge
 from edge.model.strip.judge import StripJudge
 from edge.vision.finder import CloseUp, RailFinder
 from edge.vision.tiler import Tiler
+from engines.base import Engine
 from engines.picture import Picture, Rect
 
 
@@ -51,7 +52,7 @@ class Inspector:
         self.jointed, stored = jointed, self.bundle.manifest
         self.bundle.manifest = stored._replace(classes=roles_on_track(stored.classes, jointed))
         self.head = self.bundle.head.fastest()
-        self.engine = open_engine(self.bundle, self.head, backend, precision, beside.engine if beside else None)
+        self.engine: Engine = open_engine(self.bundle, self.head, backend, precision, beside.engine if beside else None)
         self._opened_finder: Optional[RailFinder] = None
         self._opening = threading.Lock()
         is_strip = self.bundle.manifest.input.is_strip

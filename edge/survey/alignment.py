@@ -51,7 +51,8 @@ def aligned(route: Route, leading: Route, ahead_m: float) -> Alignment:
 
     It goes by UTC if they ran at the same time, or else by their positions. With neither, they began together.
     """
-    anchors = _by_time(*([frame.utc for frame in each.frames] for each in (route, leading)), leading, ahead_m)
+    utcs, leading_utcs = ([frame.utc for frame in each.frames] for each in (route, leading))
+    anchors = _by_time(utcs, leading_utcs, leading, ahead_m)
     if len(anchors[0]) < 2 and route.has_positions and leading.has_positions:
         anchors = _by_position(route, leading)
     elif len(anchors[0]) < 2:

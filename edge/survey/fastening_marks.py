@@ -55,9 +55,11 @@ class FasteningMarks:
 
     def _save(self, fastening: Fastening, kept: _KeptFrame, batch: Batch) -> None:
         position, extent = kept.state.position, _extent(fastening, kept)
-        place = (extent.leg, round((extent.start + extent.end) / 2, 2)) if extent else (None, None)
+        leg, middle = (extent.leg, round((extent.start + extent.end) / 2, 2)) if extent else (None, None)
         what = fastening.rail, fastening.side, fastening.state
-        batch.fastenings.append(CountedFastening(position.source, position.frame, *what, *place, position.chainage))
+        batch.fastenings.append(
+            CountedFastening(position.source, position.frame, *what, leg, middle, position.chainage)
+        )
         self.counted_to[fastening.rail] = Bookmark(
             position.source,
             os.path.abspath(fastening.frame.source),

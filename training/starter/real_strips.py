@@ -87,7 +87,7 @@ def _trolley_strips(folder: Path) -> Iterator[LabelledStrip]:
         pixels = _grey(folder / name)
         frame = LabelledStrip(pixels, np.zeros_like(pixels))
         for index, x_top, y_top, x_bottom, y_bottom, width in marks:
-            _draw(frame, index, (x_top, y_top), (x_bottom, y_bottom), width)
+            _draw(frame, int(index), (x_top, y_top), (x_bottom, y_bottom), width)
         yield _straightened(frame, framer.view(Picture(pixels), TILING).rails[0].tiles)
 
 

@@ -79,7 +79,7 @@ class Layout:
             steps = np.flatnonzero(self._is_known & (before * after <= 0) & (before != after))
             near = np.flatnonzero(np.abs(self._chainages - chainage) <= slack_m)
         if len(steps):
-            return self._within(steps[0], chainage)
+            return self._within(int(steps[0]), chainage)
         return float(self._places[near[np.abs(self._chainages[near] - chainage).argmin()]]) if len(near) else None
 
     def _within(self, step: int, chainage: float) -> float:
@@ -93,7 +93,7 @@ class Layout:
         ticks: List[Tick] = []
         in_view = self._is_known & (self._places[1:] > span[0]) & (self._places[:-1] < span[1])
         counts = np.floor(np.nan_to_num(self._chainages) / step_m).astype(np.int64)
-        for step in np.flatnonzero(in_view & (counts[1:] != counts[:-1])):
+        for step in np.flatnonzero(in_view & (counts[1:] != counts[:-1])).tolist():
             low, high = sorted(counts[step : step + 2].tolist())
             for count in range(low + 1, high + 1)[:: 1 if counts[step] == low else -1]:
                 place = self._within(step, count * step_m)
