@@ -29,5 +29,8 @@ def test_it_accounts_for_every_picture_and_warns_of_learned_ones(new_page, rende
     expect(page.locator("#unusable figure")).to_contain_text(re.compile("not judged: dark.*night.jpg"))
     traces = [page.locator(f"#{name} .scatterlayer .trace").count() for name in ("roc", "alarms", "learning")]
     assert traces == [2, 1, 3] and fits_its_screen(page)
+    row = page.locator(".confusion tbody tr").first
+    row.locator("td").last.scroll_into_view_if_needed()
+    expect(row.locator("th")).to_be_in_viewport(ratio=0.99)  # the class stays in sight while the matrix scrolls
     page.locator("#unusable .enlarge").tap()
     assert page.locator("#enlarged img").bounding_box()["width"] == 320
