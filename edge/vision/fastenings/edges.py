@@ -26,3 +26,8 @@ def evened(cells: np.ndarray) -> np.ndarray:
     result = cells / strength
     result[..., :1] = 0.7 * np.log(strength)
     return result
+
+
+def mirrored(cells: np.ndarray) -> np.ndarray:
+    """Return the edges of the same picture with its rows in reverse."""
+    return cells[::-1] * np.array((1, 1, -1), np.float32)

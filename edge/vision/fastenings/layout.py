@@ -5,6 +5,7 @@ from typing import List, NamedTuple, Optional, Tuple
 import cv2
 import numpy as np
 
+from edge.vision.fastenings.edges import mirrored
 from edge.vision.fastenings.strip import COLUMNS, ROWS_PER_HEAD
 
 CELL = 4  # rows and columns of the strip; all lengths here are in cells
@@ -12,7 +13,7 @@ HEAD, MIDDLE = ROWS_PER_HEAD // CELL, COLUMNS // CELL // 2
 # The found head may be only its polished band, or be much nearer to the camera than the ground is.
 _CLOSEST, WIDEST_SPACING = 3 * HEAD, 22 * HEAD
 _WINDOW, _FEWEST = 4 * HEAD, 4
-_ALIKE, _WELL_ALIKE, _SYMMETRIC, _CLEAR_CONTRAST = 0.22, 0.5, 0.3, 0.25
+_ALIKE, _WELL_ALIKE, _SYMMETRIC, _CLEAR_CONTRAST = 0.22, 0.5, 0.33, 0.25
 # As shares of the spacing: where fastenings lie from the centre line, and how long they and their sleepers are.
 _NEAREST, _USUAL, _BEYOND, _HALF_CLIP, _HALF_SLEEPER = 0.12, 0.2, 0.33, 0.11, 0.3
 
@@ -98,17 +99,17 @@ def _fastening_row(mean: np.ndarray, spacing: float) -> Optional[int]:
     detail = np.square(np.hstack([side[:, near] for side in _sides(fine)])).sum(axis=(1, 2))
     contrast, detail = (_smoothed(each, _HALF_CLIP * spacing) for each in (contrast, detail))
     margin = round(0.2 * spacing)
-    scores = symmetry + contrast / max(contrast.max(), _CLEAR_CONTRAST) + detail / (detail.max() + 1e-6)
+    scores = 2 * symmetry + contrast / max(contrast.max(), _CLEAR_CONTRAST) + detail / (detail.max() + 1e-6)
     row = margin + int(scores[margin:-margin].argmax())
     # In a looped film of bare ballast every stone comes again, but there is no sleeper.
-    return row if symmetry[row] > _SYMMETRIC or contrast[row] > _CLEAR_CONTRAST else None
+    return row if symmetry[margin:-margin].max() > _SYMMETRIC or contrast[row] > _CLEAR_CONTRAST else None
 
 
 def _symmetry(mean: np.ndarray, reach: int) -> np.ndarray:
     """Return for each row how well what lies before it mirrors what lies after it."""
     mean = mean - mean.mean(axis=0)
-    rows, mirrored = (each.reshape(len(mean), -1) for each in (mean, mean * np.array((1, 1, -1), np.float32)))
-    products, powers, symmetry = rows.dot(mirrored.T), np.square(rows).sum(axis=1), np.zeros(len(mean), np.float32)
+    rows, turned_over = (each.reshape(len(mean), -1) for each in (mean, mirrored(mean)[::-1]))
+    products, powers, symmetry = rows.dot(turned_over.T), np.square(rows).sum(axis=1), np.zeros(len(mean), np.float32)
     for row in range(2, len(mean) - 2):
         steps = np.arange(1, min(reach, row, len(mean) - 1 - row) + 1)
         before, after = row - steps, row + steps

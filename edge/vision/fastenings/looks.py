@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from edge.core.fastenings import HIDDEN, MISSING, SOUND, UNUSUAL
-from edge.vision.fastenings.edges import edges
+from edge.vision.fastenings.edges import edges, mirrored
 
 SIZE, SLACK, CELL = 20, 3, 2  # a glimpse has SIZE cells a side, and SLACK more all round, of CELL pixels each
 _FEWEST = 5  # fastenings that are alike make a kind
@@ -21,8 +21,8 @@ _BARE_KIND, _PLAINLY_ALIKE = 0.5, 0.75
 _GLARE = 245
 _TAPER = np.outer(*[np.hanning(SIZE + 2)[1:-1]] * 2).astype(np.float32)
 _CORE = np.flatnonzero(_TAPER > 0.4)
-_Box = Tuple[slice, slice]
 _UNSHIFTED = slice(SLACK, SLACK + SIZE), slice(SLACK, SLACK + SIZE)
+_EITHER_WAY = np.array((1.0, 0.9), np.float32)  # a mirrored match has to be the better by this much
 
 
 class Glimpse:
@@ -42,6 +42,19 @@ class Glimpse:
         self.is_ground = is_ground
 
 
+class _Fit(NamedTuple):
+    """This says how a glimpse has to lie to fit a kind. A clip may be driven in from either end, and so be mirrored."""
+
+    box: Tuple[slice, slice] = _UNSHIFTED
+    is_mirrored: bool = False
+
+    def shape(self, glimpse: Glimpse) -> np.ndarray:
+        return mirrored(glimpse.shape[self.box]) if self.is_mirrored else glimpse.shape[self.box]
+
+    def strength(self, glimpse: Glimpse) -> np.ndarray:
+        return glimpse.strength[self.box][:: -1 if self.is_mirrored else 1]
+
+
 class Comparison(NamedTuple):
     """This is how a glimpse compares with a kind of fastening, where the two fit best."""
 
@@ -51,7 +64,7 @@ class Comparison(NamedTuple):
     roughness: float  # and even in the smoother parts of its middle
     detail: float  # how much shape it has in all
     level: float
-    box: _Box
+    fit: _Fit
 
 
 class Kind:
@@ -65,31 +78,34 @@ class Kind:
         self.usual = self.compare(first)
 
     def _take_stock(self) -> None:
-        self._weighted = (self._shape * _TAPER[..., None]).ravel()
-        self.detail = float(np.sqrt(self._weighted.dot(self._shape.ravel())))
+        weighted = self._shape * _TAPER[..., None]
+        self._weighted = np.array([weighted.ravel(), mirrored(weighted).ravel()]).T
+        self.detail = float(np.sqrt(np.vdot(weighted, self._shape)))
         self._busy = _CORE[self._shape[..., 0].ravel()[_CORE].argsort()[len(_CORE) // 2 :]]
         near_edges = cv2.dilate(self._strength, np.ones((3, 3), np.uint8)) * (1 + 4 * _TAPER) + (1 - self._is_ground)
         self._quiet = near_edges.ravel().argsort()[: SIZE * SIZE // 4]
 
     def compare(self, glimpse: Glimpse) -> Comparison:
         powers = _shifted(glimpse.power).dot(_TAPER.ravel())
-        matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers) * self.detail + 1e-9)
-        row, column = divmod(int(matches.argmax()), 2 * SLACK + 1)
-        box = (slice(row, row + SIZE), slice(column, column + SIZE)) if matches.max() > _NO_LIKENESS else _UNSHIFTED
-        detail = float(np.sqrt(powers[row * (2 * SLACK + 1) + column])) + 1e-6
-        strength = glimpse.strength[box].ravel()
+        matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers)[:, None] * self.detail + 1e-9)
+        shift, way = divmod(int((matches * _EITHER_WAY).argmax()), 2)
+        likeness, detail = float(matches[shift, way]), float(np.sqrt(powers[shift])) + 1e-6
+        row, column = divmod(shift, 2 * SLACK + 1)
+        box = slice(row, row + SIZE), slice(column, column + SIZE)
+        fit = _Fit(box, bool(way)) if likeness > _NO_LIKENESS else _Fit()
+        strength = fit.strength(glimpse).ravel()
         shares = (self._busy, 0.5), (self._quiet, 0.5), (_CORE, 0.25)
         relief, clutter, roughness = (float(np.sort(strength[at])[int(share * len(at))]) for at, share in shares)
-        return Comparison(float(matches.max()), relief, clutter, roughness, detail, glimpse.level + 1, box)
+        return Comparison(likeness, relief, clutter, roughness, detail, glimpse.level + 1, fit)
 
     def learn(self, glimpse: Glimpse, comparison: Comparison) -> None:
         self._count += 1
         rate = max(1 / self._count, _LEARNING_RATE)
-        self._shape += rate * (glimpse.shape[comparison.box] - self._shape)
-        self._strength += rate * (glimpse.strength[comparison.box] - self._strength)
+        self._shape += rate * (comparison.fit.shape(glimpse) - self._shape)
+        self._strength += rate * (comparison.fit.strength(glimpse) - self._strength)
         self._recent.append(comparison)
         latest = list(self._recent)[-_REMEMBERED // 3 :]
-        self.usual = Comparison(*map(statistics.median, list(zip(*latest))[:-1]), _UNSHIFTED)  # type: ignore[call-arg]
+        self.usual = Comparison(*map(statistics.median, list(zip(*latest))[:-1]), _Fit())  # type: ignore[call-arg]
         self._take_stock()
 
     @property
@@ -108,7 +124,7 @@ class Kind:
         if clutter < _CLUTTERED:
             least *= float(np.interp(min(relief, detail), (0.75, 1.0), (1.0, 0.58)))
         faintness = min(max(relief, roughness), detail)
-        if seen.likeness >= np.interp(faintness, (0.4, 0.7), (max(0.8 * usual.likeness, 0.6), least)):
+        if seen.likeness >= np.interp(faintness, (0.55, 0.75), (max(0.8 * usual.likeness, 0.65), least)):
             return SOUND
         is_unlit = seen.level < _DARK * usual.level or seen.level > max(_GLARE, 1.1 * usual.level)
         is_rough = seen.roughness > _ROUGH * usual.clutter
