@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 _BLACK = 6  # added to each level, so that the noise of a dark picture makes no strong edges
+EITHER_WAY = np.array((1.0, 0.9), np.float32)  # weighs a match as it lies against a mirrored one
 
 
 def edges(grey: np.ndarray, cell: int) -> np.ndarray:

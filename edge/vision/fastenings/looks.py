@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from edge.core.fastenings import HIDDEN, MISSING, SOUND, UNUSUAL
-from edge.vision.fastenings.edges import edges, mirrored
+from edge.vision.fastenings.edges import EITHER_WAY, edges, mirrored
 
 SIZE, SLACK, CELL = 20, 3, 2  # a glimpse has SIZE cells a side, and SLACK more all round, of CELL pixels each
 _FEWEST = 5  # fastenings that are alike make a kind
@@ -22,7 +22,6 @@ _GLARE = 245
 _TAPER = np.outer(*[np.hanning(SIZE + 2)[1:-1]] * 2).astype(np.float32)
 _CORE = np.flatnonzero(_TAPER > 0.4)
 _UNSHIFTED = slice(SLACK, SLACK + SIZE), slice(SLACK, SLACK + SIZE)
-_EITHER_WAY = np.array((1.0, 0.9), np.float32)  # a mirrored match has to be the better by this much
 
 
 class Glimpse:
@@ -88,7 +87,7 @@ class Kind:
     def compare(self, glimpse: Glimpse) -> Comparison:
         powers = _shifted(glimpse.power).dot(_TAPER.ravel())
         matches = _shifted(glimpse.shape).dot(self._weighted) / (np.sqrt(powers)[:, None] * self.detail + 1e-9)
-        shift, way = divmod(int((matches * _EITHER_WAY).argmax()), 2)
+        shift, way = divmod(int((matches * EITHER_WAY).argmax()), 2)
         likeness, detail = float(matches[shift, way]), float(np.sqrt(powers[shift])) + 1e-6
         row, column = divmod(shift, 2 * SLACK + 1)
         box = slice(row, row + SIZE), slice(column, column + SIZE)
@@ -150,9 +149,10 @@ def _kind_among(glimpses: Sequence[Glimpse]) -> Optional[Kind]:
     """Return the kind that several of them share, or None."""
     if len(glimpses) < _FEWEST:
         return None
-    inner = np.array([(each.shape[_UNSHIFTED] * _TAPER[..., None]).ravel() for each in glimpses])
-    inner /= np.linalg.norm(inner, axis=1, keepdims=True) + 1e-9
-    pairs = inner.dot(inner.T)
+    shapes = [each.shape[_UNSHIFTED] * _TAPER[..., None] for each in glimpses]
+    shapes = [each / (np.linalg.norm(each) + 1e-9) for each in shapes]
+    own, turned_over = (np.reshape(each, (len(shapes), -1)) for each in (shapes, list(map(mirrored, shapes))))
+    pairs = np.maximum(own.dot(own.T), own.dot(turned_over.T))
     first, *others = (glimpses[at] for at in (-pairs[np.median(pairs, axis=1).argmax()]).argsort())
     kind, members = Kind(first), 1
     for each in others:  # each is compared before it is learned, and so never with itself

@@ -6,7 +6,7 @@ from typing import Deque, Iterator, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-from edge.vision.fastenings.edges import edges, evened
+from edge.vision.fastenings.edges import EITHER_WAY, edges, evened, mirrored
 from edge.vision.fastenings.layout import CELL, HEAD, MIDDLE, Layout, learn_layout
 from edge.vision.fastenings.strip import GroundStrip
 
@@ -96,7 +96,7 @@ class SleeperFinder:
             high = min(high, self._end - 0.15 * spacing)
             if high - low < 1:
                 return
-            place, match = self._best_match(low, high)
+            place, match, is_mirrored = self._best_match(low, high)
             usual = statistics.median(self._matches) if self._matches else 0.6
             if match < max(_LEAST_MATCH, usual * (_SHARE_OF_USUAL if is_next else _SHARE_WHEN_LOST)):
                 self._searched = high
@@ -104,7 +104,7 @@ class SleeperFinder:
             if is_next and last is not None:
                 self._steps.append(place - last)
             yield from self._unseen_before(place)
-            self._remember(place, match)
+            self._remember(place, match, is_mirrored)
             yield self._sleeper(place)
 
     @property
@@ -116,28 +116,31 @@ class SleeperFinder:
         ground = self._ground.take(np.arange(first, first + count) - self._start, axis=0, mode="clip")
         return ground.reshape(count, -1)
 
-    def _best_match(self, low: float, high: float) -> Tuple[float, float]:
-        """Return the place between these two that looks most like a sleeper, and the correlation there."""
+    def _best_match(self, low: float, high: float) -> Tuple[float, float, bool]:
+        """Return the place between these two that looks most like a sleeper, its correlation, and if it is mirrored."""
         assert self.layout
-        length, first = len(self.layout.sleeper), int(low) - 2
-        sleeper, count = self.layout.sleeper.reshape(length, -1), int(high) + 3 - first
+        sleeper, first = self.layout.sleeper, int(low) - 2
+        length, count = len(sleeper), int(high) + 3 - first
         rows = self._window(first - length // 2, count + length - 1)
         rows -= rows.mean(axis=0)
         windows = np.arange(count)[:, None] + np.arange(length)
-        sums = rows.dot(sleeper.T)[windows, np.arange(length)].sum(axis=1)
+        ways = (each.reshape(length, -1) for each in (sleeper, mirrored(sleeper)))
+        sums = np.array([rows.dot(each.T)[windows, np.arange(length)].sum(axis=1) for each in ways])
         powers = np.einsum("ij,ij->i", rows, rows)[windows].sum(axis=1)
         matches = sums / (np.sqrt(powers) * np.linalg.norm(sleeper) + 1e-6)
-        is_peak = (matches[1:-1] >= matches[:-2]) & (matches[1:-1] >= matches[2:])
+        inner = matches[:, 1:-1]
+        is_peak = (inner >= matches[:, :-2]) & (inner >= matches[:, 2:])
         if not is_peak.any():
-            return low, 0.0
-        best = 1 + int(np.where(is_peak, matches[1:-1], -1).argmax())
-        below, top, above = matches[best - 1 : best + 2].tolist()
-        return first + best + (below - above) / min(2 * (below - 2 * top + above), -1e-6), top
+            return low, 0.0, False
+        way, before = divmod(int(np.where(is_peak, inner * EITHER_WAY[:, None], -1).argmax()), count - 2)
+        below, top, above = matches[way, before : before + 3].tolist()
+        return first + before + 1 + (below - above) / min(2 * (below - 2 * top + above), -1e-6), top, bool(way)
 
-    def _remember(self, place: float, match: float) -> None:
+    def _remember(self, place: float, match: float, is_mirrored: bool) -> None:
         assert self.layout
         sleeper = self.layout.sleeper
         seen = self._window(round(place) - len(sleeper) // 2, len(sleeper)).reshape(sleeper.shape)
+        seen = mirrored(seen) if is_mirrored else seen
         sleeper += _LEARNING_RATE * (seen - seen.mean(axis=0) - sleeper)
         self._matches.append(match)
         self._last, self._searched, self._is_lost = place, place, False
