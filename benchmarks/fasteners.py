@@ -9,24 +9,25 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bench import Bench, Figure, command, output_of, timed
-from benchmarks.joined_track import FRAMES, joined_track
+from benchmarks.joined_track import CAR, FRAMES, joined_track
 from edge.core.fastenings import BAD, HIDDEN, SIDES
 from tests.edge.fastened_track import BURIED, KINDS, REMOVED, SHADED, SOUND, TURNED, Track, matched, rendered_track
 
 _SLEEPERS, _HEIGHT, _STEP, _SEED = 60, 720, 120, 100
+_REMOVED = [REMOVED] * 8
 _TROLLEY_RUNS = 15, 66, 78, 84
 Faults = dict[tuple[int, str], str]
 
 
 def fasteners(bench: Bench) -> Iterator[Figure]:
-    folder = bench.shared / "data/other-cameras/sleepers-a"
-    joined = (
-        joined_track(folder, frame, _SLEEPERS, _faults(seed, [REMOVED] * 8), seed)
-        for seed, frame in enumerate(FRAMES, _SEED)
-    )
-    yield from _scores(bench, "joined from real frames", joined)
+    for name, frames, mirror in (("grey", FRAMES, False), ("grey, mirrored", FRAMES, True), ("car", [CAR], True)):
+        joined = (
+            joined_track(bench.shared / "data/other-cameras", frame, _SLEEPERS, _faults(seed, _REMOVED), seed, mirror)
+            for seed, frame in enumerate(frames, _SEED + 10 * mirror)
+        )
+        yield from _scores(bench, f"joined from real frames, {name}", joined)
     changes = list(zip(KINDS, [*KINDS[1:], KINDS[0]]))
-    states = [REMOVED] * 8 + [BURIED, SHADED, TURNED] * 2
+    states = _REMOVED + [BURIED, SHADED, TURNED] * 2
     rendered = (
         rendered_track(seed, [kind for kind in pair for _ in range(_SLEEPERS // 2)], _faults(seed, states))
         for seed, pair in enumerate(changes, _SEED)
@@ -63,10 +64,11 @@ def _scores(bench: Bench, name: str, tracks: Iterator[Track]) -> Iterator[Figure
     for track in tracks:
         video, tops = _filmed(bench, track)
         counted = [(tops[f["frame"]] + f["y"] + f["height"] / 2, f["side"], f["state"]) for f in _counted(video)]
-        pairs, left = matched([each for each in track.planted if each.row < tops[-1] + _HEIGHT - 100], counted)
+        pairs, left = matched(track.planted, counted)
         surplus += len(left)
         for planted, state in pairs:
-            outcomes[planted.state].append(state)
+            if planted.row < tops[-1] + _HEIGHT - 100:  # the last frame may cut the last sleeper
+                outcomes[planted.state].append(state)
 
     def share(planted: list[str], states: tuple[str, ...]) -> float:
         return float(np.mean([state in states for each in planted for state in outcomes[each]]))

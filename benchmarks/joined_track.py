@@ -11,7 +11,7 @@ from tests.edge.fastened_track import BURIED, REMOVED, SOUND, Planted, Track
 
 
 class RealFrame(NamedTuple):
-    """These places in a frame of other-cameras/sleepers-a are model-labelled, in pixels."""
+    """These places in a frame of other-cameras are model-labelled, in pixels."""
 
     name: str
     rail: int
@@ -30,13 +30,19 @@ FRAMES = (
     RealFrame("21", 958, 47, (293, 891, 1419), (795, 1077), (60, 82), 135),
     RealFrame("22", 1036, 47, (470, 1122, 1770), (891, 1176), (85, 102), 150),
 )
+CAR = RealFrame("car", 287, 102, (140, 720), (172, 388), (46, 80), 140)
 _BLEND, _HALF_WIDTH = 8, 352
 
 
-def joined_track(folder: Path, frame: RealFrame, count: int, faults: dict[tuple[int, str], str], seed: int) -> Track:
-    """Sleepers and gaps are drawn by chance, and gaps are stretched by up to a fifth. `faults` is as for rendering."""
-    random, real = np.random.RandomState(seed), cv2.imread(str(folder / f"{frame.name}.jpg"), cv2.IMREAD_GRAYSCALE)
-    assert real is not None
+def joined_track(
+    folder: Path, frame: RealFrame, count: int, faults: dict[tuple[int, str], str], seed: int, mirror: bool = False
+) -> Track:
+    """Sleepers and gaps are drawn by chance, and gaps are stretched by up to a fifth. `faults` is as for rendering.
+
+    With `mirror`, about half of the sleepers lie the other way round.
+    """
+    random = np.random.RandomState(seed)
+    real = _car_picture(folder) if frame == CAR else _grey(folder / f"sleepers-a/{frame.name}.jpg")
     half, pieces, planted, length = frame.half_sleeper, [], [], 0
     gaps = [real[before + half : row - half] for before, row in zip(frame.rows, frame.rows[1:])]
     for number in range(count + 1):
@@ -56,9 +62,26 @@ def joined_track(folder: Path, frame: RealFrame, count: int, faults: dict[tuple[
             elif state == BURIED:
                 _bury(sleeper, gap, column, frame)
             planted.append(Planted(length + half, side, state))
-        pieces.append(sleeper)
+        pieces.append(sleeper[::-1] if mirror and random.randint(2) else sleeper)
         length += 2 * half - _BLEND
-    return Track(_blended([piece[:, frame.rail - _HALF_WIDTH :][:, : 2 * _HALF_WIDTH] for piece in pieces]), planted)
+    left = max(frame.rail - _HALF_WIDTH, 0)
+    return Track(_blended([piece[:, left : left + 2 * _HALF_WIDTH] for piece in pieces]), planted)
+
+
+def _grey(path: Path) -> np.ndarray:
+    picture = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    assert picture is not None, path
+    return picture
+
+
+def _car_picture(folder: Path) -> np.ndarray:
+    """The car's photos show a sleeper or ballast, never both. The head is evened, since its glare is the lamp's."""
+    photos = (_grey(folder / f"car/{name}.jpg") for name in ("08", "06"))
+    sleeper, ballast = (cv2.resize(photo, (512, 384), interpolation=cv2.INTER_AREA) for photo in photos)
+    picture = np.concatenate([sleeper[40:320], ballast[30:330], sleeper[40:320]])
+    head = slice(CAR.rail - CAR.head // 2, CAR.rail + CAR.head // 2)
+    picture[:, head] = sleeper[:, head].mean(axis=0) / 2 + 110
+    return picture
 
 
 def _paint_out(random: np.random.RandomState, sleeper: np.ndarray, column: int, frame: RealFrame) -> None:

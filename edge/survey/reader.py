@@ -12,7 +12,8 @@ from edge.core.records import Coverage, Finding, Stretch, TaskCoverage
 from edge.survey.cameras import CameraAccount, chainage_apart_m
 from edge.survey.coverage import measure_coverage
 from edge.survey.database import SurveyError, connect, take_lock
-from edge.survey.fastenings import count_fastenings, read_fastenings
+from edge.survey.fastening_coverage import fasteners_summary, fastenings_by_camera
+from edge.survey.fastenings import read_fastenings
 from edge.survey.looked_for import caveats, looked_for, not_looked_for
 from edge.survey.mark import FINDING, GAP, Mark
 from edge.survey.record_reader import RecordReader, StoredMark
@@ -141,7 +142,7 @@ class Survey:
             "frames_without_position": self.frames_without_position,
             "length_m": self.coverage.track_m,
             "coverage": self.coverage.to_json(),
-            "fasteners": count_fastenings(self.fastenings),
+            "fasteners": fasteners_summary(list(fastenings_by_camera(self.fastenings, self.account.cameras))),
             "fps": counts["video_frames"] / counts["video_s"] if counts.get("video_s") else None,
             "view_m": tiles and self.tile_m and tiles * self.tile_m,
             "scale": self.scale_origin,

@@ -11,6 +11,7 @@ from edge.survey.mark import FramePosition
 
 Span = Tuple[float, float]
 _STILL_TILES = 0.02
+_FRAMES_A_SOURCE = 2.0**32
 # The positions may claim this much more than the pictures show, since a receiver errs and so does the scale.
 _SLACK_FACTOR, _SLACK_M = 1.5, 5.0
 _WANDER_M, _WANDER_M_S = 3.0, 0.3
@@ -63,6 +64,10 @@ class Route:
         """Returns the distance at any frame of the survey's videos."""
         index = self.index_of(frame)
         return float(np.interp(frame_key(frame), self._keys, self.metres) if index is None else self.metres[index])
+
+    def at_frames(self, frames: Sequence[Tuple[int, int]]) -> np.ndarray:
+        """Returns the distances at many frames, each given as its source and its number."""
+        return np.interp(np.dot(frames, (_FRAMES_A_SOURCE, 1)), self._keys, self.metres)
 
     def span(self, first: FramePosition, last: FramePosition) -> Span:
         """Returns the distances that the camera covered between two frames, with any turning point between them."""
@@ -187,7 +192,7 @@ def _tiles_between(first: FramePosition, second: FramePosition) -> Optional[floa
 
 def frame_key(frame: FramePosition) -> float:
     """Returns a number that rises from frame to frame through a whole survey."""
-    return frame.source * 2.0**32 + frame.frame
+    return frame.source * _FRAMES_A_SOURCE + frame.frame
 
 
 def union(spans: Iterable[Span]) -> List[Span]:
@@ -198,3 +203,14 @@ def union(spans: Iterable[Span]) -> List[Span]:
         else:
             joined.append((start, end))
     return joined
+
+
+def overlap(first: Sequence[Span], second: Sequence[Span]) -> List[Span]:
+    """Returns what two unions have in common."""
+    shared, own, other = [], 0, 0
+    while own < len(first) and other < len(second):
+        start, end = max(first[own][0], second[other][0]), min(first[own][1], second[other][1])
+        if start < end:
+            shared.append((start, end))
+        own, other = (own + 1, other) if first[own][1] == end else (own, other + 1)
+    return shared

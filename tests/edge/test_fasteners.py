@@ -11,6 +11,7 @@ from edge.core.frame import Frame
 from edge.core.result import Result
 from edge.core.verdict import Verdict
 from edge.core.view import Rail, View
+from edge.output.report.compare import Comparison
 from edge.runtime.fasteners import FastenerTask
 from edge.survey.reader import Survey
 from engines.picture import Picture
@@ -52,6 +53,10 @@ def counted_on(track, tops=None):
     return [(tops[each.frame.number] + each.patch.centre[1], each.side, each.state) for each in found]
 
 
+def counts(summary):
+    return {key: summary["fasteners"][key] for key in ("inspected", "seen", "unusual", "missing", "hidden")}
+
+
 def assert_right(track, counted):
     pairs, surplus = matched(track.planted, counted)
     assert not surplus and all(state for _, state in pairs[2:-2])
@@ -77,7 +82,8 @@ def test_a_survey_counts_them_and_makes_those_in_a_row_more_severe(film, surveye
     for row, removed in zip(found, (each for each in track().planted if each.state == REMOVED)):
         assert 0 < removed.row - film[1][int(row["best_frame"])] < HEIGHT and row["latitude"]
         assert min(cv2.imread(str(surveyed[0] / row["picture"])).shape[:2]) > 2 * HEAD
-    assert summary["fasteners"] == {"inspected": True, "seen": 51, "unusual": 4, "missing": 4, "hidden": 1}
+    assert counts(summary) == {"inspected": True, "seen": 51, "unusual": 4, "missing": 4, "hidden": 1}
+    assert 0.85 < summary["fasteners"]["inspected_m"] / summary["length_m"] < 0.98  # all but the hidden one
     assert "Fasteners: 51 seen" in run("edge-report", surveyed[0]).stdout
 
 
@@ -101,8 +107,29 @@ def test_a_photo_and_a_survey_without_the_task_say_that_fasteners_were_not_inspe
     assert line["rails"] and line["fasteners"] == [] and line["fasteners_not_inspected"] == "too few seen to compare"
     assert "Fasteners were not inspected" in run("edge-report", tmp_path / "photo").stdout
     findings, _, summary = survey(tmp_path / "off", film[0], "--no-fasteners")
-    assert summary["fasteners"] == {"inspected": False, "seen": 0, "unusual": 0, "missing": 0, "hidden": 0}
+    assert counts(summary) == {"inspected": False, "seen": 0, "unusual": 0, "missing": 0, "hidden": 0}
     assert not any("fastener" in row["class"] for row in findings)
+
+
+def test_a_missing_one_is_not_found_again_only_where_the_fastenings_were_seen(surveyed, tmp_path):
+    later = rendered_track(1, ["w-clip"] * 26, {(23, "left"): BURIED}, width=480)
+    tops = later.tops(HEIGHT, STEP)
+    run("edge-infer", write_run(tmp_path / "later.avi", later.frames(tops, HEIGHT), tops), "--out", tmp_path / "later")
+    rows = Comparison(Survey(tmp_path / "later"), Survey(surveyed[0]), 2.0).rows
+    changes = [row.change for row in rows if row.label == "missing fastener"]
+    assert changes[1:] == ["not found again", "not found again", "not re-inspected"]
+
+
+def test_a_camera_that_saw_no_fastenings_is_named(tmp_path):
+    recordings = []
+    for name, kind in (("near", "w-clip"), ("far", None)):
+        own = rendered_track(1, [kind] * 9, width=480)
+        tops = own.tops(HEIGHT, STEP)
+        recordings += ["--recordings", write_run(tmp_path / f"{name}.avi", own.frames(tops, HEIGHT), tops)]
+    printed = run("edge-infer", *recordings, "--out", tmp_path / "survey").stdout
+    assert "camera near: 18 seen" in printed and "camera far: not inspected" in printed
+    fasteners = report(tmp_path / "survey")[2]["fasteners"]
+    assert fasteners["inspected_m"] == 0 and fasteners["cameras"][0]["inspected_m"] > 3
 
 
 def test_a_camera_that_is_stopped_keeps_the_fastenings_that_were_still_to_be_judged(film, tmp_path):
@@ -148,3 +175,9 @@ def test_a_real_missing_clip_is_found_among_real_ones():
     pixels = np.concatenate([whole[:: (-1) ** number] if number != 9 else lacking for number in range(14)])
     odd = [(row // 378, side) for row, side, state in counted_on(Track(pixels, [])) if state != "sound"]
     assert odd == [(9, "right")]
+
+
+def test_real_sleepers_that_lie_the_other_way_round_are_sound():
+    real = cv2.imread(str(shared("data/other-cameras/sleepers-a/19.jpg")), cv2.IMREAD_GRAYSCALE)[207:880, 143:743]
+    pixels = np.concatenate([real[:: -1 if number in (4, 7) else 1] for number in range(9)])
+    assert [state for _, _, state in counted_on(Track(pixels, []))] == ["sound"] * 36

@@ -8,7 +8,6 @@ from edge.output.register.visits import Visit, Visits
 from edge.output.report.compare import NEW, NOT_FOUND, STILL_PRESENT
 from edge.output.report.ground import place_of
 from edge.output.report.pairing import CLOSE_M, Pairing, Spot
-from edge.survey.class_names import usual_name
 from edge.survey.reviews import REJECTED
 
 
@@ -84,9 +83,8 @@ class _Step:
         self._pair(lambda finding, reviewed: finding.label or reviewed)
         if any(each.reviewed_class for each in self.not_found) or any(s.finding.reviewed_class for s in self.unpaired):
             self._pair(lambda finding, reviewed: reviewed or finding.label)
-        looked_for = {usual_name(name) for name, _ in later.survey.classes}
         for defect in self.not_found:
-            if usual_name(defect.spot.finding.label) in looked_for and self._was_inspected(defect.spot):
+            if later.ground.looks_for(defect.spot.finding.label) and self._was_inspected(defect.spot):
                 defect.entries.append(Entry(later, NOT_FOUND))
 
     def _renamed(self, spot: Spot) -> Spot:

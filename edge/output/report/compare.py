@@ -9,7 +9,6 @@ from edge.core.fix import offset_m
 from edge.core.records import Finding
 from edge.output.report.ground import Ground, NeighbourGrid, Projection, place_of, same_rail
 from edge.output.report.pairing import CLOSE_M, Pair, Pairing, Spot
-from edge.survey.class_names import usual_name
 from edge.survey.reader import Survey
 from edge.survey.severity import NO_ALARM
 from engines.errors import RailedgeError
@@ -65,7 +64,6 @@ class Comparison:
         _check_names(new, old)
         self.old, self.old_name, self._tolerance_m = old, old.name, tolerance_m
         self.model_changed = _versions(new) != _versions(old)
-        self._looked_for = {usual_name(name) for name, _ in new.classes}
         self._coverages = {"coverage": new.coverage, "old_coverage": old.coverage}
         project = _projection(new, old)
         self._new, self._old = Ground(new, project, tolerance_m), Ground(old, project, tolerance_m)
@@ -120,7 +118,7 @@ class Comparison:
 
     def _earlier(self, spot: Spot) -> Change:
         row = _change(NOT_REINSPECTED, spot)._replace(old_id=spot.finding.id)
-        if usual_name(spot.finding.final_label) not in self._looked_for:
+        if not self._new.looks_for(spot.finding.final_label):
             return row._replace(remark="the model does not look for this class")
         if self._saw(self._new, spot, spot.rail, 1):
             return row._replace(change=NOT_FOUND)

@@ -15,11 +15,13 @@ from edge.core.records import TaskCoverage
 from edge.survey.cameras import CameraAccount, leading
 from edge.survey.class_names import usual_name
 from edge.survey.distance import without_glitches
+from edge.survey.fastening_coverage import fastenings_by_camera
 from edge.survey.looked_for import left_out
 from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
 from edge.survey.route import Span, union
 from edge.survey.settings import FALLING
+from edge.survey.stored_tasks import stored_fastener_task
 
 Projection = Callable[[FramePosition], Optional[complex]]
 _SPACING_M = 1.0
@@ -60,14 +62,21 @@ class Ground:
             task: [(each.name, rail, spans) for each in own for rail, spans in each.tally.inspected_spans().items()]
             for task, own in survey.account.cameras_by_task.items()
         }
+        self._classes = {usual_name(name) for name, _ in (*survey.classes, *stored_fastener_task(survey.meta).classes)}
+        sides = {each["name"]: each["rail"] or "" for each in survey.cameras}
+        by_camera = fastenings_by_camera(survey.fastenings, cameras)
+        self._fastenings_seen = [(camera.name, sides[camera.name], seen) for camera, _, seen in by_camera]
+
+    def looks_for(self, label: str) -> bool:
+        return usual_name(label) in self._classes
 
     def saw(self, spot: complex, rail: str, margin_m: float, label: str) -> bool:
         """Tells whether that rail was inspected there for the class `label`, and for `margin_m` to both sides."""
         looking = _task_that_looks_for(self._survey, label)
-        if not looking and "fastener" in label.casefold() and not self._survey.fastenings:
-            return False
-        task = (looking or self._survey.tasks[0]).task
-        rails = [(camera, spans) for camera, name, spans in self._inspected[task] if same_rail(rail, name)]
+        inspected = self._inspected[(looking or self._survey.tasks[0]).task]
+        if not looking and "fastener" in usual_name(label):
+            inspected = self._fastenings_seen
+        rails = [(camera, spans) for camera, name, spans in inspected if same_rail(rail, name)]
         return bool(rails) and all(self._ways[camera].saw(spot, spans, margin_m, label) for camera, spans in rails)
 
 

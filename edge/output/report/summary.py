@@ -36,7 +36,7 @@ def summary_text(summary: Summary) -> str:
     lines = [printable(", ".join([f"Survey {summary['survey']}", *names]) + f": {summary['state']}.")]
     lines += [_ADVICE[summary["state"]]] if summary["state"] in _ADVICE else []
     lines += [f"{summary['frames']} frames{length}{dropped}.", *_coverage_lines(summary), *_task_lines(summary)]
-    lines += [printable(f"Looked for: {', '.join(summary['looked_for'])}."), _fasteners_line(summary["fasteners"])]
+    lines += [printable(f"Looked for: {', '.join(summary['looked_for'])}."), *_fastener_lines(summary)]
     lines += [*map(printable, _notes(summary)), "", *_finding_lines(summary), "", *_stretch_lines(summary)]
     if summary["fps"] and summary["view_m"]:
         lines.append(describe_speed(summary["view_m"], summary["fps"], summary["scale"]))
@@ -63,10 +63,21 @@ def _task_lines(summary: Summary) -> Iterator[str]:
         yield printable(f"Task {task['task']} looked at {REGION_NAMES[task['region']]} with {task['model']}{lengths}.")
 
 
-def _fasteners_line(counts: Dict[str, Any]) -> str:
+def _fastener_lines(summary: Summary) -> Iterator[str]:
+    fasteners = summary["fasteners"]
+    if not fasteners["inspected"]:
+        yield "Fasteners were not inspected."
+        return
+    yield f"Fasteners: {_fastener_counts(fasteners)}"
+    for each in fasteners["cameras"] if len(fasteners["cameras"]) > 1 else ():
+        yield printable(f"  camera {each['camera']}: {_fastener_counts(each)}")
+
+
+def _fastener_counts(counts: Dict[str, Any]) -> str:
     if not counts["inspected"]:
-        return "Fasteners were not inspected."
-    return "Fasteners: {seen} seen, of which {unusual} unusual or missing, and {hidden} more hidden.".format(**counts)
+        return "not inspected."
+    where = "" if counts["inspected_m"] is None else " All were in view along {inspected_m:.1f} m."
+    return ("{seen} seen, of which {unusual} unusual or missing, and {hidden} more hidden." + where).format(**counts)
 
 
 def _three_lengths(coverage: Dict[str, Any]) -> str:
