@@ -53,6 +53,7 @@ def test_a_cluster_makes_the_surveys_and_names_a_bad_file(cluster, tmp_path):
     made = archive(tmp_path / "in", tmp_path / "out", "--scheduler", cluster[0], code=1)
     assert outcomes(made) == {"a.avi": "made", "b.avi": "made", "bad.mp4": "failed"}
     assert "bad.mp4: it is damaged" in made["bad.mp4"]["errors"][0] and made["a.avi"]["findings"] > 0
+    assert not (tmp_path / "out/.working").exists()
 
 
 def test_a_long_video_is_split_and_gives_what_one_pass_gives(cluster, tmp_path, long_video, one_pass):

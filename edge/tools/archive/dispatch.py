@@ -15,7 +15,7 @@ from edge.tools.archive.workers import Workers
 
 log = logging.getLogger(__name__)
 
-_TRIES, _POLL_S = 3, 0.5
+_TRIES, _POLL_S, _PARTING_S = 3, 0.5, 10.0
 _PARTNER = -1  # in place of an order's number
 
 
@@ -56,6 +56,9 @@ class Dispatcher:
             self._hand_out()
             cause = f"{order.recording.path}: {_TRIES} workers died on it. Try it with edge-infer."
             yield number, answer or Answer([cause])
+        with contextlib.suppress(queue.Empty):  # a partner that outlived the command would leave its files behind
+            for _ in range(self._busy):
+                self._answers.get(timeout=_PARTING_S)
 
     def _hand_out(self) -> None:
         count = self._workers.count()
