@@ -91,6 +91,7 @@ setup(
             "output/web/static/*",
         ],
         "engines.cuda": ["*.cu"],
+        "training.starter": ["*.csv"],
     },
     install_requires=[*ON_ANY_PYTHON, *on_a_workstation(*LATEST)],
     extras_require={

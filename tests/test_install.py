@@ -2,10 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
-from tests.helpers import ROOT, program
+from tests.helpers import ROOT, program, write_tile
 
 
 def call(*command, cwd, check=True):
@@ -53,6 +54,11 @@ def test_a_wheel_and_a_git_url_run_elsewhere_without_pytorch(repository, tmp_pat
     call(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     call(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=repository)
     (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        packed = set(archive.namelist())
+    packages = {name.split("/")[0] for name in packed}
+    assert set(call(program("git"), "ls-files", *packages, cwd=repository).stdout.splitlines()) - packed == set()
+    write_tile(tmp_path / "recordings/1.jpg", "damage")
     tools = tmp_path / "venv" / "bin"
     for source in (wheel, f"git+{repository.as_uri()}"):
         call(tools / "pip", "install", "--no-compile", source, cwd=tmp_path)
@@ -60,6 +66,8 @@ def test_a_wheel_and_a_git_url_run_elsewhere_without_pytorch(repository, tmp_pat
         call(tools / "edge-infer", "--demo", "--surveys", "surveys", cwd=tmp_path)
         call(tools / "edge-report", max(tmp_path.glob("surveys/*")), "--html", "report.html", cwd=tmp_path)
         assert "int8 trunk" in done.stderr and "finding: damage" in done.stdout
+        call(tools / "edge-archive", "recordings", "--out", "archived", cwd=tmp_path)
+        call(tools / "edge-report", "archived", "--html", "register.html", cwd=tmp_path)
         done = call(tools / "edge-train", ".", "--out", "run", cwd=tmp_path, check=False)
         assert done.returncode == 1 and "pip install '.[train]'" in done.stderr and "Traceback" not in done.stderr
         assert "torch" not in call(tools / "pip", "list", cwd=tmp_path).stdout
