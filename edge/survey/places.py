@@ -18,6 +18,10 @@ class Place(NamedTuple):
     in_view: Range  # the rail that was seen; the mark may go on beyond it
 
     @property
+    def length(self) -> float:
+        return self.along[1] - self.along[0]
+
+    @property
     def is_whole(self) -> bool:
         """Tells whether both ends of the mark were in view."""
         return self.in_view[0] + _AT_THE_EDGE < self.along[0] and self.along[1] < self.in_view[1] - _AT_THE_EDGE

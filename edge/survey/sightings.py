@@ -15,6 +15,7 @@ from edge.survey.severity import CRITICAL, USUAL_THRESHOLD, Rule
 
 _CUT_OFF_WEIGHT = 0.2  # of a sighting that the frame's edge cuts, beside a whole one
 _VIEWPOINTS_PER_TILE = 8
+_FRAGMENT, _MUCH_LONGER = 1 / 3, 1.5  # shares of a mark's length, and of its longest picture's
 
 
 class Look(NamedTuple):
@@ -67,6 +68,7 @@ class Sightings:
         self.first = self.last = position
         self.by_frame: Dict[int, Place] = {}  # by its sequence; an outline that was split is put together
         self.best: Dict[str, _Best] = {}  # for each class that some frame gave it
+        self._longest: Dict[str, _Best] = {}
         self.critical: Set[str] = set()
         self._sums: DefaultDict[str, float] = collections.defaultdict(float)
         self._weight = self._alarmed = self._doubted = self._tiles = self._millimetres = 0.0
@@ -83,10 +85,17 @@ class Sightings:
             self._pool(defect, share * (1.0 if place.is_whole else _CUT_OFF_WEIGHT))
             off_centre = abs(sum(place.along) - sum(place.in_view)) / (place.in_view[1] - place.in_view[0])
             score = place.is_whole, share * defect.confidence * (1 - off_centre / 2)
-            if defect.label not in self.best or score > self.best[defect.label].score:
+            best, longest = self.best.get(defect.label), self._longest.get(defect.label)
+            is_best = best is None or score > best.score
+            is_longest = longest is None or place.length > _MUCH_LONGER * longest.place.length
+            if is_best or is_longest:
                 assert result.frame.picture is not None
                 portrait = portrait_of(defect, look.rail(defect.rail), result.frame.picture)
-                self.best[defect.label] = _Best(score, look.position, place, portrait)
+                shown = _Best(score, look.position, place, portrait)
+                if is_best:
+                    self.best[defect.label] = shown
+                if is_longest:
+                    self._longest[defect.label] = shown
 
     def _pool(self, defect: Defect, weight: float) -> None:
         rule = self._rules[defect.label]
@@ -136,8 +145,12 @@ class Sightings:
 
     def mark(self, kind: str, label: str, leg: int) -> Mark:
         """Returns it as a mark of that class, with the size that its frames agree on."""
-        best, places = self.best.get(label) or self.best[self.leading_label], list(self.by_frame.values())
+        pictured, places = label if label in self.best else self.leading_label, list(self.by_frame.values())
+        best, longest = self.best[pictured], self._longest[pictured]
         along = agreed_length(places) or best.place.along
+        # Of a mark that is longer than the view, only fragments are ever seen whole, and they do not show its size.
+        if best.place.length < _FRAGMENT * min(along[1] - along[0], longest.place.length):
+            best = longest
         if label in self.critical and shared(along, best.place.along) <= 0:
             along = hull(along, best.place.along)
         trusted = [place for place in places if place.is_whole] or places

@@ -29,6 +29,8 @@ def test_an_outlined_defect_has_its_size_and_its_outline_on_both_pages(page, tmp
     for address in pages_of(tmp_path / "s"):
         page.goto(address)
         expect(page.locator("main")).to_contain_text("30 \u00d7 12 mm")
+        page.set_viewport_size({"width": 1070, "height": 800})  # where the report's rows are tightest
+        assert fits_its_screen(page)
         page.locator(".enlarge").click()
         figure = page.locator("#enlarged figure", has_text="Close-up")
         left, right = figure.evaluate(SHARES_OF_THE_OUTLINE)

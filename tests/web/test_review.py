@@ -58,10 +58,13 @@ def test_a_finding_is_shown_with_its_facts_its_whole_frame_and_a_zoom(review):
     expect(review.locator("#severity")).not_to_be_empty()
     facts = review.inner_text("#facts")
     assert all(fact in facts for fact in ("7+000", "48.0000", "2027-05-04 09:00:00 UTC", "60 \xd7 10 mm", "run.avi"))
-    close, whole = review.evaluate("stage.panes.map(({ corners, bitmap }) => ({ corners, width: bitmap.width }))")
+    close, whole = review.evaluate(
+        "stage.panes.map(({ corners, box, bitmap }) => ({ corners, box, width: bitmap.width }))"
+    )
     assert np.min(close["corners"]) > 0 and np.max(close["corners"]) < 1, "the mark is cut off"
     # The head's middle is at column 512, and the mark lies 15 mm to the left of it.
     assert whole["width"] == 1024 and 1024 * np.mean(whole["corners"], axis=0)[0] == pytest.approx(512 - 75, abs=15)
+    assert (np.min(whole["box"], axis=0) < np.min(whole["corners"], axis=0)).all() and not close["box"]
     before = review.locator("#stage").screenshot()
     review.keyboard.press("+")
     assert review.locator("#stage").screenshot() != before

@@ -6,8 +6,9 @@ class Pane {
     Object.assign(this, { bitmap, canvas: element("canvas", { role: "img", ariaLabel: caption }), zoom: 1, x: 0.5, y: 0.5 });
     const [x, y, acrossX, acrossY, alongX, alongY] = place ?? [0, 0, 1, 0, 0, 1];
     const inPicture = ([across, along]) => [x + across * acrossX + along * alongX, y + across * acrossY + along * alongY];
-    const corners = outline ? outline.split(" ").map((corner) => corner.split(",").map(Number)) : place && [[0, 0], [1, 0], [1, 1], [0, 1]];
-    this.corners = corners ? corners.map(inPicture) : [];
+    // In a whole frame, a box around the close-up leads the eye to a small mark.
+    this.box = place ? [[0, 0], [1, 0], [1, 1], [0, 1]].map(inPicture) : [];
+    this.corners = outline ? outline.split(" ").map((corner) => inPicture(corner.split(",").map(Number))) : this.box;
     this.figure = element("figure", { className: place && bitmap.width > bitmap.height ? "wide" : "" }, this.canvas, element("figcaption", {}, caption));
     onGestures(this.canvas, { drag: (by) => this.pan(by), zoom: (factor, at) => this.zoomBy(factor, at) });
   }
@@ -45,7 +46,9 @@ class Pane {
     const left = width / 2 - this.x * size.width, top = height / 2 - this.y * size.height;
     context.imageSmoothingQuality = "high";
     context.drawImage(this.bitmap, left, top, size.width, size.height);
-    strokeOutline(context, this.corners.map(([x, y]) => [left + x * size.width, top + y * size.height]), OUTLINE, 1.5);
+    const onScreen = ([x, y]) => [left + x * size.width, top + y * size.height];
+    strokeOutline(context, this.box.map(onScreen), "#fff", 1);
+    strokeOutline(context, this.corners.map(onScreen), OUTLINE, 1.5);
   }
 }
 
