@@ -124,7 +124,7 @@ def lengthen(folder: Path) -> None:
         ]
     with contextlib.closing(sqlite3.connect(folder / "survey.db")) as database:
         database.executescript("DELETE FROM marks; DELETE FROM trail; DELETE FROM fastenings;")
-        with contextlib.closing(Store(folder, lambda *_: None)) as store:
+        with contextlib.closing(Store(folder)) as store:
             store.commit(batch)
         with database:
             pictures = [(each.picture, len(real), number) for number, each in enumerate(survey.findings)]

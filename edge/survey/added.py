@@ -106,7 +106,7 @@ def photo_mark(position: FramePosition) -> Mark:
 
 
 def _insert(database: sqlite3.Connection, folder: Path, mark: Mark, number: int) -> MarkKey:
-    pictures = PictureFolder(folder, lambda picture, label: None)
+    pictures = PictureFolder(folder)
     name = pictures.save(mark, number)
     if name is None:
         raise ReviewError("Not saved: its picture cannot be written. Check the survey's disk and its free space.")

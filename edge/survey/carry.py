@@ -176,7 +176,7 @@ def _shared(reviewed: _Reviewed, new: Mark) -> float:
 
 def _keep_as_pictures(folder: Path, unmatched: Dict[int, _Reviewed]) -> Dict[int, MarkKey]:
     keys: Dict[int, MarkKey] = {}
-    with contextlib.closing(Store(folder, lambda picture, label: None)) as store:
+    with contextlib.closing(Store(folder)) as store:
         for index, (mark, _, path) in unmatched.items():
             pixels = cv2.imdecode(np.fromfile(str(path), np.uint8), cv2.IMREAD_ANYCOLOR) if path else None
             if pixels is not None:

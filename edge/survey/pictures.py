@@ -60,7 +60,7 @@ def _picture_to_keep(mark: Mark, picture: Picture) -> Picture:
 class PictureFolder:
     """Saves the pictures of a survey's marks. One thread at a time may use it."""
 
-    def __init__(self, survey: Path, heat_map: HeatMapper) -> None:
+    def __init__(self, survey: Path, heat_map: Optional[HeatMapper] = None) -> None:
         self._survey, self._folder, self._heat_map = survey, survey / PICTURES, heat_map
         self._warned = self._stopped = self._unsynced = False
         self._encoded: Tuple[Optional[Picture], bytes] = (None, b"")  # one frame often shows several findings
@@ -108,7 +108,7 @@ class PictureFolder:
             with contextlib.suppress(OSError):
                 self._write_whole_frame(self._survey / whole_frame_of(name), mark.picture)
         with contextlib.suppress(OSError, ValueError, EngineError):
-            heat = self._heat_map(mark) if mark.kind == FINDING else None
+            heat = self._heat_map(mark) if self._heat_map and mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, LONGEST_SIDE, _HEAT_QUALITY))
         return name

@@ -42,7 +42,7 @@ class DiskFullError(OSError):
 class Store:
     """A store is a survey that is open for writing. It holds the writer's lock, and one thread at a time may use it."""
 
-    def __init__(self, folder: Path, heat_map: HeatMapper) -> None:
+    def __init__(self, folder: Path, heat_map: Optional[HeatMapper] = None) -> None:
         self.folder = folder
         self._database = connect(folder)
         self._lock = locked(folder)

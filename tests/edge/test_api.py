@@ -157,7 +157,7 @@ def test_a_survey_keeps_a_marks_task_outline_and_size_and_names_its_checkpoint(r
     frame, outline = FramePosition(source=1, frame=2), ((1.0, 2.0), (30.5, 2.0), (30.5, 9.0))
     mark = Mark(FINDING, frame, frame, frame, label="damage", task="fastener", extent=Extent(7, 0, 1))
     mark = mark._replace(outline=outline, length_mm=14.5, width_mm=3.5)
-    with contextlib.closing(Store(tmp_path / "s", None)) as store:
+    with contextlib.closing(Store(tmp_path / "s")) as store:
         (saved,) = store.commit(Batch([mark]))
     assert railedge.open_survey(tmp_path / "s").marks[saved.uid] == mark
     with contextlib.closing(sqlite3.connect(str(tmp_path / "s/survey.db"))) as database:

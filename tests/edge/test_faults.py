@@ -121,8 +121,12 @@ def test_two_processes_fill_one_cache(tmp_path):
 
 
 def test_a_clock_that_starts_in_1970_and_jumps_gives_no_wrong_time(recording, tmp_path):
-    clock = "import time; real = time.time; start = real()\ntime.time = lambda: real() - start * (real() < start + 3)"
-    done = finish(with_fault(clock, "--camera", recording, "--surveys", tmp_path, "--json", "--frames", 150))
+    clock = (  # it is set at the 30th frame, however long a busy machine takes to get there
+        "import time; import edge.runtime.pipeline as p; real = time.time; start = real(); frames = []\n"
+        "time.time = lambda: real() - start * (len(frames) < 30)\n"
+        "texture_of = p.texture_of; p.texture_of = lambda *a: frames.append(1) or texture_of(*a)"
+    )
+    done = finish(with_fault(clock, "--camera", recording, "--surveys", tmp_path, "--json", "--frames", 60))
     times = [line["time_s"] for line in json_lines(done)]
     (folder,) = tmp_path.iterdir()
     years = [place.utc and time.gmtime(place.utc).tm_year for place in Survey(folder).trail]

@@ -122,7 +122,7 @@ def test_a_reviewed_finding_stays_as_it_was_judged(survey):
     save_review(survey, ("finding", 2), "confirmed")
     before = Survey(survey)
     first, second = (before.marks[row.uid] for row in before.findings)
-    with contextlib.closing(Store(survey, lambda *_: None)) as store:
+    with contextlib.closing(Store(survey)) as store:
         store.commit(
             Batch([first._replace(extent=first.extent._replace(end=second.extent.start), confidence=1), second])
         )

@@ -212,7 +212,7 @@ def test_a_camera_opens_a_new_survey_at_each_start(plain_run, tmp_path):
 
 def test_pictures_of_uncertain_stretches_are_capped(tmp_path):
     create_survey(tmp_path / "s", {})
-    opened, place, picture = Store(tmp_path / "s", None), FramePosition(1, 0), Picture(np.zeros((8, 8), np.uint8))
+    opened, place, picture = Store(tmp_path / "s"), FramePosition(1, 0), Picture(np.zeros((8, 8), np.uint8))
     marks = [
         Mark(UNCERTAIN, place, place, place, reason="odd", extent=Extent(leg, 0, 1), picture=picture)
         for leg in range(250)
@@ -259,7 +259,7 @@ def test_a_photo_of_two_rails_leaves_the_others_their_name(tmp_path):
 
 def test_findings_that_turn_out_to_be_one_are_merged_but_not_removed(plain_run, tmp_path):
     run("edge-infer", plain_run, "--out", tmp_path / "s")
-    before, opened = damage(report(tmp_path / "s")[0]), Store(tmp_path / "s", None)
+    before, opened = damage(report(tmp_path / "s")[0]), Store(tmp_path / "s")
     place = FramePosition(1, 5)
     between = Mark("finding", place, place, place, label="damage", rail=0, extent=Extent(1 << 32, 3, 10))
     assert opened.commit(Batch([between])) == []

@@ -17,7 +17,8 @@ _MARKED, _MOSTLY_SOUND, _MISSED = 0.15, 0.6, 25  # shares of a blob; and the sub
 
 def forest_rows(trunk: Trunk, examples: Examples, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the forest's rows and their classes, from `count` examples."""
-    random, labelled = np.random.RandomState([seed, count]), []
+    random = np.random.RandomState([seed, count])
+    labelled: list[tuple[np.ndarray, int]] = []
     for number in range(count):
         example = examples.draw(random, SIDE * _TILES_LONG[number % len(_TILES_LONG)])
         if example.source != NOT_RAIL and not example.is_blurred:
