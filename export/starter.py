@@ -129,7 +129,8 @@ def starter_manifest() -> Manifest:
 
 def _check_precisions(bundle: Bundle, examples: Examples, count: int) -> None:
     """Raise RailedgeError unless each INT8 graph passes both gates, the first on tiles that were not learned from."""
-    random, pictures, truth = np.random.RandomState(3), [], []
+    random, pictures = np.random.RandomState(3), []
+    truth: list[int] = []
     while len(truth) < count:
         example = examples.draw(random, SIDE)
         marks = example.strip.classes[KIND_OF[example.strip.classes] >= 0]

@@ -30,6 +30,7 @@ class StripTrunk(nn.Module):
         self.narrow = nn.Sequential(nn.Conv2d(last.out_channels, width, 1, bias=False), nn.BatchNorm2d(width))
         self.mix = nn.Sequential(nn.Conv2d(width, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU())
         self.map: Any = nn.Conv2d(width, CHANNELS, 1)
+        assert self.map.bias is not None
         with torch.no_grad():
             self.map.bias.zero_()[MARK_CHANNELS] = _RARELY_MARKED
             self.map.weight[CLASS_CHANNELS.stop :] *= 6  # to about the logits' range, which INT8 makes them share

@@ -29,8 +29,9 @@ def date_of(survey: Survey) -> Date:
         return Date(recorded, True)
     stamp, clock = read_stamp(survey.folder), survey.meta.get("camera_clock")
     latest = stamp.written if stamp and stamp.written else survey.meta["created"]
-    is_plausible = clock and latest - _OLDEST_CLOCK_S < clock < latest + _ZONES_S
-    return Date(min(clock, survey.meta["created"]), True) if is_plausible else Date(latest, False)
+    if clock and latest - _OLDEST_CLOCK_S < clock < latest + _ZONES_S:
+        return Date(min(clock, survey.meta["created"]), True)
+    return Date(latest, False)
 
 
 class Visit:
