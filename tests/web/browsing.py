@@ -13,9 +13,3 @@ expect.set_options(timeout=20_000)
 
 def fits_its_screen(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.wait_for_timeout(400)
-    return fits_its_screen(page)
