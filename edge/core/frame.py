@@ -7,7 +7,6 @@ from edge.core.fix import Fix
 from engines.errors import RailedgeError, brief
 from engines.picture import Picture, Rect
 
-MAIN_STREAM = "main"
 UNREADABLE, DAMAGED_VIDEO, CUT_SHORT = UNREAD_REASONS = ("unreadable", "damaged video", "video cut short")
 EMPTY = "the file is empty. Copy it again."
 MAX_PIXELS, MAX_BYTES = 120_000_000, 1_000_000_000

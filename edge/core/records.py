@@ -3,7 +3,7 @@
 from typing import Any, Dict, NamedTuple, Optional, Tuple, Union
 
 from edge.core.classes import TrackClass
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.core.tiling import RAIL
 
 NOT_INSPECTED = "not inspected"

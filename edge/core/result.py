@@ -4,7 +4,8 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from edge.core.fastenings import FASTENERS, FastenerReport
 from edge.core.fix import Geotag
-from edge.core.frame import MAIN_STREAM, Frame
+from edge.core.frame import Frame
+from edge.core.main_stream import MAIN_STREAM
 from edge.core.texture import Texture
 from edge.core.verdict import Verdict
 from edge.core.view import View

@@ -12,7 +12,8 @@ import time
 from typing import Counter, Dict, Iterator, Sequence, Tuple
 
 from edge.core.fastenings import BAD, FASTENERS, TOO_FEW, FastenerReport
-from edge.core.frame import MAIN_STREAM, Frame
+from edge.core.frame import Frame
+from edge.core.main_stream import MAIN_STREAM
 from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.sink import Sink

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, List, NamedTuple, Optional, Sequence, Tuple, Union
 
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.input.position.settings import WITH_THE_LOG, PositionSettings
 from edge.output.settings import BrokerSettings, ViewSettings
 from edge.runtime.share import WorkShare

@@ -3,7 +3,7 @@
 import os
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.core.text import storable
 from edge.model.manifest import Manifest
 from engines.picture import Picture

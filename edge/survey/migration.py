@@ -4,7 +4,7 @@ import sqlite3
 import uuid
 from typing import Any, Dict, List
 
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.survey import schema
 from edge.survey.mark import FINDING, GAP, MAIN_TASK, SAMPLE, UNCERTAIN
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, Iterable, Optional
 
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.survey.checkpoint import StreamCheckpoint, StreamState, to_named
 
 _OF_ONE_STREAM = ("reached", "counts", "tiles_in_view", "tile_m")

@@ -9,7 +9,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 from edge.core.chainage import FORMS, KM_METRES, ChainageForm
 from edge.core.classes import class_key
 from edge.core.fastenings import FASTENERS
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.core.records import NOT_INSPECTED, Finding, Stretch
 from edge.core.text import storable
 from edge.core.verdict import LOW_CONFIDENCE

@@ -121,3 +121,11 @@ def test_real_tiles_are_judged_not_turned_away():
     lines = json_lines(run("edge-infer", shared("data/rail-tiles/val"), "--json"))
     assert len(lines) == 147
     assert sum(line["outcome"] in ("uncertain", "unusable") for line in lines) <= 0.1 * len(lines)
+
+
+def test_the_commands_read_their_options_before_they_load_opencv():
+    """So --help answers at once, and edge-doctor can name a broken library."""
+    modules = ", ".join(
+        f"edge.commands.{name}" for name in ("infer", "bench", "evaluate", "doctor", "report", "archive")
+    )
+    finish(start("python", "-c", f"import sys, {modules}; assert not {{'cv2', 'numpy'}} & set(sys.modules)"))

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Deque, Dict, List, NamedTuple, Optional, Tuple
 
-from edge.core.frame import MAIN_STREAM
+from edge.core.main_stream import MAIN_STREAM
 from edge.core.records import Finding
 from edge.core.result import Result
 from edge.core.verdict import FINDING
