@@ -1,5 +1,6 @@
 """The README's commands, and the manual's links and quoted messages."""
 
+import json
 import re
 import shlex
 
@@ -8,7 +9,7 @@ import pytest
 from edge.survey.reader import Survey
 from tests.edge.test_survey import film
 from tests.edge.track import tops
-from tests.helpers import ROOT, run, serving, write_classes
+from tests.helpers import ROOT, fetch, run, serving, wait_until, write_classes
 from tests.reviewing import Reviewer
 
 RUN_ELSEWHERE = ("scripts/demo", "scripts/test", "source .venv/bin/activate")  # by test_install, and as this suite
@@ -27,7 +28,10 @@ def test_every_command_that_needs_no_jetson_works(tmp_path):
             run(name, *arguments, cwd=tmp_path)
             continue
         with serving(name, *arguments, cwd=tmp_path) as url:
-            assert Reviewer(url).review("finding-1", verdict="confirmed")[0] == 200
+            if name == "edge-report":
+                assert Reviewer(url).review("finding-1", verdict="confirmed")[0] == 200
+            else:
+                wait_until(lambda url=url: json.loads(fetch(url + "state")[1])["frames"])
     assert Survey(tmp_path / "survey").findings[0].latitude > 48 and (tmp_path / "run-2/run.json").exists()
 
 

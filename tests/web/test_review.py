@@ -49,7 +49,7 @@ def review(page, url):
 
 
 def commit(survey, batch):
-    with contextlib.closing(Store(survey, lambda *_: None)) as store:
+    with contextlib.closing(Store(survey)) as store:
         store.commit(batch)
 
 
