@@ -158,7 +158,7 @@ def test_an_alarm_budget_sets_the_threshold_of_tiles_and_surveys(trained_run, re
     run("edge-export", trained_run, "--out", tmp_path / "b", "--alarm-budget", "0%")
     alarm = Bundle(tmp_path / "b").manifest.thresholds.alarm
     lines = json_lines(
-        run("edge-infer", rendered_classes, "--model", tmp_path / "b", "--json", "--out", tmp_path / "s")
+        run("edge-infer", rendered_classes, "--model", tmp_path / "b", "--jointed", "--json", "--out", tmp_path / "s")
     )
     tiles = [line["tiles"][0] for line in lines if not line["reason"]]
     assert 0 < alarm < 0.5 and Survey(tmp_path / "s").meta["severity"]["damage"]["threshold"] == alarm
