@@ -57,7 +57,7 @@ def refusals(bundles, graph, monkeypatch):
     """For each bundle, the precisions whose gate refuses an engine that computes the graph."""
     engine = OnnxRuntimeEngine(graph, bundles[0].manifest.input, "")
     monkeypatch.setattr(engine, "close", lambda: None)
-    monkeypatch.setattr(backends, "start_engine", lambda *_: engine)
+    monkeypatch.setattr(backends, "start_trunk", lambda *_: engine)
     refused = [set() for _ in bundles]
     for bundle, precisions in zip(bundles, refused):
         for engine.precision in REFERENCE_TOLERANCE:
