@@ -91,15 +91,16 @@ def _mean_around(ground: np.ndarray, middles: np.ndarray, reach: int) -> np.ndar
 def _fastening_row(mean: np.ndarray, spacing: float) -> Optional[int]:
     """Return the row of the fastenings in the mean of several sleepers. No one sign is enough on all kinds of track."""
     near = slice(max(round(_NEAREST * spacing), HEAD - 1), round(_BEYOND * spacing))
-    symmetry, contrast = _symmetry(mean, round(_HALF_SLEEPER * spacing)), _contrast(mean, near)
+    symmetry, (inner, outer) = _symmetry(mean, round(_HALF_SLEEPER * spacing)), _roughness(mean, near)
     # What is left of the fine detail is what every sleeper has.
     length = 2 * round(_HALF_CLIP * spacing) + 1
     fine = mean - cv2.blur(mean, (1, length))
     fine -= cv2.blur(fine, (length, 1))
     detail = np.square(np.hstack([side[:, near] for side in _sides(fine)])).sum(axis=(1, 2))
-    contrast, detail = (_smoothed(each, _HALF_CLIP * spacing) for each in (contrast, detail))
+    contrast, detail, outer = (_smoothed(each, _HALF_CLIP * spacing) for each in (inner - outer, detail, outer))
     margin = round(0.2 * spacing)
-    scores = 2 * symmetry + contrast / max(contrast.max(), _CLEAR_CONTRAST) + detail / (detail.max() + 1e-6)
+    scores = 2 * symmetry + contrast / max(contrast.max(), _CLEAR_CONTRAST) + 2 * detail / (detail.max() + 1e-6)
+    scores -= 1.5 * outer  # the ballast between two sleepers is symmetric too, but rough
     row = margin + int(scores[margin:-margin].argmax())
     # In a looped film of bare ballast every stone comes again, but there is no sleeper.
     return row if symmetry[margin:-margin].max() > _SYMMETRIC or contrast[row] > _CLEAR_CONTRAST else None
@@ -117,14 +118,15 @@ def _symmetry(mean: np.ndarray, reach: int) -> np.ndarray:
     return symmetry
 
 
-def _contrast(mean: np.ndarray, near: slice) -> np.ndarray:
-    """Return for each row how much rougher the ground is near the rail than further out."""
-    contrast = np.zeros(len(mean), np.float32)
+def _roughness(mean: np.ndarray, near: slice) -> Tuple[np.ndarray, np.ndarray]:
+    """Return for each row how rough the ground is near the rail, and further out."""
+    inner, outer = np.zeros((2, len(mean)), np.float32)
     for side in _sides(mean[..., 0]):
         in_view = int(np.flatnonzero(side.std(axis=0) > 0.01).max(initial=0)) + 1
         if in_view > near.stop + 1:
-            contrast += side[:, near].mean(axis=1) - side[:, near.stop : min(in_view, 2 * near.stop)].mean(axis=1)
-    return contrast / 2
+            inner += side[:, near].mean(axis=1)
+            outer += side[:, near.stop : min(in_view, 2 * near.stop)].mean(axis=1)
+    return inner / 2, outer / 2
 
 
 def _fastening_distances(rows: np.ndarray, spacing: float) -> Tuple[float, float]:
