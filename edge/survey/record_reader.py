@@ -16,7 +16,7 @@ from edge.core.verdict import LOW_CONFIDENCE
 from edge.input.position.locator import iso_time
 from edge.survey import schema
 from edge.survey.fastener_rules import raised_in_a_row
-from edge.survey.mark import FINDING, GAP, MAIN_TASK, UNCERTAIN, FramePosition, Mark
+from edge.survey.mark import ALL_RAILS, FINDING, GAP, MAIN_TASK, UNCERTAIN, FramePosition, Mark
 from edge.survey.pictures import is_stored
 from edge.survey.progress import meta_of_stream
 from edge.survey.reviews import REJECTED, REVIEWED_SEVERITY, Review, review_of
@@ -175,7 +175,9 @@ class RecordReader:
         return {int(number): name for number, name in max(of_leg, of_source, key=len).items()}
 
     def rail_name(self, mark: Mark) -> str:
-        return self.rail_names(mark.first.source, mark.extent.leg if mark.extent else None).get(mark.rail, "")
+        """A head that is too narrow to judge has no name, but its fastenings take the one that the camera was given."""
+        names = self.rail_names(mark.first.source, mark.extent.leg if mark.extent else None)
+        return names.get(ALL_RAILS if len(names) == 1 and mark.task == FASTENERS else mark.rail, "")
 
     def _existing(self, picture: Optional[str]) -> Optional[str]:
         return picture if picture and is_stored(self._folder, picture) else None

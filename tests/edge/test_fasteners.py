@@ -120,15 +120,17 @@ def test_a_missing_one_is_not_found_again_only_where_the_fastenings_were_seen(su
     assert changes[1:] == ["not found again", "not found again", "not re-inspected"]
 
 
-def test_a_camera_that_saw_no_fastenings_is_named(tmp_path):
+def test_each_camera_has_its_own_counts_and_its_rail(tmp_path):
     recordings = []
     for name, kind in (("near", "w-clip"), ("far", None)):
-        own = rendered_track(1, [kind] * 9, width=480)
+        own = rendered_track(1, [kind] * 9, {(7, "left"): REMOVED}, width=480)
         tops = own.tops(HEIGHT, STEP)
         recordings += ["--recordings", write_run(tmp_path / f"{name}.avi", own.frames(tops, HEIGHT), tops)]
-    printed = run("edge-infer", *recordings, "--out", tmp_path / "survey").stdout
+    printed = run("edge-infer", *recordings, "--rail", "left", "--rail", "right", "--out", tmp_path / "survey").stdout
     assert "camera near: 18 seen" in printed and "camera far: not inspected" in printed
-    fasteners = report(tmp_path / "survey")[2]["fasteners"]
+    findings, _, summary = report(tmp_path / "survey")
+    assert [(row["camera"], row["rail"]) for row in findings if row["task"] == "fasteners"] == [("near", "left")]
+    fasteners = summary["fasteners"]
     assert fasteners["inspected_m"] == 0 and fasteners["cameras"][0]["inspected_m"] > 3
 
 
