@@ -9,6 +9,7 @@ import math
 from typing import AbstractSet, Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from edge.core import verdict
+from edge.core.classes import is_joint
 from edge.core.result import Result
 from edge.core.verdict import LOW_CONFIDENCE, UNFAMILIAR
 from edge.core.view import TILE_PARTS
@@ -59,6 +60,7 @@ class _Cell:
         self.origin = origin
         self.frames = 1
         self.weight = self.unfamiliar = self.flawed = self.alarmed = self.outlined = 0.0
+        self.dark_joint = 0.0  # the part of `weight` in which a hard shadow was called a joint
         self.sums: Dict[str, float] = {}
         self.best: Dict[str, _Sighting] = {}
         self.sure: Set[str] = set()
@@ -124,6 +126,8 @@ class EvidenceGrid:
                         if shadow[index - first] and tile.outcome != verdict.FINDING:
                             cell.flaw, cell.flawed = _DARK, cell.flawed + weight
                         elif self._sight(cell, tile, weight, is_rail, crop):
+                            if shadow[index - first] and is_joint(tile.label or ""):
+                                cell.dark_joint += weight
                             if cell.not_looked_for != skipped:
                                 cell.note_skipped(skipped)
                             if names_itself:
@@ -246,6 +250,10 @@ class EvidenceGrid:
         is_alarm = any(name in self._alarming for name in found)
         for name in found:
             yield _Conclusion(FINDING, label=name, confidence=means[name])
+        dark = cell.dark_joint + (cell.flawed if cell.flaw == _DARK else 0.0)
+        if dark > cell.weight - cell.dark_joint and (cell.dark_joint or (is_alarm and all(map(is_joint, found)))):
+            yield _Conclusion(GAP, reason=_DARK)  # the alarm stands, since it may be a break, but no rail was seen
+            return
         if is_alarm:
             return
         if cell.unfamiliar > cell.weight / 2:
