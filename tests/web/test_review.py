@@ -5,6 +5,7 @@ import csv
 import json
 import re
 import shutil
+import sqlite3
 
 import cv2
 import numpy as np
@@ -211,6 +212,22 @@ def test_a_joint_says_that_confirming_it_makes_it_known_there_and_in_a_compariso
         if page.is_visible("#severities"):  # the class is new to a model that lacks it
             page.click("#severities >> text=critical")
         expect(page.locator("#rows small").first).to_contain_text("critical")
+
+
+def test_a_guess_on_a_sample_cannot_be_confirmed_into_a_finding(page, survey):
+    with contextlib.closing(sqlite3.connect(survey / "survey.db")) as database, database:
+        database.execute("UPDATE marks SET label = 'damage', confidence = 0.26 WHERE kind = 'sample' AND id = 1")
+    with served(survey) as url:
+        page.goto(url)
+        page.click("#queues >> text=Sample")
+        ready(page, "sample-1")
+        expect(page.locator("#caption")).to_have_text("Sample 1 · unsure, perhaps damage")
+        expect(page.locator("#confirm")).to_be_disabled()
+        page.keyboard.press("c")
+        says(page, "no verdict to confirm")
+        press(page, "r", then="sample-2")
+        press(page, "c", then="sample-3")
+    assert verdicts(survey) == {"sample-1": "healthy", "sample-2": "healthy"}
 
 
 def test_a_dji_survey_is_dated_by_the_cameras_clock(page, recorded):

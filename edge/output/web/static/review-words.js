@@ -2,10 +2,12 @@
 const KINDS = { finding: "Finding", missed: "Missed", uncertain: "Uncertain", sample: "Sample", photo: "Photo" };
 const isOpen = (item) => item.review === "unreviewed";
 const isFinding = (item) => item.kind === "finding" || item.kind === "missed";
-const isOutlined = (item) => isFinding(item) || item.severity !== "none";
+// A sample of doubtful rail has the model's best guess, which raised no alarm.
+const isGuess = (item) => item.kind === "sample" && isOpen(item) && item.severity !== "none";
+const isOutlined = (item) => isFinding(item) || (item.severity !== "none" && !isGuess(item));
 const nameOf = (item) => `${KINDS[item.kind]} ${item.number}`;
 const classOf = (item) => item.reviewed_class ?? item.class ?? "";
-const canConfirm = (item) => Boolean(item.class) && item.kind !== "uncertain";
+const canConfirm = (item) => Boolean(item.class) && item.kind !== "uncertain" && !isGuess(item);
 const lengthMm = (item) => item.length_mm ?? 1000 * (item.length_m ?? 0);
 const timeOf = (item) => (item.utc ? `${item.utc.slice(0, 10)} ${item.utc.slice(11, 19)} UTC` : data.filmed && `survey begun ${data.filmed}`);
 const joinedWords = (...parts) => parts.filter(Boolean).join(" · ");
@@ -22,6 +24,7 @@ function verdictOf(item) {
 
 function modelsWord(item) {
   if (item.kind === "uncertain") return item.reason;
+  if (isGuess(item)) return `unsure, perhaps ${item.class}`;
   return item.class ? `${item.class}, ${percent(item.confidence)}` : item.kind === "missed" ? "" : "no alarm";
 }
 

@@ -117,6 +117,7 @@ const answer = (severity) => question && judge("relabelled", question.label, sev
 function confirmClass() {
   const typed = byId("label").value.trim();
   if (typed) judge("relabelled", typed);
+  else if (showing.item && !strip.box && !canConfirm(showing.item)) say("The model gave no verdict to confirm. Choose a class, or reject it as sound.", "asking");
   else judge("confirmed");
 }
 
