@@ -3,24 +3,31 @@
 import collections
 import json
 import runpy
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 import cv2
 import numpy as np
 from sklearn.metrics import f1_score
 
 from benchmarks.bench import Bench, Figure
-from edge.core.verdict import FINDING, HEALTHY, Verdict
+from edge.core.verdict import FINDING, HEALTHY, OUTCOMES, Verdict
 from edge.inspector import Inspector
 from edge.vision.scale import RAIL_HEAD_M
 from engines.patch import Patch
 from engines.picture import Picture
+from training.starter.real_strips import TILING
 
 TROLLEY_CLASSES = ["squat", "spalling", "shelling", "flaking"]
 SPALLED_CARS, SOUND_CARS = ("08", "14", "15", "16", "17"), ("01", "02", "03", "05", "12")
 _GAPS_MM, _GAPS_A_CAMERA = (5, 10, 20, 50, 100), 60
 _HEADS_PX = 12, 20, 30, 42, 55, 96
+
+
+class Judge(Protocol):
+    def inspect(self, frame: np.ndarray, /) -> Verdict: ...
 
 
 def starter(bench: Bench) -> Iterator[Figure]:
@@ -42,6 +49,31 @@ def starter(bench: Bench) -> Iterator[Figure]:
         yield Figure("grey tiles: false findings a km of sound rail", per_km)
 
 
+def detectors(bench: Bench) -> Iterator[Figure]:
+    """Score the starter beside peers that learn from the same real strips and boxes. Their training takes minutes."""
+    with Inspector(backend="cpu") as inspector:
+        start = time.process_time()
+        ours = {**compared_scores(inspector, bench.shared), "CPU seconds for all of that": time.process_time() - start}
+    peers = {name: json.loads(bench.peer("detectors", name, bench.shared)) for name in ("yolo", "patchcore")}
+    for name, scores in {"starter": ours, **peers}.items():
+        yield from (Figure(f"{name}: {key}", value) for key, value in scores.items())
+
+
+def compared_scores(judge: Judge, shared: Path) -> dict[str, float]:
+    strips, data = score_strips(judge, shared), shared / "data"
+    scores = {f"{name} {key}": strips[name][key] for name in strips for key in ("recall", "alarms", "outlined")}
+    truth, said = named_frames(judge, data / "trolley/val")
+    scores["trolley alarms"] = float(np.mean([each not in OUTCOMES for each in said]))
+    scores["trolley macro-F1"] = f1_score(truth, said, labels=TROLLEY_CLASSES, average="macro")
+    paths = sorted(data.glob("rail-tiles/val/*/*.jpg"))
+    truth, verdicts = [path.parent.name for path in paths], [judge.inspect(_read(path)) for path in paths]
+    defective = [each.outcome == FINDING for name, each in zip(truth, verdicts) if name not in (HEALTHY, "dirt")]
+    scores["grey tiles recall"] = float(np.mean(defective))
+    labels = [str(each.label) for each in verdicts]
+    scores["grey tiles macro-F1"] = f1_score(truth, labels, labels=sorted(set(truth)), average="macro")
+    return {**scores, "false alarms a km": false_alarms_per_km(judge, data / "rail-tiles/val/healthy")}
+
+
 def narrow_rails(bench: Bench) -> Iterator[Figure]:
     """Shrink held-out pictures, and count the defects of each class that still alarm."""
     data = bench.shared / "data"
@@ -60,7 +92,7 @@ def _read(path: Path) -> np.ndarray:
     return np.asarray(cv2.imread(str(path)))
 
 
-def score_strips(inspector: Inspector, shared: Path) -> dict[str, dict[str, float]]:
+def score_strips(inspector: Judge, shared: Path) -> dict[str, dict[str, float]]:
     lines = []
     for path in sorted(shared.glob("data/strips/*/*.jpg")):
         pixels = _read(path)
@@ -71,7 +103,7 @@ def score_strips(inspector: Inspector, shared: Path) -> dict[str, dict[str, floa
     return score(shared / "data/strips/boxes.csv", json.loads(json.dumps(lines)))
 
 
-def named_frames(inspector: Inspector, folder: Path) -> tuple[list[str], list[str]]:
+def named_frames(inspector: Judge, folder: Path) -> tuple[list[str], list[str]]:
     """Return each frame's class, and its label if it is a finding or else its outcome."""
     paths = sorted(folder.glob("*/*.jpg"))
     verdicts = [inspector.inspect(_read(path)) for path in paths]
@@ -79,7 +111,7 @@ def named_frames(inspector: Inspector, folder: Path) -> tuple[list[str], list[st
     return [path.parent.name for path in paths], said
 
 
-def score_cars(inspector: Inspector, data: Path) -> tuple[float, float]:
+def score_cars(inspector: Judge, data: Path) -> tuple[float, float]:
     def verdicts(names: Iterable[str]) -> list[Verdict]:
         return [inspector.inspect(_read(data / f"other-cameras/car/{name}.jpg")) for name in names]
 
@@ -135,7 +167,7 @@ def _with_gap(pixels: np.ndarray, gap: Patch, random: np.random.Generator) -> np
     return painted
 
 
-def false_alarms_per_km(inspector: Inspector, folder: Path) -> float:
+def false_alarms_per_km(inspector: Judge, folder: Path) -> float:
     verdicts = [inspector.inspect(_read(path)) for path in sorted(folder.glob("*.jpg"))]
     alarms = sum(each.outcome == FINDING for each in verdicts)
-    return 1000 * alarms / (len(verdicts) * RAIL_HEAD_M / inspector.bundle.manifest.tiling.rail_share)
+    return 1000 * alarms / (len(verdicts) * RAIL_HEAD_M / TILING.rail_share)
