@@ -8,7 +8,20 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import accuracy, archive, cameras, endurance, fasteners, gpu_path, photos, rails, tools, video
+from benchmarks import (
+    accuracy,
+    archive,
+    cameras,
+    endurance,
+    fasteners,
+    footage,
+    gpu_path,
+    photos,
+    rails,
+    starter,
+    tools,
+    video,
+)
 from benchmarks.bench import Bench
 from benchmarks.review import review, strip
 from edge.core.terminal import table
@@ -19,9 +32,9 @@ _USUAL = (
     *(video.video, video.live, tools.report, tools.forest, tools.training, accuracy.robustness, accuracy.findings),
     *(strip, review),
     *(rails.rails, fasteners.fasteners, fasteners.fastener_speed),
-    cameras.two_cameras,
+    *(cameras.two_cameras, starter.starter, starter.narrow_rails, footage.footage),
 )
-_LONG = (endurance.scale, endurance.soak, archive.archive)
+_LONG = (endurance.scale, endurance.soak, archive.archive, starter.detectors)
 
 
 def main() -> int:

@@ -99,7 +99,11 @@ class Bench:
     @functools.cached_property
     def tiles(self) -> list[Path]:
         found = sorted((self.shared / "data/rail-tiles").rglob("*.jpg"))
-        return [Path(shutil.copy(path, self.fresh(".jpg"))) for path in found]
+        return list(map(self.copy, found))
+
+    def copy(self, photo: Path) -> Path:
+        """Copy a photo into the work folder, where it can be linked to."""
+        return Path(shutil.copy(photo, self.fresh(".jpg")))
 
     def folder(self, count: int, photos: list[Path] | None = None) -> Path:
         folder, photos = self.fresh(), photos or self.tiles

@@ -34,7 +34,7 @@ class _NoGpu(Driver):
 
 
 class _NoTrunk(GpuTrunk):
-    features = 128
+    features = Bundle().reference.features.shape[1]
     enqueue = close = _nothing
 
 

@@ -62,7 +62,9 @@ def _defect(patch: Patch, mark: Mark) -> Defect:
 
 def _tile(patch: Patch, defects: list[Defect]) -> TileVerdict:
     surest = max(defects, key=lambda each: each.confidence, default=None)
-    return TileVerdict(patch, *((surest.outcome, surest.label, surest.confidence) if surest else (HEALTHY, HEALTHY, 0)), {})
+    return TileVerdict(
+        patch, *((surest.outcome, surest.label, surest.confidence) if surest else (HEALTHY, HEALTHY, 0)), {}
+    )
 
 
 def _training_tiles(data: Path) -> Iterator[LabelledStrip]:

@@ -1,4 +1,4 @@
-"""Stream a source through YOLO11n-cls at 128 px, and print its warm rate. The arguments are KIND SOURCE."""
+"""Stream a source through YOLO11n-cls at 128 px, or the detector, and print its warm rate. Give KIND and SOURCE."""
 
 import os
 import shutil
@@ -12,18 +12,21 @@ os.environ.update(CI="true", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO
 
 from ultralytics import YOLO
 
-_BATCH, _CLASSES = 16, 5
+_BATCH, _CLASSES, _DETECTOR_SIZE = 16, 5, (384, 640)
 _KINDS: dict[str, dict[str, Any]] = {
     "onnx": {"format": "onnx"},
     "openvino": {"format": "openvino"},
     "openvino-int8": {"format": "openvino", "int8": True, "data": "calibration"},
     "openvino-batched": {"format": "openvino", "batch": _BATCH},
+    "detector": {"format": "openvino"},
 }
 
 
 def exported(kind: str, source: Path) -> Path:
     """Export an untrained model, which is as fast as a trained one."""
     path = Path(f"{kind}.onnx" if kind == "onnx" else f"{kind}_openvino_model")
+    if kind == "detector" and not path.exists():
+        Path(YOLO("yolo11n.yaml").export(imgsz=_DETECTOR_SIZE, **_KINDS[kind])).rename(path)
     if not path.exists():
         for split in ("train", "val") if "data" in _KINDS[kind] else ():
             Path("calibration", split, "rail").mkdir(parents=True)
@@ -38,9 +41,10 @@ def exported(kind: str, source: Path) -> Path:
 
 def main() -> None:
     kind, source = sys.argv[1], Path(sys.argv[2])
-    model, batch = YOLO(exported(kind, source), task="classify"), _KINDS[kind].get("batch", 1)
-    results = model.predict(source, imgsz=128, stream=True, verbose=False, batch=batch)
-    times = [time.perf_counter() for result in results if result.probs.top1 is not None][::batch]
+    task, size = ("detect", _DETECTOR_SIZE) if kind == "detector" else ("classify", 128)
+    model, batch = YOLO(exported(kind, source), task=task), _KINDS[kind].get("batch", 1)
+    results = model.predict(source, imgsz=size, stream=True, verbose=False, batch=batch)
+    times = [time.perf_counter() for result in results if task == "detect" or result.probs.top1 is not None][::batch]
     warm = times[len(times) // 6 :]
     print(batch * (len(warm) - 1) / max(warm[-1] - warm[0], 1e-9))
 

@@ -36,12 +36,13 @@ def main() -> None:
     bundle = Bundle()
     assert isinstance(bundle.head, NumpyForest)
     session, forest = onnxruntime.InferenceSession(bundle.trunk("fp32")), as_scikit_learn(bundle.head.tables)
-    np.testing.assert_allclose(forest.predict_proba(bundle.reference.features), bundle.reference.probabilities, 1e-6)
+    rows = bundle.head_rows(bundle.reference.features)
+    np.testing.assert_allclose(forest.predict_proba(rows), bundle.reference.probabilities, 1e-6)
     times = []
     for path in sorted(Path(sys.argv[1]).iterdir()):
         pixels = np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
         tile = cv2.resize(pixels, bundle.manifest.input[:2], interpolation=cv2.INTER_AREA)
-        forest.predict_proba(session.run(["features"], {"tiles": tile[None, None] / np.float32(255)})[0])
+        forest.predict_proba(bundle.head_rows(session.run(None, {"tiles": tile[None, None] / np.float32(255)})[0]))
         times.append(time.perf_counter())
     print((len(times) - 1 - _WARM_UP) / (times[-1] - times[_WARM_UP]))
 

@@ -16,11 +16,11 @@ from benchmarks.bench import Bench, Figure, command, judged, output_of, timed
 from edge.input.video.opencv_capture import open_video_file
 from edge.output.live.app import REFRESH_S
 
-_H264 = ("-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p")
+H264 = ("-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p")
 _LIVE_FPS = 120
 
 
-def _decode_s(path: Path, colour: bool = True) -> float:
+def decode_s(path: Path, colour: bool = True) -> float:
     start, capture = time.perf_counter(), open_video_file(str(path))
     capture.set(cv2.CAP_PROP_CONVERT_RGB, float(colour))
     while capture.read()[0]:
@@ -36,7 +36,7 @@ def video(bench: Bench) -> Iterator[Figure]:
         ("1080p", "1920:1080", "25M", 150, 8, None),
         ("4K", "3840:2160", "100M", 60, 8, 0.8),
     ):
-        scaled = bench.encoded("-i", run, "-frames:v", frames, "-vf", f"scale={size}", *_H264, "-b:v", rate)
+        scaled = bench.encoded("-i", run, "-frames:v", frames, "-vf", f"scale={size}", *H264, "-b:v", rate)
         yield from _one_video(bench, f"{name} H.264", bench.looped(scaled, loops), target)
     yield from _own_work(run)
     peer = float(bench.peer("ultralytics", "openvino", run))
@@ -57,8 +57,8 @@ def _own_work(run: Path) -> Iterator[Figure]:
 def _one_video(bench: Bench, name: str, path: Path, target: float | None) -> Iterator[Figure]:
     frames = int(cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FRAME_COUNT))
     bare, grey, plain, surveyed = bench.medians(
-        lambda: _decode_s(path),
-        lambda: _decode_s(path, colour=False),
+        lambda: decode_s(path),
+        lambda: decode_s(path, colour=False),
         lambda: timed("edge-infer", path).seconds,
         lambda: timed("edge-infer", path, "--out", bench.fresh()).seconds,
     )
