@@ -5,7 +5,7 @@ import logging
 import torch
 from torch.nn import functional
 
-from edge.model.strip_map.layout import BLUR_CHANNEL, CELL, MARK_CHANNELS, NOT_RAIL_CHANNEL, SUBCELLS
+from edge.model.strip_map.layout import BLUR_CHANNEL, CELL, MARK_CHANNELS, NOT_RAIL_CHANNEL, SPOT, SUBCELLS
 from training.starter.batches import Batch, Batches
 from training.starter.classes import HEALTHY, SIDE, UNSURE
 from training.starter.network import CLASS_CHANNELS, StripTrunk
@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 _PEAK_RATE, _WEIGHT_DECAY = 4e-3, 0.05
 _MARK_WEIGHT, _HEALTHY_WEIGHT, _WORST_CELL_WEIGHT = 2.0, 0.02, 0.015
+_UNSURE_WEIGHT = 0.2  # as unmarked; with none, an outline spreads over all that is unsure
 _SMOOTHING = 1e-3  # it bounds the logits, so that INT8 keeps their detail
 
 
@@ -49,6 +50,7 @@ def _loss(maps: torch.Tensor, batch: Batch) -> torch.Tensor:
         batch.marks == 0,
     )
     weights = _MARK_WEIGHT * batch.marks.clamp(min=0) + is_clear
+    weights[:, SPOT] += _UNSURE_WEIGHT * (batch.marks[:, SPOT] < 0)
     outlines = 3 * (_cross_entropy(logits, is_mark.float()) * weights).mean()
     # One wrong cell is a false alarm, however many are right.
     worst = functional.max_pool2d(logits.masked_fill(~is_clear, -20), SIDE // CELL * SUBCELLS)

@@ -14,6 +14,9 @@ def made_head(random: Random, rows: int, head_px: int, ground: np.ndarray) -> np
         head = head_surface(random, rows, head_px).mean(axis=2)
     else:
         head = _striped(random, (rows, head_px)) * np.exp(_wear(random, (rows, head_px)))
+    if random.rand() < 0.15:  # a polished band can mirror nothing at all, between lit shoulders
+        band = head_px * random.uniform(0.3, 0.45) - np.abs(np.arange(head_px) - head_px * random.uniform(0.45, 0.55))
+        head = head * log_uniform(random, 0.03, 0.3) ** ramp(band, random.uniform(2, 12))
     if head_px >= SIDE:
         left = random.randint(head_px - SIDE + 1)
         return np.ascontiguousarray(head[:, left : left + SIDE])
@@ -53,7 +56,7 @@ def _wear(random: Random, shape: Shape) -> np.ndarray:
     wear = log_uniform(random, 0.004, 0.1) * noise(random, shape, 1.3, log_uniform(random, 1, 3))
     wear += log_uniform(random, 0.004, 0.07) * noise(random, shape, 2, log_uniform(random, 8, 60))
     wear += log_uniform(random, 0.004, 0.05) * noise(random, shape, log_uniform(random, 4, 12), 10)
-    if random.rand() < 0.3:
+    if random.rand() < 0.4:
         return wear + _roughness(random, shape)
     return wear + specks(random, shape) if random.rand() < 0.7 else wear
 
