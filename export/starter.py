@@ -46,7 +46,9 @@ from training.strip_forest import ForestRows
 
 log = logging.getLogger("export.starter")
 
-_CONFIDENCE = 0.5  # of the votes, that a mark is not healthy
+# The share of the votes that makes a mark a finding. It is above a half, since real track has far fewer marks than
+# the examples have. It lets about 1% of the sound training tiles alarm.
+_CONFIDENCE = 0.75
 _QUALITY = QualityLimits(darkest=4.0, brightest=240.0, sharpness=0.02, structure=0.0)  # the trunk itself tells blur
 _CALIBRATION_STRIPS, _GATE_SHARE = 96, 5
 _REFERENCE_MARKS = "damage", "", "joint", "scratch", "dirt", "damage"

@@ -16,6 +16,7 @@ from engines.patch import Patch
 from engines.picture import Picture
 
 _MOST_SQUEEZE, _MOST_SQUARES = 2, 16
+_EVEN, _LOGITS_AN_EVENNESS, _MOST_AGAINST = 0.86, 35.0, -1.3
 _WIDEST_SURE = 0.6
 _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail it may have missed another
 
@@ -25,6 +26,7 @@ class CloseUp(NamedTuple):
 
     probability: float
     turned: bool  # the head runs across the picture
+    is_uneven: bool = False  # the picture is long and changes along its length, as a view of whole track does
 
 
 class RailFinder:
@@ -40,13 +42,18 @@ class RailFinder:
     def close_ups(self, pictures: Sequence[Picture]) -> List[CloseUp]:
         """Tell the same of several pictures, which is quicker in one batch."""
         cuts = [Cut(picture, _close_up_patches(*picture.size)) for picture in pictures]
-        rows, answers = iter(self._close_up.extract_all(cuts).features.tolist()), []
+        extraction = self._close_up.extract_all(cuts)
+        rows, answers, first = iter(extraction.features.tolist()), [], 0
         for picture, patches in cuts:
             votes = [_softmax(next(rows)) for _ in patches]
             down, across = (sum(vote[each] for vote in votes) / len(votes) for each in (RUNS_DOWN, RUNS_ACROSS))
-            # A row of squares can only be a rail that runs the picture's length.
-            turned = across > down if len(patches) == 1 else picture.size[0] > picture.size[1]
-            answers.append(CloseUp(across if turned else down, turned))
+            if len(patches) == 1:
+                answers.append(CloseUp(max(down, across), across > down))
+            else:  # a row of squares can only be a rail that runs the picture's length
+                turned = picture.size[0] > picture.size[1]
+                squares = extraction.tiles[first : first + len(patches), :, :, 0]
+                answers.append(_of_a_row(across if turned else down, squares, turned))
+            first += len(patches)
         return answers
 
     def follow(self, picture: Picture, held: Sequence[RailLine], lost: Sequence[RailLine]) -> List[Optional[RailLine]]:
@@ -95,6 +102,17 @@ def _close_up_patches(width: int, height: int) -> Sequence[Patch]:
     starts = np.linspace(0, long - short, min(-(-long // short), _MOST_SQUARES)).round().tolist()
     corners = [(0, start) if height == long else (start, 0) for start in starts]
     return tuple(Patch(x, y, short, 0, 0, short, CLOSE_UP.most_taps) for x, y in corners)
+
+
+def _of_a_row(probability: float, squares: np.ndarray, turned: bool) -> CloseUp:
+    """Weigh the network's opinion by the share of the lengthwise edges that run through a whole square.
+
+    Nearly all do on a head. Stones, sleepers and fastenings have edges that start and end.
+    """
+    edges = np.diff(np.sqrt(squares.swapaxes(1, 2) if turned else squares, dtype=np.float32), axis=2)
+    evenness = float(np.abs(edges.sum(axis=1)).sum() / (np.abs(edges).sum() + 1e-3))
+    weighed = probability * math.exp(max(_LOGITS_AN_EVENNESS * (evenness - _EVEN), _MOST_AGAINST))
+    return CloseUp(weighed / (weighed + 1 - probability), turned, evenness < _EVEN)
 
 
 def _checked(line: RailLine, proposals: Sequence[RailLine]) -> RailLine:

@@ -21,7 +21,8 @@ _NARROWER, _WIDER, _WIDER_WHEN_KEPT = 1.4, 1.27, 1.3
 # The track is counted in tiles, so their size and the view's change only when they are out by this much.
 _STEADY = 1.15
 _SMOOTHING, _ZOOMED = 0.05, 1.6
-# How probable a close-up is. Below _SURE the picture is searched too, and below _CLEAR it has to be familiar.
+# How probable a close-up is. It has to be _LIKELY, or _POSSIBLE after a frame that was one. Below _SURE the picture is
+# searched too, and below _CLEAR it has to be familiar.
 _POSSIBLE, _LIKELY, _SURE, _CLEAR = 0.1, 0.5, 0.9, 0.95
 _STRIP = 4
 _RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
@@ -83,13 +84,13 @@ class Tiler:
         close_up = CloseUp(0.0, False) if before.tracks.in_view else close_up or self._finder.close_up(picture)
         # In a video of close-ups, a break or a deep spall must not lose the rail.
         goes_on = before.close_up_turned == close_up.turned and close_up.probability > _POSSIBLE
-        is_sure = goes_on or close_up.probability > _SURE
+        is_sure = goes_on or (close_up.probability > _SURE and not close_up.is_uneven)
         tracks = before.tracks if is_sure else before.tracks.after(picture, self._finder)
         tracked = tracks.in_view
         is_refuted = any(_speaks_against(close_up, each.line, picture) for each in tracked)
-        if close_up.probability > _POSSIBLE and not is_refuted:
+        if (goes_on or close_up.probability > _LIKELY) and not is_refuted:
             is_strip = max(picture.size) > _STRIP * min(picture.size)  # its many squares have all had a say
-            is_clear = goes_on or close_up.probability > (_LIKELY if is_strip else _CLEAR)
+            is_clear = goes_on or is_strip or close_up.probability > _CLEAR
             turned = close_up.turned if is_clear else None
             self.state = TilerState(picture.size, RailTracks((), tracks.frames), close_up_turned=turned)
             return self._whole(picture, close_up, is_clear)
@@ -98,8 +99,6 @@ class Tiler:
 
     def _whole(self, picture: Picture, close_up: CloseUp, is_clear: bool) -> View:
         view = self._if_wide_enough(_view_of_close_up(picture.whole, self._tiling.rail_share, close_up.turned))
-        if view.problem and not is_clear and close_up.probability < _LIKELY:  # the bundle cannot be asked
-            return View(problem=NO_RAIL)
         return view if is_clear else view._replace(is_doubtful=True)
 
     def _along(self, tracked: Sequence[TrackedRail], picture: Picture) -> View:
@@ -141,7 +140,7 @@ def _view_of_close_up(whole: Rect, rail_share: float, turned: bool) -> View:
 
 def _speaks_against(close_up: CloseUp, rail: RailLine, picture: Picture) -> bool:
     is_band = rail.axes.turned == close_up.turned and rail.width > _RUNNING_BAND * picture.size[close_up.turned]
-    return close_up.probability < _LIKELY or not is_band
+    return not is_band
 
 
 def _within(first: float, second: float, factor: float) -> bool:

@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m training.finder", description="Train the networks that find rails.")
     parser.add_argument("data", type=Path, help="the folder that holds rail-frames and trolley")
     parser.add_argument("--out", type=Path, required=True, help="the folder to write the networks to")
-    parser.add_argument("--percent", type=at_least(1), default=100, help="the share of the full training to do")
+    parser.add_argument("--percent", type=at_least(0.01), default=100, help="the share of the full training to do")
     parser.add_argument("--seed", type=at_least(0), default=0, help="the seed of all that is random")
     return run_command(parser, _train, argv)
 

@@ -9,7 +9,8 @@ from edge.model.manifest import Manifest
 from edge.model.strip_map.layout import BAND, GAP, SUBCELLS, UNMARKED
 from edge.model.strip_map.pooling import Blob
 
-_DOUBTFUL = 0.8  # of the confidence that a finding needs
+_DOUBTFUL = 0.9  # of the confidence that a finding needs
+_ENOUGH_FOR_A_GAP = 0.5  # a missed break costs more than any false alarm
 _NAMED = 0.35  # of a mark's votes, for one class; with fewer, no class fits
 _SMALLEST_OBSTACLE = 5 * SUBCELLS**2  # subcells, which is about 14 mm by 14
 # A frame takes the label of its weightiest mark. Flaking often lies all around a squat, and then matters less.
@@ -53,6 +54,7 @@ class Namer:
         self, probabilities: Dict[str, float], kind: int, area: int, is_novel: bool, head_px: float
     ) -> Optional[Name]:
         marked, least = sum(map(probabilities.__getitem__, self._marks)), self._thresholds.confidence
+        least = min(least, _ENOUGH_FOR_A_GAP) if kind == GAP else least
         if marked < _DOUBTFUL * least:
             return None
         label = max(self._marks, key=probabilities.__getitem__)
