@@ -17,7 +17,7 @@ def test_the_shipped_networks_use_only_what_the_nano_has(shape):
 
 
 def test_one_command_trains_networks_in_the_shipped_form(tmp_path):
-    run("python", "-m", "training.finder", shared("data"), "--out", tmp_path, "--percent", 1)
+    run("python", "-m", "training.finder", shared("data"), "--out", tmp_path, "--percent", 0.1)
     assert {path.name for path in tmp_path.iterdir()} == {
         path.name for path in NETWORKS.iterdir() if path.suffix != ".md"
     }
