@@ -172,7 +172,7 @@ def test_a_new_class_is_asked_its_severity_and_keeps_its_key(review, survey):
 
 
 def test_classes_past_the_ninth_have_keys_too_and_leave_room_for_the_rest(page, survey):
-    for number in range(7):
+    for number in range(14 - len(Survey(survey).classes)):
         save_review(survey, ("sample", 1), "relabelled", f"wear {number}")
     with served(survey) as url:
         page.goto(url)
@@ -188,7 +188,7 @@ def test_classes_past_the_ninth_have_keys_too_and_leave_room_for_the_rest(page, 
         assert page.locator("#stage").bounding_box()["height"] > 200
         press(page, "a", then="finding-2")
         press(page, buttons[-1][0], then="finding-3")
-    assert [each.final_label for each in Survey(survey).findings[:2]] == [buttons[10][1], "wear 6"]
+    assert [each.final_label for each in Survey(survey).findings[:2]] == [buttons[10][1], f"wear {number}"]
 
 
 def test_a_joint_says_that_confirming_it_makes_it_known_there_and_in_a_comparison(page, outlined):
