@@ -57,9 +57,8 @@ def recorded(tmp_path_factory):
     """The survey that the tests share, and must not change. Some of its names are markup, and a part is dark."""
     folder, rows = tmp_path_factory.mktemp("pages"), tops(RAIL, 192)
     shutil.copytree(STARTER, folder / "model")
-    manifest = json.loads((STARTER / "manifest.json").read_text())
-    manifest["classes"][0]["name"] = MARKUP
-    (folder / "model/manifest.json").write_text(json.dumps(manifest))
+    manifest = (STARTER / "manifest.json").read_text()
+    (folder / "model/manifest.json").write_text(manifest.replace('"damage"', json.dumps(MARKUP)))
     frames = [view([RAIL], top) * np.uint8(not 17 <= number <= 22) for number, top in enumerate(rows)]
     video = write_run(folder / "<b>a.avi", frames, rows)
     cues = video.with_suffix(".SRT")  # DJI's give a date, but no zone
