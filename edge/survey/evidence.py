@@ -123,7 +123,8 @@ class EvidenceGrid:
                         # A tile says most about its middle.
                         weight = 1.05 - abs(index + 0.5 - centre) / (CELLS_PER_TILE / 2)
                         cell = self._cell((rail.number, index), position, origin)
-                        if shadow[index - first] and tile.outcome != verdict.FINDING:
+                        # An outlined mark is followed elsewhere, so its alarm stands whatever its cells say.
+                        if shadow[index - first] and not (names_itself and tile.outcome == verdict.FINDING):
                             cell.flaw, cell.flawed = _DARK, cell.flawed + weight
                         elif self._sight(cell, tile, weight, is_rail, crop):
                             if shadow[index - first] and is_joint(tile.label or ""):
