@@ -43,6 +43,7 @@ from training.starter.real_strips import TILING, RealStrips
 from training.starter.run_files import STRIPS_FILE, TRUNK_FILE
 from training.strip_bundle import write_strip_bundle
 from training.strip_forest import ForestRows
+from training.trunks import gflop
 
 log = logging.getLogger("export.starter")
 
@@ -124,7 +125,12 @@ def starter_manifest() -> Manifest:
         thresholds=Thresholds(_CONFIDENCE, 0.0, _QUALITY),
         trunks={},
         sha256={},
-        about={"arch": "rail-s along a strip", "data": "rail-frames, trolley, painted marks"},
+        about={
+            "arch": "rail-s along a strip",
+            "data": "rail-frames, trolley, painted marks",
+            "gflop": gflop(StripTrunk(), INPUT),
+            "reference_tiles": "rendered",
+        },
         least_pixels=needs,
     )
 

@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +21,27 @@ def private_cache(tmp_path_factory):
 def inspector(private_cache):
     with Inspector() as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def tile_model(tmp_path_factory):
+    """The starter of 0.2.0. It judges each tile alone, as a user's own models do."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = Path(__file__).parent / "fixtures/starter-0.2.tar.xz"
+    subprocess.run(["tar", "-xf", str(archive), "-C", str(folder)], check=True)
+    return folder / "starter"
+
+
+@pytest.fixture(scope="session")
+def tile_inspector(tile_model):
+    with Inspector(tile_model) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tile_model_copy(tile_model, tmp_path):
+    shutil.copytree(str(tile_model), str(tmp_path / "tiles"))
+    return tmp_path / "tiles"
 
 
 @pytest.fixture

@@ -55,9 +55,9 @@ class Bundle:
         try:
             text = self._file(MANIFEST_FILE, _MAX_MANIFEST_BYTES).read_text(encoding="utf-8-sig")
             self.manifest = Manifest.from_json(json.loads(text))
-            for trunk in self.manifest.trunks.values():
-                self._check_hash(trunk, self._blocks(trunk))
             head = head_class(self.manifest.head)
+            for name in sorted(self.manifest.sha256.keys() - {head.file_name, NOVELTY_FILE, REFERENCE_FILE}):
+                self._check_hash(name, self._blocks(name))  # the others are checked as they are read
             self.head = head.load(self.arrays(head.file_name), self.manifest.features, self.manifest.vote)
             self.novelty = Novelty.from_arrays(self.arrays(NOVELTY_FILE))
             self.reference = Reference(**self.arrays(REFERENCE_FILE))

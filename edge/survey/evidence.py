@@ -16,8 +16,8 @@ from edge.core.view import TILE_PARTS
 from edge.survey.following import DefectFollower, NamedPlace
 from edge.survey.mark import FINDING, GAP, JUDGED, PARTLY_JUDGED, UNCERTAIN, Extent, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
-from edge.survey.severity import CRITICAL, SERIOUS, Rule
-from edge.survey.weighing import has_waited, is_any_stale, likely_classes
+from edge.survey.severity import CRITICAL, Rule
+from edge.survey.weighing import has_waited, is_any_stale, is_sure_alone, likely_classes
 from edge.survey.whole_frame import Cutout
 from engines.patch import Patch
 from engines.picture import Picture
@@ -25,7 +25,6 @@ from engines.picture import Picture
 CELLS_PER_TILE = TILE_PARTS
 _DARK = "dark"
 _NO_SHADOW = [False] * CELLS_PER_TILE
-SURE_ALONE = 0.8  # a serious class at this confidence stands in the middle of its tile, whatever other tiles say
 CellKey = Tuple[int, int]  # rail, cell
 
 
@@ -176,7 +175,7 @@ class EvidenceGrid:
             cell.sums[name] = cell.sums.get(name, 0.0) + weight * probability
             if probability >= rule.threshold:
                 cell.offer(name, probability, cell.last, crop)
-                if probability >= SURE_ALONE and weight > 0.5 and rule.severity in SERIOUS:
+                if is_sure_alone(rule, probability) and weight > 0.5:
                     cell.sure.add(name)
 
     def unsettled(self) -> Dict[CellKey, Any]:

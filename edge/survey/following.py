@@ -115,7 +115,8 @@ class DefectFollower:
         alike = (each for each in reversed(self.named) if each.leg == self._leg)
         earlier = next((each for each in alike if each.place.likeness(mark.place) >= _SAME_PLACE), None)
         since = earlier.sequence if earlier else -1  # the frames up to then showed it as part of that finding
-        if mark.steadiness(look for look in self._looks if look.position.sequence > since) < LEAST_STEADINESS:
+        looks = (look for look in self._looks if look.position.sequence > since)
+        if not mark.is_sure and mark.steadiness(looks) < LEAST_STEADINESS:
             return
         found = likely_classes(self._rules, means, mark.best, set(), mark.is_alarmed)
         label = max(found, key=lambda name: (self._rules[name].can_alarm, means[name]), default=None)

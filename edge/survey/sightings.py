@@ -12,6 +12,7 @@ from edge.survey.mark import Extent, FramePosition, Mark
 from edge.survey.places import Place, Range, agreed_length, hull, shared
 from edge.survey.portrait import Portrait, portrait_of
 from edge.survey.severity import CRITICAL, USUAL_THRESHOLD, Rule
+from edge.survey.weighing import is_sure_alone
 
 _CUT_OFF_WEIGHT = 0.2  # of a sighting that the frame's edge cuts, beside a whole one
 _VIEWPOINTS_PER_TILE = 8
@@ -70,6 +71,7 @@ class Sightings:
         self.best: Dict[str, _Best] = {}  # for each class that some frame gave it
         self._longest: Dict[str, _Best] = {}
         self.critical: Set[str] = set()
+        self.is_sure = False
         self._sums: DefaultDict[str, float] = collections.defaultdict(float)
         self._weight = self._alarmed = self._doubted = self._tiles = self._millimetres = 0.0
 
@@ -83,6 +85,7 @@ class Sightings:
             self._millimetres += defect.length_mm
             share = (defect.length_mm + 1) / length
             self._pool(defect, share * (1.0 if place.is_whole else _CUT_OFF_WEIGHT))
+            self.is_sure |= place.is_whole and is_sure_alone(self._rules[defect.label], defect.confidence)
             off_centre = abs(sum(place.along) - sum(place.in_view)) / (place.in_view[1] - place.in_view[0])
             score = place.is_whole, share * defect.confidence * (1 - off_centre / 2)
             best, longest = self.best.get(defect.label), self._longest.get(defect.label)

@@ -3,9 +3,15 @@
 from typing import AbstractSet, Container, Iterable, List, Mapping
 
 from edge.survey.mark import FramePosition
-from edge.survey.severity import USUAL_THRESHOLD, Rule
+from edge.survey.severity import SERIOUS, USUAL_THRESHOLD, Rule
 
 PATIENCE_S = 2.0  # at a standstill, nothing ever leaves the view
+SURE_ALONE = 0.8
+
+
+def is_sure_alone(rule: Rule, confidence: float) -> bool:
+    """Tells whether one clear sighting stands, whatever the other frames say."""
+    return confidence >= SURE_ALONE and rule.severity in SERIOUS
 
 
 def has_waited(first: FramePosition, now: FramePosition) -> bool:

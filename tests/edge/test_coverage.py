@@ -384,12 +384,12 @@ def test_a_live_camera_that_freezes_is_a_gap_from_its_last_fresh_picture(tmp_pat
     assert gap.end_time_s - gap.time_s > 2 and survey.coverage.not_inspected_m is None
 
 
-def test_frames_that_are_findings_leave_a_finding(tmp_path, bundle_copy):
+def test_frames_that_are_findings_leave_a_finding(tmp_path, tile_model_copy):
     """No class is healthy, and the likeliest has under 0.5, as with a model that is unsure which defect it sees."""
-    manifest = json.loads((bundle_copy / "manifest.json").read_text())
+    manifest = json.loads((tile_model_copy / "manifest.json").read_text())
     manifest["classes"] = [{"name": f"wear {n}", "role": "defect"} for n in range(len(manifest["classes"]))]
     manifest["head"]["temperature"], manifest["thresholds"]["confidence"] = 10, 0.05
-    (bundle_copy / "manifest.json").write_text(json.dumps(manifest))
+    (tile_model_copy / "manifest.json").write_text(json.dumps(manifest))
     verdicts = []
 
     class Verdicts(railedge.Sink):
@@ -397,6 +397,6 @@ def test_frames_that_are_findings_leave_a_finding(tmp_path, bundle_copy):
             verdicts.append(result.verdict)
 
     inputs = film(tmp_path, {}, marks="......")
-    survey = railedge.survey(inputs, out=tmp_path / "s", model=bundle_copy, sinks=[Verdicts()])
+    survey = railedge.survey(inputs, out=tmp_path / "s", model=tile_model_copy, sinks=[Verdicts()])
     assert all(each.outcome == "finding" and each.confidence < 0.5 for each in verdicts)
     assert [finding.label for finding in survey.findings] == [verdicts[0].label]

@@ -56,7 +56,7 @@ def test_one_finding_for_each_defect_at_its_place(tmp_path, step):
     assert [along(row) for row in damage(findings)] == pytest.approx(DAMAGE_M, abs=HALF_A_VIEW_M)
     for row in damage(findings):
         assert float(row["chainage_m"]) == pytest.approx(12000 - (along(row) - metres(384)), abs=0.02)
-        assert row["chainage"].startswith("11+9") and 0.3 < float(row["length_m"]) < 1.6
+        assert row["chainage"].startswith("11+9") and 0.06 < float(row["length_m"]) < 0.16  # the pit is 0.08
         assert [row[key] for key in ("line", "track", "rail", "severity")] == ["North", "Up", "left", "high"]
         assert int(row["first_frame"]) <= int(row["best_frame"]) <= int(row["last_frame"])
         picture = cv2.imread(str(tmp_path / "s" / row["picture"]), 0)
@@ -110,9 +110,10 @@ def test_a_video_split_in_the_middle_of_a_defect_is_one_survey(tmp_path):
         ("rail too narrow", lambda frame: np.pad(frame[:, ::8], ((0, 0), (448, 448)), "edge")),
     ],
 )
-def test_frames_that_show_nothing_are_a_gap_with_their_reason(tmp_path, reason, spoil):
+def test_frames_that_show_nothing_are_a_gap_with_their_reason(tmp_path, tile_model, reason, spoil):
     video = film(tmp_path / "a.avi", tops(RAIL, 192), change=lambda n, frame: spoil(frame) if 20 <= n < 30 else frame)
-    findings, stretches, _ = survey(tmp_path / "s", video)
+    model = ["--model", tile_model] if reason == "rail too narrow" else []  # the starter judges such a rail
+    findings, stretches, _ = survey(tmp_path / "s", video, *model)
     assert gaps(stretches) == [(reason, 19, 30)] and len(damage(findings)) == 2
     (gap,) = (row for row in stretches if row["reason"] == reason)
     assert float(gap["length_m"]) == pytest.approx(metres(11 * 192 - 768), abs=0.05)  # less what was in view

@@ -87,9 +87,10 @@ def test_a_short_piece_of_rail_is_told_from_a_strip_of_it(tiled):
     assert strip.turned and [tile.box.x for tile in strip.patches] == [0, 192, 384]
 
 
-def test_what_gives_no_tile_says_why(tiled):
+def test_what_gives_no_tile_says_why(tiled, tile_inspector):
     assert tiled(np.random.RandomState(0).randint(80, 160, (720, 1280)).astype(np.uint8)).problem == "no rail"
-    narrow = tiled(cv2.resize(outdoors(["......."]).frame(0), None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA))
+    small = cv2.resize(outdoors(["......."]).frame(0), None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA)
+    narrow = tile_inspector.tiler().view(Picture(small))
     assert narrow.problem == "rail too narrow" and len(narrow.found) == 1
 
 
@@ -127,11 +128,11 @@ def test_the_ground_shows_the_motion_of_a_head_whose_reflections_stand_still(ins
     assert measured_shift(inspector, first, second) == pytest.approx(step, abs=6)
 
 
-def test_a_polished_head_on_sharp_ground_is_unfamiliar_and_not_blurred(inspector):
+def test_a_polished_head_on_sharp_ground_is_unfamiliar_and_not_blurred(tile_inspector):
     frame = outdoors(["......."], seed=5).frame(0)
     blurred = cv2.blur(frame, (1, 60))
     frame[:, 540:740] = blurred[:, 540:740]
-    assert inspector.inspect(frame).reason == "unfamiliar" and inspector.inspect(blurred).reason == "blur"
+    assert [tile_inspector.inspect(each).reason for each in (frame, blurred)] == ["unfamiliar", "blur"]
 
 
 def test_full_frames_work_as_photos():

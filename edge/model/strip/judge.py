@@ -135,7 +135,7 @@ class StripJudge:
             numbers = [
                 number for number, rows in enumerate(overlaps) if rows >= min(_LEAST_OVERLAP, (bottom - top) / 2)
             ]
-            usable = [number for number in numbers if seen.flaws[number] not in (BLUR, UNFAMILIAR)]
+            usable = [number for number in numbers if seen.flaws[number] in (None, GLARE)]
             is_sliver = bottom - top <= _SLIVER and (top == 0 or bottom == length)
             if name and blob.kind == GAP and is_sliver and name.outcome == FINDING:
                 name = name._replace(outcome=UNCERTAIN)  # many pictures have a black border
