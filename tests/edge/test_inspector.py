@@ -69,10 +69,21 @@ def test_features_that_are_not_finite_are_unusable(inspector, monkeypatch):
     assert inspector.inspect(SOUND)[:4] == ("unusable", None, 0, "features not finite")
 
 
-def test_pictures_of_other_things_are_seldom_called_healthy(inspector):
-    paths = sorted(shared("data/track-colour/valid/images").iterdir())
-    outcomes = [inspector.inspect(cv2.imread(str(path))).outcome for path in paths]
-    assert outcomes.count("healthy") <= 0.05 * len(outcomes)
+def phone_photos(times):
+    """Which photo shows what is model-labelled. Each is named by the time at which it was taken."""
+    folder = shared("data/track-colour/valid/images")
+    return [cv2.imread(str(next(folder.glob(f"*_{time}_*")))) for time in times]
+
+
+def test_a_rail_seen_from_the_side_is_never_healthy(inspector):
+    times = 101614, 101637, 101643, 102114, 102306, 102334, 102623, 102736, 102854, 102936, 102939, 113354
+    assert "healthy" not in {inspector.inspect(photo).outcome for photo in phone_photos(times)}
+
+
+def test_real_gaps_in_a_phones_photos_alarm(inspector):
+    for photo in phone_photos((100346, 100356, 100358, 100431, 100831, 100853, 100859, 100904, 101130, 103114)):
+        found = {each.label for each in inspector.inspect(photo).defects if each.outcome == "finding"}
+        assert found & {"joint", "fracture"}
 
 
 def test_threads_can_share_an_inspector(inspector):

@@ -42,6 +42,7 @@ class _Seen(NamedTuple):
     stretch: Stretch
     size: Tuple[int, int]  # of its strip
     flaws: List[Optional[str]]  # for each tile, why it cannot be called healthy
+    is_lit: bool  # some of its rows have light enough
     blobs: List[Blob]
     rows: np.ndarray  # for the forest: the tiles', then the blobs'
 
@@ -94,7 +95,8 @@ class StripJudge:
         blobs = pooling.find_blobs(cells) if NOT_FINITE not in flaws and pooling.may_have_marks(pooled) else []
         rows = pooled[:, FIRST_FEATURE:]
         rows = np.vstack([rows, *(blob.row for blob in blobs)]) if blobs else rows
-        return _Seen(stretch, pixels.shape[::-1], flaws, blobs, rows)
+        is_lit = DARK not in flaws or not self._limits.exposure_flaw(sorted(levels)[-len(levels) // 5])
+        return _Seen(stretch, pixels.shape[::-1], flaws, is_lit, blobs, rows)
 
     def _flaw(self, levels: List[float], pooled: np.ndarray) -> Optional[str]:
         if not np.isfinite(pooled.dot(pooled)):
@@ -126,7 +128,7 @@ class StripJudge:
         """Return each mark that is something, with the numbers of the tiles that it lies in."""
         marks, length = [], seen.size[1]
         # A gap is dark, or shows the ground. It counts as long as the strip shows any rail.
-        shows_rail = any(flaw in (None, BLUR) for flaw in seen.flaws) or seen.flaws == [DARK]
+        shows_rail = seen.is_lit and any(flaw in (None, BLUR, DARK) for flaw in seen.flaws)
         for blob, own, distance in zip(
             seen.blobs, votes, self._novelty.distance(seen.rows[len(seen.flaws) :]).tolist()
         ):
