@@ -1,6 +1,5 @@
 """This engine runs its network on ONNX Runtime."""
 
-import itertools
 import time
 from typing import Optional, Sequence
 
@@ -67,12 +66,14 @@ class OnnxRuntimeEngine(Engine):
         return np.concatenate([self._run(FEATURES_NAME, tiles[at : at + most]) for at in range(0, len(tiles), most)])
 
     def _of_strips(self, tiles: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
-        """Join each cut's tiles end to end. Neighbouring strips of one length make a batch."""
-        outputs, first = [], 0
-        for length, alike in itertools.groupby(lengths):
-            last = first + length * len(list(alike))
-            outputs.append(self.features(tiles[first:last].reshape(-1, length * self._spec.height, *tiles.shape[2:])))
-            first = last
+        """Join each cut's tiles end to end, and run each such strip alone.
+
+        Sums round differently in a batch, so a video's verdicts would depend on how its frames happened to be grouped.
+        """
+        if len(tiles) == len(lengths):  # close-ups of one tile each gain too much from a batch
+            return self.features(tiles)
+        strips = np.split(tiles, np.cumsum(lengths[:-1])) if len(lengths) > 1 else [tiles]
+        outputs = [self._run(FEATURES_NAME, strip.reshape(1, -1, *tiles.shape[2:])) for strip in strips]
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
     def feature_map(self, tile: Picture) -> Optional[np.ndarray]:

@@ -121,7 +121,7 @@ def test_a_strip_does_not_depend_on_its_neighbours_in_a_batch(inspector):
     cuts.insert(1, Cut(Picture(SOUND), [Rect(0, top, 384, 384) for top in (0, 384, 768)]))
     cuts.append(cuts[0])
     alone = np.concatenate([inspector.engine.extract(*cut).features for cut in cuts])
-    np.testing.assert_allclose(inspector.engine.extract_all(cuts).features, alone, atol=0.5)
+    np.testing.assert_array_equal(inspector.engine.extract_all(cuts).features, alone)
 
 
 @pytest.mark.parametrize("seed", range(30))
