@@ -26,10 +26,10 @@ def test_up_to_four_rails_are_found_in_order(inspector, columns):
     assert [rail.points[0][0] for rail in rails] == pytest.approx(columns, abs=20)
 
 
-def test_heads_of_twelve_pixels_are_listed_in_a_4k_frame(inspector):
+def test_heads_of_twelve_pixels_are_listed_in_a_4k_frame(tile_inspector):
     surface = head_surface(np.random.RandomState(1), 2160, 12)
     frame = RenderedRun(1, (3840, 2160), [surface] * 2, [2500, 2758], parallax=1).frame(0)
-    found = inspector.tiler().view(Picture(frame))
+    found = tile_inspector.tiler().view(Picture(frame))
     assert found.problem == "rail too narrow"
     assert [(rail.points[0][0], rail.width) for rail in found.found] == [
         pytest.approx((x, 12), abs=5) for x in (2500, 2758)
