@@ -61,7 +61,9 @@ class StripeRemoval(nn.Module):
     def forward(self, tiles: torch.Tensor) -> torch.Tensor:
         levels = (tiles + 6 / 255).log()
         stripes = levels.mean(2, keepdim=True)
-        marks = (levels - stripes).mean(1, keepdim=True)
+        marks = levels - stripes
+        if tiles.shape[1] > 1:  # even a mean of one channel takes a twentieth of the trunk's time
+            marks = marks.mean(1, keepdim=True)
         both = torch.cat([1.5 * (levels - stripes.mean((1, 3), keepdim=True)), 4 * marks], 1).clamp(-4, 4)
         return both.contiguous(memory_format=torch.channels_last) if self.training else both  # it trains faster so
 

@@ -27,7 +27,8 @@ from edge.model.strip.stretch import Stretch, stretches
 from edge.model.strip_map import pooling
 from edge.model.strip_map.layout import BLUR_CHANNEL, CELL, FIRST_FEATURE, GAP, NOT_RAIL_CHANNEL
 from edge.model.strip_map.pooling import Blob
-from engines.base import Cut, Engine, Extraction
+from edge.vision.scale import RAIL_HEAD_M
+from engines.base import MAX_TILES, Cut, Engine, Extraction
 from engines.patch import Patch
 from engines.picture import Picture
 
@@ -78,7 +79,9 @@ class StripJudge:
 
     def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
         """Return the tile, coloured where the trunk sees a mark."""
-        logits = pooling.mark_logits(pooling.as_map(engine.extract(tile, [tile.whole]).features, self._spec))
+        count = min(max(1, round(tile.size[1] / tile.size[0])), MAX_TILES)
+        pieces = [Patch.of(tile.whole).part((0, 1), (each / count, (each + 1) / count)) for each in range(count)]
+        logits = pooling.mark_logits(pooling.as_map(engine.extract(tile, pieces).features, self._spec))
         return overlaid(tile, 1 / (1 + np.exp(-logits.max(axis=0))))
 
     def _look(self, stretch: Stretch, outputs: np.ndarray, pieces: np.ndarray) -> _Seen:
@@ -200,6 +203,6 @@ def _defect(seen: _Seen, blob: Blob, name: Name) -> Defect:
         across=(left, right),
         outline=tuple(stretch.in_picture(*corner) for corner in corners),
         length_mm=(last - first) * length_mm,
-        width_mm=(right - left) * breadth_mm,
+        width_mm=min((right - left) * breadth_mm, 1000 * RAIL_HEAD_M),
         offset_mm=(left + right - 1) / 2 * breadth_mm,
     )
