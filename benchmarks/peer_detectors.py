@@ -62,9 +62,9 @@ def _defect(patch: Patch, mark: Mark) -> Defect:
 
 def _tile(patch: Patch, defects: list[Defect]) -> TileVerdict:
     surest = max(defects, key=lambda each: each.confidence, default=None)
-    return TileVerdict(
-        patch, *((surest.outcome, surest.label, surest.confidence) if surest else (HEALTHY, HEALTHY, 0)), {}
-    )
+    if surest is None:
+        return TileVerdict(patch, HEALTHY, HEALTHY, 0.0, {})
+    return TileVerdict(patch, surest.outcome, surest.label, surest.confidence, {})
 
 
 def _training_tiles(data: Path) -> Iterator[LabelledStrip]:

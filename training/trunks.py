@@ -143,7 +143,7 @@ def _shufflenet(pretrained: bool) -> Trunk:
     return Trunk(list(network.children())[:-1], network.fc.in_features, pretrained)
 
 
-def gflop(trunk: Trunk, spec: InputSpec) -> float:
+def gflop(trunk: nn.Module, spec: InputSpec) -> float:
     """Return the trunk's GFLOP for one tile, counting two operations for each multiply-add."""
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         trunk.eval()(torch.zeros(1, spec.depth, spec.height, spec.width))
