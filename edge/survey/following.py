@@ -95,9 +95,9 @@ class DefectFollower:
         return self._settle(list(self._open))
 
     def certain_findings(self) -> Iterator[Mark]:
-        """Yields the critical marks, which no later frame can take back. They stay open."""
+        """Yields the critical and the sure marks, which no later frame can take back. They stay open."""
         for mark in self._open:
-            yield from self._weigh(mark) if mark.critical else ()
+            yield from self._weigh(mark) if mark.critical or mark.is_sure else ()
 
     def _settle(self, marks: Sequence[Sightings]) -> Iterator[Mark]:
         for mark in marks:

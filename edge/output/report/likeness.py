@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Optional
+from typing import List, Optional
 
 import cv2
 import numpy as np
@@ -16,27 +16,36 @@ def likeness(first: Optional[Path], second: Optional[Path]) -> Optional[float]:
 
     The second may be turned, since the surveys may have run in any direction. Returns None if a picture is missing.
     """
-    own, other = first and _detail(first), second and _detail(second)
-    if not isinstance(own, np.ndarray) or not isinstance(other, np.ndarray):
+    own_details, other_details = (_details(path) if path else [] for path in (first, second))
+    if not (own_details and other_details):
         return None
-    half = _PATCH // 2
+    own, half = own_details[0], _PATCH // 2
     energy = cv2.GaussianBlur(own * own, (0, 0), _PATCH / 6)[half:-half, half:-half]
     left, top = cv2.minMaxLoc(energy)[3]
     patch = own[top : top + _PATCH, left : left + _PATCH]
-    padded = cv2.copyMakeBorder(other, *[half // 2] * 4, cv2.BORDER_CONSTANT, value=(0,))  # type: ignore[call-overload]
-    turns = (np.ascontiguousarray(np.rot90(padded, quarters)) for quarters in range(4))
+    padded = [np.pad(other, half // 2) for other in other_details]
+    turns = (np.ascontiguousarray(np.rot90(each, quarters)) for each in padded for quarters in range(4))
     return max(float(cv2.matchTemplate(each, patch, cv2.TM_CCOEFF_NORMED).max()) for each in turns)
 
 
 @functools.lru_cache(maxsize=64)
-def _detail(path: Path) -> Optional[np.ndarray]:
-    """Returns the picture without its lighting and the stripes that run along any rail."""
+def _details(path: Path) -> List[np.ndarray]:
+    """Returns the picture's detail at four offsets, or nothing if it cannot be read.
+
+    Pictures are centred on their marks, so two may lie half a pixel apart, which costs a match 0.2.
+    """
     try:
         pixels = cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_GRAYSCALE)
     except (OSError, cv2.error):
-        return None
+        return []
     if pixels is None:
-        return None
+        return []
+    doubled = np.pad(cv2.resize(pixels, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_AREA), (0, 1), "edge")
+    return [_detail(doubled[y : y + 2 * _SIDE, x : x + 2 * _SIDE]) for y in (0, 1) for x in (0, 1)]
+
+
+def _detail(pixels: np.ndarray) -> np.ndarray:
+    """Returns the picture without its lighting and the stripes that run along any rail."""
     levels = np.log(cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32) + 8)
     without_stripes = min((levels - np.median(levels, axis=axis, keepdims=True) for axis in (0, 1)), key=np.var)
     return without_stripes - cv2.GaussianBlur(without_stripes, (0, 0), 3)
