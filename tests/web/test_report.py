@@ -55,7 +55,7 @@ def test_it_tells_what_was_found_the_surest_first_and_what_was_not_seen(page, re
     assert unseen == pytest.approx(1.15, abs=0.1) and seen + unseen + unsure == pytest.approx(14.6, abs=0.2)
     high = sorted((each for each in findings if each.severity == "high"), key=lambda each: -each.confidence)
     assert len(high) == 3 and page.locator(f"{ROWS} td:first-child").all_inner_texts()[:3] == [str(e.id) for e in high]
-    expect(page.locator(ROWS, has_text=MARKUP)).to_have_count(1)
+    expect(page.locator(ROWS).first).to_contain_text(MARKUP)
     assert page.evaluate("[...document.querySelectorAll('#findings img')].every((each) => each.naturalWidth)")
     assert page.locator("#findings img").count() >= 2 * len(findings) and page.locator("img[src=x]").count() == 0
     page.focus("th[data-sort=at] button")
