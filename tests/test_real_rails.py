@@ -20,10 +20,11 @@ def test_rails_are_found_on_other_cameras_however_the_picture_is_turned(tmp_path
     assert scores["trolley"][NO_RAIL]["right"] == scores["trolley"][NO_RAIL]["pictures"]
 
 
-def test_both_rails_are_listed_from_a_drone_though_too_narrow_to_judge():
+def test_both_rails_are_listed_from_a_drone_and_judged_only_for_breaks_and_obstacles():
     (line,) = json_lines(run("edge-infer", shared("data/other-cameras/drone/23.jpg"), "--json"))
     tops = [rail["points"][0][0] for rail in line["rails"]]
-    assert line["reason"] == "rail too narrow" and not line["tiles"]
+    assert line["tiles"] and {"squat", "crack"} <= set(line["not_looked_for"])
+    assert not {"fracture", "joint", "anomaly"} & set(line["not_looked_for"])
     assert all(any(abs(top - wanted) < 20 for top in tops) for wanted in (2702, 3057))
 
 

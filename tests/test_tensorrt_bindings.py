@@ -30,13 +30,22 @@ print(json.dumps(found))
 CONSTRUCTED = ("Logger", "OnnxParser", "Builder", "Runtime")
 
 
-def describe(module, **env):
-    return json.loads(subprocess.check_output([sys.executable, "-c", DESCRIBE, module], env={**os.environ, **env}))
+@pytest.fixture(scope="module")
+def old_python(tmp_path_factory):
+    """NVIDIA built these versions' bindings for no newer Python."""
+    prefix = tmp_path_factory.mktemp("python") / "3.10"
+    create = [program("micromamba"), "create", "-qy", "--override-channels", "-c", "conda-forge", "-p", prefix]
+    subprocess.run([*create, "python=3.10", "pip"], check=True)
+    return prefix / "bin/python"
+
+
+def describe(python, module, **env):
+    return json.loads(subprocess.check_output([python, "-c", DESCRIBE, module], env={**os.environ, **env}))
 
 
 @pytest.mark.parametrize("package, version", [("tensorrt-bindings", "8.6.1"), ("tensorrt-cu12-bindings", "10.3.0")])
-def test_the_stand_in_has_nothing_that_the_real_one_lacks(tmp_path, package, version):
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--only-binary", ":all:", "--target", tmp_path]
+def test_the_stand_in_has_nothing_that_the_real_one_lacks(tmp_path, old_python, package, version):
+    pip = [old_python, "-m", "pip", "install", "--no-deps", "--only-binary", ":all:", "--target", tmp_path]
     require(subprocess.run([*pip, f"{package}=={version}"]).returncode == 0, f"no {package} for this Python")
     binary = tmp_path / "tensorrt_bindings" / "tensorrt.so"
     elf = subprocess.check_output([program("readelf"), "--wide", "--dynamic", "--dyn-syms", binary], encoding="utf-8")
@@ -47,8 +56,8 @@ def test_the_stand_in_has_nothing_that_the_real_one_lacks(tmp_path, package, ver
             [program("cc"), "-shared", "-x", "c", "-o", tmp_path / library, "-"], input=stubs, encoding="utf-8"
         )
 
-    real = describe("tensorrt_bindings", PYTHONPATH=str(tmp_path), LD_LIBRARY_PATH=str(tmp_path))
-    ours = describe("tensorrt", PYTHONPATH=f"{MODULES}:{ROOT}", STAND_IN_BOARD=f"orin:{version}")
+    real = describe(old_python, "tensorrt_bindings", PYTHONPATH=str(tmp_path), LD_LIBRARY_PATH=str(tmp_path))
+    ours = describe(sys.executable, "tensorrt", PYTHONPATH=f"{MODULES}:{ROOT}", STAND_IN_BOARD=f"orin:{version}")
     compared = 0
     for name, parameters in ours.items():
         kind, _, member = name.partition(".")
