@@ -8,7 +8,7 @@ from edge.core.verdict import LOW_CONFIDENCE, Defect
 from edge.survey.mark import FINDING, UNCERTAIN, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
 from edge.survey.places import Place, shared
-from edge.survey.severity import SEVERITIES, Rule
+from edge.survey.severity import SEVERITIES, USUAL_THRESHOLD, Rule
 from edge.survey.sightings import Look, Sightings
 from edge.survey.weighing import has_waited, is_any_stale, likely_classes
 
@@ -121,12 +121,25 @@ class DefectFollower:
         found = likely_classes(self._rules, means, mark.best, set(), mark.is_alarmed)
         label = max(found, key=lambda name: (self._rules[name].can_alarm, means[name]), default=None)
         if label and (self._rules[label].can_alarm or not mark.is_alarmed):
+            label = self._most_serious(mark, label)
             label = earlier.label if earlier and self._keeps_its_class(earlier, mark, label) else label
             yield mark.mark(FINDING, label, self._leg)
         elif mark.is_suspect:
             doubt = sum(mean for name, mean in means.items() if self._rules[name].can_alarm)
             unsure = mark.mark(UNCERTAIN, mark.leading_label, self._leg)
             yield unsure._replace(label="", reason=LOW_CONFIDENCE, confidence=min(doubt, 1.0))
+
+    def _most_serious(self, mark: Sightings, label: str) -> str:
+        """Where frames disagree on which defect it is, a graver class that is still likely must not be lost."""
+        rules, means = self._rules, mark.means
+        rivals = [
+            name
+            for name in sorted(mark.best)
+            if rules[label].can_alarm
+            and rules[name].threshold <= USUAL_THRESHOLD
+            and means[name] >= _STILL_LIKELY * means[label]
+        ]
+        return max([label, *rivals], key=lambda name: SEVERITIES.index(rules[name].severity))
 
     def _keeps_its_class(self, earlier: NamedPlace, mark: Sightings, label: str) -> bool:
         """A finding keeps the class that it was announced with, unless more of it clearly shows another defect."""
