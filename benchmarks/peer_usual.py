@@ -25,7 +25,7 @@ def as_scikit_learn(tables: ForestTables) -> RandomForestClassifier:
         nodes["left_child"], nodes["right_child"] = (np.where(left < 0, -1, left - first + side) for side in (0, 1))
         nodes["feature"], nodes["threshold"] = tables.feature[first:end], tables.threshold[first:end]
         values = tables.leaves[np.maximum(-1 - left, 0)][:, None]
-        estimator.tree_ = type(estimator.tree_)(tables.features, np.array([tables.classes], np.intp), 1)
+        estimator.tree_ = type(estimator.tree_)(*estimator.tree_.__reduce__()[1])  # an empty one of the same form
         estimator.tree_.__setstate__({**state, "node_count": len(left), "nodes": nodes, "values": values})
     return forest
 
