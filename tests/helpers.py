@@ -38,6 +38,12 @@ def program(name):
     return shutil.which(name)
 
 
+def conda_python(version, prefix):
+    create = [program("micromamba"), "create", "-qy", "--override-channels", "-c", "conda-forge", "-p", prefix]
+    subprocess.run([*create, f"python={version}", "pip"], check=True)
+    return prefix / "bin/python"
+
+
 def command_line(name, *arguments):
     return [str(Path(sys.executable).parent / name), *map(str, arguments)]
 

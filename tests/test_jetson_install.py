@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, json_lines, program, require, run, shared
+from tests.helpers import ROOT, conda_python, json_lines, program, require, run, shared
 from tests.stand_ins.jetson import BOARDS, MODULES, Jetson
 
 PYTHON36 = ROOT / ".venv36" / "bin" / "python"
@@ -52,10 +52,8 @@ def test_python_36_gives_the_labels_of_this_python(python36):
 
 def system_python(version, prefix):
     """That Ubuntu's Python, with its own old packaging tools and JetPack's release of OpenCV."""
-    create = [program("micromamba"), "create", "-qy", "--override-channels", "-c", "conda-forge", "-p", prefix]
-    subprocess.run([*create, f"python={version}", "pip"], check=True)
     install = [
-        prefix / "bin/python",
+        conda_python(version, prefix),
         "-m",
         "pip",
         "install",

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, program, require
+from tests.helpers import ROOT, conda_python, program, require
 from tests.stand_ins.jetson import MODULES
 
 DESCRIBE = """
@@ -33,10 +33,7 @@ CONSTRUCTED = ("Logger", "OnnxParser", "Builder", "Runtime")
 @pytest.fixture(scope="module")
 def old_python(tmp_path_factory):
     """NVIDIA built these versions' bindings for no newer Python."""
-    prefix = tmp_path_factory.mktemp("python") / "3.10"
-    create = [program("micromamba"), "create", "-qy", "--override-channels", "-c", "conda-forge", "-p", prefix]
-    subprocess.run([*create, "python=3.10", "pip"], check=True)
-    return prefix / "bin/python"
+    return conda_python("3.10", tmp_path_factory.mktemp("python") / "3.10")
 
 
 def describe(python, module, **env):
