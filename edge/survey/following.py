@@ -132,13 +132,10 @@ class DefectFollower:
     def _most_serious(self, mark: Sightings, label: str) -> str:
         """Where frames disagree on which defect it is, a graver class that is still likely must not be lost."""
         rules, means = self._rules, mark.means
-        rivals = [
-            name
-            for name in sorted(mark.best)
-            if rules[label].can_alarm
-            and rules[name].threshold <= USUAL_THRESHOLD
-            and means[name] >= _STILL_LIKELY * means[label]
-        ]
+        if not rules[label].can_alarm:
+            return label
+        least = _STILL_LIKELY * means[label]
+        rivals = [n for n in sorted(mark.best) if rules[n].threshold <= USUAL_THRESHOLD and means[n] >= least]
         return max([label, *rivals], key=lambda name: SEVERITIES.index(rules[name].severity))
 
     def _keeps_its_class(self, earlier: NamedPlace, mark: Sightings, label: str) -> bool:

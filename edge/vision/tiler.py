@@ -87,7 +87,7 @@ class Tiler:
         is_sure = goes_on or (close_up.probability > _SURE and not close_up.is_uneven)
         tracks = before.tracks if is_sure else before.tracks.after(picture, self._finder)
         tracked = tracks.in_view
-        is_refuted = any(_speaks_against(close_up, each.line, picture) for each in tracked)
+        is_refuted = not all(_is_running_band(each.line, close_up, picture) for each in tracked)
         if (goes_on or close_up.probability > _LIKELY) and not is_refuted:
             is_strip = max(picture.size) > _STRIP * min(picture.size)  # its many squares have all had a say
             is_clear = goes_on or is_strip or close_up.probability > _CLEAR
@@ -138,9 +138,8 @@ def _view_of_close_up(whole: Rect, rail_share: float, turned: bool) -> View:
     return view_of_regions([whole], rail_share, turned)
 
 
-def _speaks_against(close_up: CloseUp, rail: RailLine, picture: Picture) -> bool:
-    is_band = rail.axes.turned == close_up.turned and rail.width > _RUNNING_BAND * picture.size[close_up.turned]
-    return not is_band
+def _is_running_band(rail: RailLine, close_up: CloseUp, picture: Picture) -> bool:
+    return rail.axes.turned == close_up.turned and rail.width > _RUNNING_BAND * picture.size[close_up.turned]
 
 
 def _within(first: float, second: float, factor: float) -> bool:
