@@ -1,13 +1,11 @@
 import os
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from edge.inspector import Inspector
 from edge.model.bundle import STARTER
-from tests.helpers import run, write_classes, write_video
+from tests.helpers import run, unpack_fixture, write_classes, write_video
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,10 +24,7 @@ def inspector(private_cache):
 @pytest.fixture(scope="session")
 def tile_model(tmp_path_factory):
     """The starter of 0.2.0. It judges each tile alone, as a user's own models do."""
-    folder = tmp_path_factory.mktemp("released")
-    archive = Path(__file__).parent / "fixtures/starter-0.2.tar.xz"
-    subprocess.run(["tar", "-xf", str(archive), "-C", str(folder)], check=True)
-    return folder / "starter"
+    return unpack_fixture("starter-0.2", tmp_path_factory.mktemp("released")) / "starter"
 
 
 @pytest.fixture(scope="session")

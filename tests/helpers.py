@@ -131,6 +131,12 @@ def errors(done):
     return [line for line in done.stderr.splitlines() if line.startswith("error: ")]
 
 
+def unpack_fixture(name, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-xf", str(ROOT / f"tests/fixtures/{name}.tar.xz"), "-C", str(folder)], check=True)
+    return folder
+
+
 def write_tile(path, mark="", seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(path.suffix.lower(), render_tile(mark, seed))[1].tobytes())

@@ -4,23 +4,20 @@ import contextlib
 import csv
 import json
 import sqlite3
-import tarfile
 
 import pytest
 
 from edge.survey import schema
 from edge.survey.reviews import save_review
 from tests.edge.track import gaps, report
-from tests.helpers import ROOT, json_lines, run
+from tests.helpers import json_lines, run, unpack_fixture
 
 FORMATS = (1, 2)
 
 
 def unpacked(number, folder):
     """A survey of rendered rail. Formats 1 and 2 also hold its bundle, the run of that, and a photo of damage."""
-    with tarfile.open(str(ROOT / f"tests/fixtures/format-{number}.tar.xz")) as archive:
-        archive.extractall(str(folder))
-    return folder
+    return unpack_fixture(f"format-{number}", folder)
 
 
 def exported_then(path):
@@ -68,8 +65,7 @@ def test_a_stored_survey_of_format_3_gives_what_it_gave(tmp_path):
 
 def cut_short_survey(number, folder):
     """A survey that formats 1 and 2 left after 12 of 23 frames, and the command that resumes it."""
-    with tarfile.open(str(ROOT / "tests/fixtures/cut-short.tar.xz")) as archive:
-        archive.extractall(str(folder))
+    unpack_fixture("cut-short", folder)
     survey, bundle = folder / f"survey-{number}", unpacked(number, folder) / "bundle"
     with contextlib.closing(sqlite3.connect(str(survey / "survey.db"))) as database, database:
         for table, column in (("meta", "value"), ("sources", "path")):
