@@ -64,7 +64,8 @@ def finish(process, code=0, timeout=600):
 
 
 def run(name, *arguments, code=0, **options):
-    if name in forked.COMMANDS and not options and sys.platform == "linux":
+    """With `env` or `cwd`, the command starts from its script in a new interpreter, as it does with `start`."""
+    if forked.can_run(name) and not options:
         return finish(forked.Command(name, arguments), code)
     return finish(start(name, *arguments, **options), code)
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from tests.forked import COMMANDS
+from tests.forked import TRAINING_COMMANDS
 from tests.helpers import ROOT
 
 
-@pytest.mark.parametrize("module", sorted(COMMANDS.values()))
+@pytest.mark.parametrize("module", sorted(TRAINING_COMMANDS.values()))
 def test_training_and_export_name_the_python_that_they_need(module):
     older = "import sys; sys.version_info = min(sys.version_info[:3], (3, 13, 0))"
     script = f"{older}; from {module} import main; main(['--help'])"
