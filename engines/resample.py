@@ -27,8 +27,9 @@ def resampled(picture: Picture, patch: Patch, width: int, height: int, grey: boo
         return small.grey(small.whole)
     pairs = np.ascontiguousarray(picture.chroma[y // 2 : (y + rows + 1) // 2, x // 2 : (x + columns + 1) // 2])
     halved = Patch(*(value / 2 for value in patch[:6]))  # type: ignore[arg-type]
-    chroma = _plane(pairs, halved, (width, height), taps, _NEUTRAL_CHROMA)
-    return cv2.transform(cv2.merge([pixels, chroma]), picture.colour.to_bgr())
+    # OpenCV warps two planes in less than half the time of one with two channels.
+    chroma = [_plane(plane, halved, (width, height), taps, _NEUTRAL_CHROMA) for plane in cv2.split(pairs)]
+    return cv2.transform(cv2.merge([pixels, *chroma]), picture.colour.to_bgr())
 
 
 def straightened(picture: Picture, patch: Patch) -> Picture:
