@@ -8,10 +8,11 @@ import cv2
 from edge.input.camera.capture import CameraError, CameraPicture, Capture
 from edge.input.gstreamer.recipes import Mode
 from edge.input.video.opencv_capture import open_capture
-from edge.input.video.reader import video_frames
+from edge.input.video.reader import AS_MANY_AS_CORES, video_frames
 from engines.picture import Picture
 
 _TIMEOUT_MS = 8000
+_MOST_FOR_ONE_THREAD = 1280 * 960  # pixels; one thread decodes with a tenth less CPU time, as long as it keeps up
 
 
 class OpenCvCapture(Capture):
@@ -52,18 +53,27 @@ class ReplayCapture(Capture):
     """Plays a file over and over at its own frame rate, to try a live run with no camera."""
 
     def __init__(self, path: str) -> None:
-        self._path = path
-        self._frames = video_frames(path)
+        self._path, self._threads = path, 1
+        self._rewind()
+
+    def _rewind(self) -> None:
+        # The planes are handed over as they lie, as a camera's are. Only the parts that are used become BGR.
+        self._frames = video_frames(self._path, grey=True, keep_colour=True, threads=self._threads)
         self._start = time.perf_counter()
 
     def read(self) -> Optional[CameraPicture]:
         # A frame that the decoder painted over is left out, as a camera would drop it.
         frame = next((each for each in self._frames if not (each.picture and each.reason)), None)
         if frame is None:
-            self._frames, self._start = video_frames(self._path), time.perf_counter()
+            self._rewind()
             return None
         if frame.picture is None:
             raise CameraError(str(frame.error).rstrip("."))
+        if self._threads == 1 and frame.picture.pixels.size > _MOST_FOR_ONE_THREAD:
+            self.close()
+            self._threads = AS_MANY_AS_CORES
+            self._rewind()
+            return None
         time.sleep(max(0.0, self._start + (frame.time_s or 0.0) - time.perf_counter()))
         return CameraPicture(frame.picture, time.perf_counter(), frame.decode_s)
 

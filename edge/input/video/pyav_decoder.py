@@ -12,16 +12,14 @@ from engines.picture import Picture
 
 log = logging.getLogger(__name__)
 
-_AS_MANY_AS_CORES = 0
-
 
 class PyAvDecoder(Decoder):
     """This decoder reads a video file through PyAV."""
 
-    def __init__(self, path: str, grey: bool, keep_colour: bool) -> None:
+    def __init__(self, path: str, grey: bool, keep_colour: bool, threads: int) -> None:
         self._grey, self._keep_colour = grey, keep_colour
         self._quarter_turns: Optional[int] = None  # some files state it only with their first frame
-        self._ledger = DamageLedger(path, _AS_MANY_AS_CORES)
+        self._ledger = DamageLedger(path, threads)
         track = self._ledger.track
         self.longest_side = max(track.stream.codec_context.width, track.stream.codec_context.height)
         self.period_s = track.period_s

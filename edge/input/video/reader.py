@@ -13,17 +13,23 @@ from edge.input.video.flat_profile import FlatProfile
 from edge.input.video.opencv_decoder import OpenCvDecoder
 
 MAX_VIDEO_SIDE = 8192
+AS_MANY_AS_CORES = 0
 _NO_VIDEO = (
     "it is damaged, or not a video that FFmpeg reads. Copy it again, or convert it. "
     "If the camera lost power, let the camera repair it."
 )
 
 
-def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Generator[Frame, None, None]:
-    """Yields at least one frame. With `grey`, colour may be left out, unless `keep_colour` is set too."""
+def video_frames(
+    path: str, grey: bool = False, keep_colour: bool = False, threads: int = AS_MANY_AS_CORES
+) -> Generator[Frame, None, None]:
+    """Yields at least one frame. With `grey`, colour may be left out, unless `keep_colour` is set too.
+
+    More decoding `threads` are faster, but cost more CPU time.
+    """
     try:
         open(path, "rb").close()  # a decoder would not say why it cannot
-        decoder = _open(path, grey, keep_colour)
+        decoder = _open(path, grey, keep_colour, threads)
     except (OSError, UnreadableError) as error:
         yield Frame.unseen(path, cannot_read(error) if isinstance(error, OSError) else _NO_VIDEO)
         return
@@ -33,7 +39,7 @@ def video_frames(path: str, grey: bool = False, keep_colour: bool = False) -> Ge
         yield from frames
 
 
-def _open(path: str, grey: bool, keep_colour: bool) -> Decoder:
+def _open(path: str, grey: bool, keep_colour: bool, threads: int) -> Decoder:
     if board.is_jetson():
         from edge.input.video.gstreamer_decoder import open_hardware_decoder
 
@@ -44,7 +50,7 @@ def _open(path: str, grey: bool, keep_colour: bool) -> Decoder:
         return OpenCvDecoder(path)
     from edge.input.video.pyav_decoder import PyAvDecoder
 
-    return PyAvDecoder(path, grey, keep_colour)
+    return PyAvDecoder(path, grey, keep_colour, threads)
 
 
 def _corrected(path: str, decoder: Decoder) -> Iterator[Decoded]:
