@@ -19,8 +19,6 @@ from edge.survey.odometer import OdometerReading
 from edge.survey.severity import CRITICAL, Rule
 from edge.survey.weighing import has_waited, is_any_stale, is_sure_alone, likely_classes
 from edge.survey.whole_frame import Cutout
-from engines.patch import Patch
-from engines.picture import Picture
 
 CELLS_PER_TILE = TILE_PARTS
 _DARK = "dark"
@@ -31,7 +29,7 @@ CellKey = Tuple[int, int]  # rail, cell
 class _Sighting(NamedTuple):
     score: float
     position: FramePosition
-    picture: Picture
+    picture: Cutout
 
 
 class _Conclusion(NamedTuple):
@@ -39,18 +37,6 @@ class _Conclusion(NamedTuple):
     label: str = ""
     reason: str = ""
     confidence: float = 0.0
-
-
-class _Crop:
-    """A crop straightens and copies a tile's pixels only if some cell keeps them."""
-
-    def __init__(self, picture: Picture, patch: Patch) -> None:
-        self._picture, self._patch = picture, patch
-        self._copy: Optional[Picture] = None
-
-    def __call__(self) -> Picture:
-        self._copy = self._copy or Cutout.of(self._picture, self._patch)
-        return self._copy
 
 
 class _Cell:
@@ -70,9 +56,9 @@ class _Cell:
         before = self.not_looked_for
         self.not_looked_for = classes if before is None else tuple(name for name in before if name in classes)
 
-    def offer(self, name: str, score: float, position: FramePosition, crop: _Crop) -> None:
+    def offer(self, name: str, score: float, position: FramePosition, crop: Cutout) -> None:
         if name not in self.best or score > self.best[name].score:
-            self.best[name] = _Sighting(score, position, crop())
+            self.best[name] = _Sighting(score, position, crop)
 
 
 def _alarms_alone(tile: verdict.TileVerdict, rail: int, start: float, defects: Sequence[verdict.Defect]) -> bool:
@@ -113,7 +99,7 @@ class EvidenceGrid:
             for start, tile in zip(rail.starts, tiles):
                 shadow = next(shadows, _NO_SHADOW)
                 centre = (reading.position + start + 0.5) * CELLS_PER_TILE
-                crop = _Crop(picture, tile.patch)
+                crop = Cutout(picture, tile.patch)
                 names_itself = defects is None or _alarms_alone(tile, rail.number, start, defects)
                 doubt = sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
                 first = math.floor(centre + 0.5) - CELLS_PER_TILE // 2
@@ -153,7 +139,7 @@ class EvidenceGrid:
         cell.last = position
         return cell
 
-    def _sight(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: _Crop) -> bool:
+    def _sight(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, is_rail: bool, crop: Cutout) -> bool:
         """Returns whether the tile has judged the cell."""
         if tile.outcome == verdict.UNUSABLE:
             cell.flaw, cell.flawed = tile.reason or "", cell.flawed + weight
@@ -166,7 +152,7 @@ class EvidenceGrid:
         cell.weight += weight
         return True
 
-    def _add_classes(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, crop: _Crop) -> None:
+    def _add_classes(self, cell: _Cell, tile: verdict.TileVerdict, weight: float, crop: Cutout) -> None:
         if tile.outcome == verdict.FINDING and tile.label in self._alarming:
             cell.alarmed += weight
             cell.offer(tile.label or "", tile.confidence, cell.last, crop)

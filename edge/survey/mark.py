@@ -1,8 +1,9 @@
 """This module defines a survey's marks: stretches of rail that were judged, doubted or not seen, and findings."""
 
-from typing import NamedTuple, Optional, Tuple
+from typing import NamedTuple, Optional, Tuple, Union
 
 from edge.core.fastenings import FASTENERS
+from edge.survey.whole_frame import Cutout
 from engines.picture import Picture
 
 FINDING, UNCERTAIN, GAP = "finding", "uncertain", "gap"
@@ -66,7 +67,7 @@ class Mark(NamedTuple):
     extent: Optional[Extent] = None  # None if only its frames tell where it lies
     confidence: float = 0.0
     frames: int = 1
-    picture: Optional[Picture] = None
+    picture: Union[Picture, Cutout, None] = None
     outline: Tuple[Tuple[float, float], ...] = ()  # corners as x and y, in shares of `picture`'s width and height
     length_mm: Optional[float] = None
     width_mm: Optional[float] = None

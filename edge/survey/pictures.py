@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Callable, Optional, Tuple
+from typing import Callable, Optional, Tuple, Union
 
 import simplejpeg
 
@@ -26,7 +26,7 @@ WARNING_BYTES, RESERVE_BYTES, LAST_BYTES = 1_000_000_000, 100_000_000, 2_000_000
 _BLOCK = 4096
 LONGEST_SIDE, _QUALITY, _HEAT_QUALITY = 1920, 90, 70
 _NAME = re.compile(rf"{PICTURES}/[a-z]+-[0-9]+(-heat|-frame)?\.jpg")
-HeatMapper = Callable[[Mark], Optional[Picture]]
+HeatMapper = Callable[[Mark, Picture], Optional[Picture]]
 
 
 def is_stored(survey: Path, name: str) -> bool:
@@ -51,10 +51,12 @@ def stored_preview(path: Path, longest: int, quality: int) -> Optional[bytes]:
     return preview(Picture(pixels[:, :, 0] if grey else pixels), longest, quality)
 
 
-def _picture_to_keep(mark: Mark, picture: Picture) -> Picture:
+def _picture_to_keep(mark: Mark, picture: Union[Picture, Cutout]) -> Picture:
     """A photo with no finding is labelled as a whole, and a tile of it may show only ballast."""
+    if not isinstance(picture, Cutout):
+        return picture
     is_photo = mark.first.time_s is None
-    return shrunk_frame(picture.frame) if is_photo and mark.kind != FINDING and isinstance(picture, Cutout) else picture
+    return shrunk_frame(picture.frame) if is_photo and mark.kind != FINDING else picture.cut()
 
 
 class PictureFolder:
@@ -97,7 +99,8 @@ class PictureFolder:
         try:
             if self.free() < RESERVE_BYTES:
                 raise OSError(f"less than {RESERVE_BYTES // 10**6} MB is free")
-            self._write(name, _picture_to_keep(mark, mark.picture))
+            picture = _picture_to_keep(mark, mark.picture)
+            self._write(name, picture)
         except OSError as error:
             if not self._stopped:
                 log.warning("Findings are being saved without pictures: %s. Free some space.", brief(error))
@@ -108,12 +111,12 @@ class PictureFolder:
             with contextlib.suppress(OSError):
                 self._write_whole_frame(self._survey / whole_frame_of(name), mark.picture)
         with contextlib.suppress(OSError, ValueError, EngineError):
-            heat = self._heat_map(mark) if self._heat_map and mark.kind == FINDING else None
+            heat = self._heat_map(mark, picture) if self._heat_map and mark.kind == FINDING else None
             if heat:
                 (self._survey / heat_map_of(name)).write_bytes(jpeg(heat, LONGEST_SIDE, _HEAT_QUALITY))
         return name
 
-    def _write_whole_frame(self, path: Path, picture: Picture) -> None:
+    def _write_whole_frame(self, path: Path, picture: Union[Picture, Cutout]) -> None:
         if path.exists():  # it is that of an earlier picture
             path.unlink()
         if isinstance(picture, Cutout) and picture.patch.box != picture.frame.whole:

@@ -14,7 +14,7 @@ _MARGIN_TILES = 0.25  # of sound rail at each end of a mark
 class Portrait(NamedTuple):
     """A portrait shows one mark, with the rail running downwards. What lay outside the frame is black."""
 
-    picture: Picture
+    picture: Cutout
     outline: Tuple[Point, ...]  # in shares of the picture's width and height
 
 
@@ -24,7 +24,7 @@ def portrait_of(defect: Defect, rail: Rail, frame: Picture) -> Portrait:
     start, tile = min(zip(rail.starts, rail.tiles), key=lambda pair: abs(pair[0] + 0.5 - middle))
     half = max(0.5, (defect.along[1] - defect.along[0]) / 2 + _MARGIN_TILES)
     patch = tile.part((0, 1), (middle - start - half, middle - start + half))
-    return Portrait(Cutout.of(frame, patch), tuple(_shares(patch, point) for point in defect.outline))
+    return Portrait(Cutout(frame, patch), tuple(_shares(patch, point) for point in defect.outline))
 
 
 def _shares(patch: Patch, point: Point) -> Point:

@@ -123,10 +123,10 @@ class SurveySink(Sink):
     def _open_store(self) -> Store:
         return self._opened.enter_context(contextlib.closing(Store(self.folder, self._heat_map)))
 
-    def _heat_map(self, mark: Mark) -> Optional[Picture]:
+    def _heat_map(self, mark: Mark, picture: Picture) -> Optional[Picture]:
         first, *further = self._input.tasks
         task = first if mark.task == MAIN_TASK else next((each for each in further if each.name == mark.task), None)
-        return task.heat_map(mark.picture, mark.label) if task and mark.picture else None
+        return task.heat_map(picture, mark.label) if task else None
 
     def _resume(self) -> Dict[str, Resumption]:
         if not (self.folder / DATABASE).is_file():

@@ -74,7 +74,7 @@ class TaskMarks:
                 best=position,
                 confidence=tile.confidence,
                 frames=1 + (label in before),
-                picture=picture and Cutout.of(picture, tile.patch),
+                picture=picture and Cutout(picture, tile.patch),
             )
             for label, tile in best.items()
         ]

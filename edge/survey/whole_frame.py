@@ -3,7 +3,7 @@
 import math
 import struct
 from pathlib import Path
-from typing import List, Optional
+from typing import List, NamedTuple, Optional
 
 import cv2
 import numpy as np
@@ -19,17 +19,14 @@ LONGEST_SIDE, _QUALITY = 1280, 70
 _COMMENT, _PREFIX, _HEADER_BYTES = b"\xff\xfe", b"railedge patch ", 200
 
 
-class Cutout(Picture):
-    """A cutout is a straightened part of a frame. It keeps that frame in memory, so that the survey can save both."""
+class Cutout(NamedTuple):
+    """A cutout is a part of a frame. Most give way to a better one, so its pixels are cut only when it is saved."""
 
     frame: Picture
     patch: Patch
 
-    @classmethod
-    def of(cls, frame: Picture, patch: Patch) -> "Cutout":
-        cutout = cls(*straightened(frame, patch))
-        cutout.frame, cutout.patch = frame, patch
-        return cutout
+    def cut(self) -> Picture:
+        return straightened(self.frame, self.patch)
 
 
 def whole_frame_of(picture: str) -> str:

@@ -74,7 +74,7 @@ def test_a_long_mark_is_not_pictured_by_a_fragment_that_one_frame_showed_whole()
     change = shown_in(rows, {12: [Truth("spalling", 300, 15)]}, [Truth("spalling", 150, 350)])
     (finding,) = findings_of(rows, change)
     assert finding.length_mm == pytest.approx(350, abs=10) and finding.best.frame != 12
-    assert finding.picture.size[1] > 1.5 * SIDE
+    assert finding.picture.cut().size[1] > 1.5 * SIDE
 
 
 def test_each_mark_is_one_finding_of_its_class_and_size_despite_errors_stops_and_reversing():
