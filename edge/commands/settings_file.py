@@ -46,7 +46,7 @@ SETTINGS = {
     **dict.fromkeys(("jointed", "no-fasteners"), Setting(is_switch=True)),
     "surveys": Setting(is_free_text=True, replaced_by=("out",)),
     **dict.fromkeys(("model", "positions", "line", "track", "centreline", "severity"), _TEXT),
-    **dict.fromkeys(("clock-offset", "max-gap", "rail", "start-chainage", "direction", "view-length"), _PLAIN),
+    **dict.fromkeys(("clock-offset", "max-gap", "rail", "start-chainage", "direction", "view-length", "strip"), _PLAIN),
     **dict.fromkeys(("listen", "mqtt"), _PLAIN),
     **dict.fromkeys(("token", "mqtt-ca", "device-name"), _TEXT),
 }

@@ -5,7 +5,7 @@ import pytest
 import railedge
 from tests.edge.test_survey import RAIL, film
 from tests.edge.track import report, tops
-from tests.helpers import run
+from tests.helpers import run, write_tile
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,15 @@ from tests.helpers import run
 )
 def test_a_name_in_the_settings_may_hold_a_number_sign(tmp_path, text, line):
     (tmp_path / "settings").write_text(f"line = {text}\nrail = left #the cess side\n")
-    run("edge-infer", "--demo", "--frames", 1, "--settings", tmp_path / "settings", "--out", tmp_path / "s")
+    run("edge-infer", write_tile(tmp_path / "a.jpg"), "--settings", tmp_path / "settings", "--out", tmp_path / "s")
     assert railedge.open_survey(tmp_path / "s").meta["names"] == {"line": line, "track": "", "rail": "left"}
+
+
+@pytest.mark.parametrize("typed, is_kept", [((), False), (("--strip", 2), True)])
+def test_the_settings_can_turn_the_strip_off(tmp_path, typed, is_kept):
+    (tmp_path / "settings").write_text("strip = off  # the card is small\n")
+    run("edge-infer", "--demo", "--settings", tmp_path / "settings", "--out", tmp_path / "s", *typed)
+    assert (tmp_path / "s/strip.db").exists() == is_kept
 
 
 def test_every_number_takes_a_decimal_comma(tmp_path):
