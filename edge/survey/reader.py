@@ -12,7 +12,7 @@ from edge.core.records import Coverage, Finding, Stretch, TaskCoverage
 from edge.survey.cameras import CameraAccount, chainage_apart_m
 from edge.survey.coverage import measure_coverage
 from edge.survey.database import SurveyError, connect, take_lock
-from edge.survey.fastening_coverage import fasteners_summary, fastenings_by_camera
+from edge.survey.fastening_coverage import CameraFastenings, fasteners_summary, fastenings_by_camera
 from edge.survey.fastenings import read_fastenings
 from edge.survey.looked_for import caveats, looked_for, not_looked_for
 from edge.survey.mark import FINDING, GAP, Mark
@@ -60,6 +60,7 @@ class Survey:
         self._cameras_by_source = {frame.source: each for each in self.account.cameras for frame in each.trail}
         self.stretches: List[Stretch] = self.account.stretches
         self.unrejected = [finding for finding in self.findings if finding.review != REJECTED]
+        self._camera_fastenings: Optional[List[CameraFastenings]] = None
 
     def __repr__(self) -> str:
         return f"<Survey {self.name}: {self.state}, {len(self.findings)} findings>"
@@ -85,6 +86,12 @@ class Survey:
     def camera_of(self, mark: Mark) -> CameraAccount:
         """Returns the account of the camera that saw the mark, which has that camera's scale."""
         return self._cameras_by_source.get(mark.first.source, self.account.cameras[0])
+
+    def camera_fastenings(self) -> List[CameraFastenings]:
+        """Returns each camera's fastenings, and where it saw them. That is worked out when it is first asked for."""
+        if self._camera_fastenings is None:
+            self._camera_fastenings = list(fastenings_by_camera(self.fastenings, self.account.cameras))
+        return self._camera_fastenings
 
     @property
     def classes(self) -> List[TrackClass]:
@@ -142,7 +149,7 @@ class Survey:
             "frames_without_position": self.frames_without_position,
             "length_m": self.coverage.track_m,
             "coverage": self.coverage.to_json(),
-            "fasteners": fasteners_summary(list(fastenings_by_camera(self.fastenings, self.account.cameras))),
+            "fasteners": fasteners_summary(self.camera_fastenings()),
             "fps": counts["video_frames"] / counts["video_s"] if counts.get("video_s") else None,
             "view_m": tiles and self.tile_m and tiles * self.tile_m,
             "scale": self.scale_origin,

@@ -15,7 +15,6 @@ from edge.core.records import TaskCoverage
 from edge.survey.cameras import CameraAccount, leading
 from edge.survey.class_names import usual_name
 from edge.survey.distance import without_glitches
-from edge.survey.fastening_coverage import fastenings_by_camera
 from edge.survey.looked_for import left_out
 from edge.survey.mark import FramePosition, Mark
 from edge.survey.reader import Survey
@@ -63,9 +62,7 @@ class Ground:
             for task, own in survey.account.cameras_by_task.items()
         }
         self._classes = {usual_name(name) for name, _ in (*survey.classes, *stored_fastener_task(survey.meta).classes)}
-        sides = {each["name"]: each["rail"] or "" for each in survey.cameras}
-        by_camera = fastenings_by_camera(survey.fastenings, cameras)
-        self._fastenings_seen = [(camera.name, sides[camera.name], seen) for camera, _, seen in by_camera]
+        self._sides = {each["name"]: each["rail"] or "" for each in survey.cameras}
 
     def looks_for(self, label: str) -> bool:
         return usual_name(label) in self._classes
@@ -75,7 +72,7 @@ class Ground:
         looking = _task_that_looks_for(self._survey, label)
         inspected = self._inspected[(looking or self._survey.tasks[0]).task]
         if not looking and "fastener" in usual_name(label):
-            inspected = self._fastenings_seen
+            inspected = [(own.name, self._sides[own.name], seen) for own, _, seen in self._survey.camera_fastenings()]
         rails = [(camera, spans) for camera, name, spans in inspected if same_rail(rail, name)]
         return bool(rails) and all(self._ways[camera].saw(spot, spans, margin_m, label) for camera, spans in rails)
 
