@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import os
 import random
@@ -31,6 +32,11 @@ def require(present, reason):
 def shared(relative):
     require((SHARED / relative).exists(), f"../shared/{relative} is absent")
     return SHARED / relative
+
+
+def seeds(count):
+    """For a slow test on random inputs. The Nano's Python repeats only the first two."""
+    return range(count if sys.version_info >= (3, 7) else 2)
 
 
 def program(name):
@@ -138,9 +144,17 @@ def unpack_fixture(name, folder):
     return folder
 
 
+@functools.lru_cache(maxsize=1000)
+def rendered_tile(mark, seed):
+    """Many rails and sets share their tiles, so it is read-only."""
+    tile = render_tile(mark, seed)
+    tile.flags.writeable = False
+    return tile
+
+
 def write_tile(path, mark="", seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(path.suffix.lower(), render_tile(mark, seed))[1].tobytes())
+    path.write_bytes(cv2.imencode(path.suffix.lower(), rendered_tile(mark, seed))[1].tobytes())
     return path
 
 

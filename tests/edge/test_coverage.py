@@ -17,7 +17,7 @@ from edge.output.fleet.outbox import Outbox
 from edge.survey.mark import FramePosition
 from edge.survey.route import Route
 from tests.edge.track import FPS, HEIGHT, METRES_PER_DEGREE, WIDTH, metres, outdoors, tops, view, write_run
-from tests.helpers import ffmpeg
+from tests.helpers import ffmpeg, seeds
 
 RAIL, SHORT_RAIL, STEP = "." * 72, "." * 18, 256
 VIEW_M = metres(HEIGHT)
@@ -109,7 +109,7 @@ def agreed(capsys, monkeypatch):
     return check
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", seeds(10))
 def test_no_hidden_stretch_is_inspected_and_nearly_all_the_rest_is(tmp_path, agreed, seed):
     chance, with_positions, rows = random.Random(seed), seed % 2 == 0, tops(RAIL, STEP)
     faults, hidden = {}, []  # hidden stretches are in metres from the camera's first place

@@ -11,6 +11,7 @@ from edge.survey.checkpoint import to_named
 from edge.vision.tiler import TilerState
 from engines.picture import Picture
 from tests.edge.track import HEIGHT, gaps, outdoors, survey, tops, turned_by, view, write_run
+from tests.helpers import seeds
 
 SOUND = "." * 8
 
@@ -102,7 +103,7 @@ def test_the_positions_tell_the_motion_where_the_pictures_cannot(tmp_path, step,
     assert {reason for reason, _, _ in gaps(stretches)} == ({"too fast"} if is_too_fast else set())
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_any_crop_at_any_angle_gives_plain_numbers_and_tiles_inside_it(inspector, seed):
     random, frame = np.random.RandomState(seed), outdoors([SOUND] * 2, (1000, 1000), [330, 640], seed).frame(0)
     for _ in range(25):

@@ -3,6 +3,7 @@
 import csv
 import functools
 import json
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from edge.input.demo import SIDE, render_head
 from edge.input.rendering.run import RenderedRun
 from edge.input.rendering.texture import tinted
-from tests.helpers import run
+from tests.helpers import rendered_tile, run
 
 WIDTH, HEIGHT, FPS = 1024, 768, 30
 METRES_PER_PIXEL = 0.002
@@ -21,7 +22,8 @@ _MARKS = {"D": "damage", "S": "scratch", "J": "joint", ".": ""}
 @functools.lru_cache(maxsize=None)
 def rail(marks):
     """A tile for each letter: D is damage, S a scratch, J a joint, and a dot is sound rail."""
-    return render_head([_MARKS[mark] for mark in marks], first_seed=100)
+    with mock.patch("edge.input.demo.render_tile", rendered_tile):
+        return render_head([_MARKS[mark] for mark in marks], first_seed=100)
 
 
 def view(rails, top, sway=0):

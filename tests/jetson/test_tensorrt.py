@@ -9,7 +9,7 @@ from engines.cuda import gpu as cuda_gpu
 from engines.errors import EngineError
 from tests.helpers import errors, json_lines, run, shared
 from tests.stand_ins import gpu
-from tests.stand_ins.jetson import BOARDS, Jetson
+from tests.stand_ins.jetson import BOARDS
 
 SOUND, DAMAGED = render_tile("", 0), render_tile("damage", 2)
 
@@ -24,8 +24,8 @@ def cpu_labels():
 
 
 @pytest.mark.parametrize("board", BOARDS)
-def test_each_version_builds_once_and_gives_the_cpus_labels(tmp_path, board, cpu_labels):
-    env = Jetson(tmp_path, board).env
+def test_each_version_builds_once_and_gives_the_cpus_labels(new_jetson, tmp_path, board, cpu_labels):
+    env = new_jetson(tmp_path, board).env
     built = run("edge-doctor", "--build-engine", env=env)
     precision = "fp16" if "nano" in board else "int8"
     assert f"Building the {precision} engine" in built.stderr and "warning" not in built.stderr
@@ -35,8 +35,8 @@ def test_each_version_builds_once_and_gives_the_cpus_labels(tmp_path, board, cpu
 
 
 @pytest.mark.parametrize("board, faults", [(BOARDS[0], ""), (BOARDS[1], ""), (BOARDS[0], "needs-cudnn")])
-def test_tensorrt_8_leaves_cudnn_unloaded_unless_the_build_needs_it(tmp_path, board, faults):
-    done = run("edge-doctor", "--build-engine", env=Jetson(tmp_path, board).with_faults(faults))
+def test_tensorrt_8_leaves_cudnn_unloaded_unless_the_build_needs_it(new_jetson, tmp_path, board, faults):
+    done = run("edge-doctor", "--build-engine", env=new_jetson(tmp_path, board).with_faults(faults))
     engines = [path.read_bytes() for path in (tmp_path / "cache").glob("*.engine")]
     assert {b"with cuDNN" in engine for engine in engines} == {bool(faults)} and "warning" not in done.stderr
 
@@ -59,10 +59,11 @@ def test_an_upgrade_or_a_damaged_cache_builds_again(nano):
 
 
 @pytest.mark.parametrize("faults, used", [("inexact-int8", "fp16"), ("build-int8,inexact-fp16", "fp32")])
-def test_a_failing_precision_gives_way_and_says_so(tmp_path, faults, used):
-    done = run("edge-infer", "--demo", env=Jetson(tmp_path, BOARDS[-1]).with_faults(faults))
+def test_a_failing_precision_gives_way_and_says_so(new_jetson, tmp_path, faults, used):
+    env = new_jetson(tmp_path, BOARDS[-1]).with_faults(faults)
+    done = run("edge-infer", "--demo", env=env)
     assert "warning: Not using int8 on tensorrt" in done.stderr and f"{used} trunk on tensorrt" in done.stderr
-    again = run("edge-infer", "--demo", env=Jetson(tmp_path, BOARDS[-1]).with_faults(faults))
+    again = run("edge-infer", "--demo", env=env)
     assert "Building" not in again.stderr and f"{used} trunk on tensorrt" in again.stderr
 
 
