@@ -18,8 +18,10 @@ RAIL = "..D.D.S...D...D.S.J.."
 
 @pytest.fixture(scope="package")
 def browser():
+    # The whole browser builds its toolbars again for each test's window, which takes a second.
+    chromium = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
