@@ -3,25 +3,26 @@
 import math
 import sqlite3
 from pathlib import Path
-from typing import NamedTuple, Optional, Sequence, Tuple
+from typing import NamedTuple, Sequence, Tuple
 
 import cv2
 import numpy as np
 
 from edge.input.photo.reader import read_photo
 from edge.survey import schema
-from edge.survey.mark import Extent, FramePosition, Mark
+from edge.survey.mark import MISSED, Extent, FramePosition, Mark
 from edge.survey.pictures import PictureFolder
 from edge.survey.reviews import MarkKey, ReviewError
 from edge.survey.sources import source_fingerprint
 from edge.survey.strip import BREADTH_TILES
 from edge.survey.strip_file import StoredChunk, chunk_frames, chunk_pixels
-from edge.survey.whole_frame import shrunk_frame
+from edge.survey.whole_frame import Cutout, shrunk_frame
+from engines.patch import Patch
 from engines.picture import Picture
 
-MISSED, PHOTO = "missed", "photo"  # kinds of mark; a photo has its source's number
+PHOTO = "photo"  # a kind of mark, which has its source's number
 MAX_MISSED_M = 5.0
-_MARGIN_TILES = 0.1
+_MARGIN_TILES, _SURROUNDING_TILES = 0.1, 3.0
 
 
 class StripBox(NamedTuple):
@@ -32,10 +33,11 @@ class StripBox(NamedTuple):
     across: Tuple[float, float]  # from and to, as shares of the strip's breadth
     chunks: Sequence[StoredChunk]  # those of its leg and rail
     tile_mm: float
+    is_forward: bool  # the page shows its leg from left to right
 
 
 def add_missed(database: sqlite3.Connection, folder: Path, box: StripBox) -> MarkKey:
-    """Makes a mark of the box, with a picture from the strip. It has no class until it is reviewed."""
+    """Makes a mark of the box, with pictures from the strip. It has no class until it is reviewed."""
     _, start, end = box.extent
     if (end - start) * box.tile_mm > 1000 * MAX_MISSED_M:
         raise ReviewError(f"The box is past the limit of {MAX_MISSED_M:g} m. Mark the defect in parts.")
@@ -55,7 +57,7 @@ def add_missed(database: sqlite3.Connection, folder: Path, box: StripBox) -> Mar
         best=nearest,
         rail=box.rail,
         extent=box.extent,
-        picture=_cut_from_strip(folder, chunks, first, last),
+        picture=_cut_from_strip(folder, box, first, last),
         outline=((left, top), (right, top), (right, bottom), (left, bottom)),
         length_mm=(end - start) * box.tile_mm,
         width_mm=(right - left) * box.tile_mm,
@@ -65,23 +67,32 @@ def add_missed(database: sqlite3.Connection, folder: Path, box: StripBox) -> Mar
     return _insert(database, folder, mark, 1 + (highest or 0))
 
 
-def _cut_from_strip(folder: Path, chunks: Sequence[StoredChunk], first: float, last: float) -> Picture:
-    """Returns that length of the strip at the breadth of a tile, as the model's own pictures have it."""
-    cut: Optional[np.ndarray] = None
-    for chunk in chunks:
-        pixels = chunk_pixels(folder, chunk.id)
-        if pixels is None:
-            continue
-        if cut is None:
-            side = math.ceil(pixels.shape[1] / BREADTH_TILES)
-            cut = np.zeros((round(side * (last - first)), side, 3), np.uint8)
-        side = cut.shape[1]
-        across, along = side * BREADTH_TILES / pixels.shape[1], side * (chunk.end - chunk.start) / len(pixels)
-        to_cut = np.array([[across, 0, side * (1 - BREADTH_TILES) / 2], [0, along, side * (chunk.start - first)]])
-        cv2.warpAffine(pixels, to_cut, cut.shape[1::-1], cut, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
-    if cut is None:
+def _cut_from_strip(folder: Path, box: StripBox, first: float, last: float) -> Cutout:
+    """Returns that length at the breadth of a tile, as the model's own pictures have it.
+
+    A survey keeps no frame of sound rail, so a longer piece of the strip stands in for the whole frame.
+    """
+    start, end = first - _SURROUNDING_TILES, last + _SURROUNDING_TILES
+    near = [each for each in box.chunks if each.start < end and each.end > start]
+    read = ((chunk, chunk_pixels(folder, chunk.id)) for chunk in near)
+    pieces = [(chunk, pixels) for chunk, pixels in read if pixels is not None]
+    breadths = [pixels.shape[1] for chunk, pixels in pieces if chunk.start < last and chunk.end > first]
+    if not breadths:
         raise ReviewError("The survey's picture of the rail is damaged there. Copy the survey again.")
-    return Picture(cut)
+    side = math.ceil(breadths[0] / BREADTH_TILES)
+    before, after = (
+        round(side * min(max(tiles, 0.0), _SURROUNDING_TILES))
+        for tiles in (first - min(each.start for each in near), max(each.end for each in near) - last)
+    )
+    length, beside = round(side * (last - first)), round(side * (BREADTH_TILES - 1) / 2)
+    around = np.zeros((side + 2 * beside, before + length + after, 3), np.uint8)
+    for chunk, pixels in pieces:
+        across, along = len(around) / pixels.shape[1], side * (chunk.end - chunk.start) / len(pixels)
+        to_around = np.array([[0, along, before + side * (chunk.start - first)], [-across, 0, len(around) - 1]])
+        cv2.warpAffine(pixels, to_around, around.shape[1::-1], around, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
+    if box.is_forward:  # either way, the rail lies as it does on the page
+        return Cutout(Picture(around), Patch(before, beside + side, 0, -side, length, 0))
+    return Cutout(Picture(cv2.flip(around, -1)), Patch(after + length, beside, 0, side, -length, 0))
 
 
 def source_photo(database: sqlite3.Connection, source: int) -> Picture:

@@ -10,6 +10,7 @@ FINDING, UNCERTAIN, GAP = "finding", "uncertain", "gap"
 JUDGED = "judged"  # rail that got a verdict, whether it is sound or has a finding
 PARTLY_JUDGED = "partly inspected"  # judged rail that was too narrow for some classes; its label has one on each line
 SAMPLE = "sample"  # a picture that raised no alarm, kept for review
+MISSED = "missed"  # a defect that a reviewer marked on the strip
 ALL_RAILS = -1
 MAIN_TASK = "rail"
 _FINDINGS_JOIN_TILES = 0.25

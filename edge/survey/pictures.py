@@ -11,7 +11,7 @@ from typing import Callable, Optional, Tuple, Union
 import simplejpeg
 
 from edge.core.encode import jpeg, preview
-from edge.survey.mark import FINDING, UNCERTAIN, Mark
+from edge.survey.mark import FINDING, MISSED, UNCERTAIN, Mark
 from edge.survey.schema import PICTURES, heat_map_of
 from edge.survey.strip_file import StripWriter
 from edge.survey.whole_frame import Cutout, frame_jpeg, shrunk_frame, whole_frame_of, with_place
@@ -107,7 +107,7 @@ class PictureFolder:
             self._stopped = True
             return None
         # The finding stands without its whole frame and its heat map, so they are not synced.
-        if mark.kind == FINDING:
+        if mark.kind in (FINDING, MISSED):
             with contextlib.suppress(OSError):
                 self._write_whole_frame(self._survey / whole_frame_of(name), mark.picture)
         with contextlib.suppress(OSError, ValueError, EngineError):

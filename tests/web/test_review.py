@@ -19,6 +19,10 @@ from edge.survey.reader import Survey
 from edge.survey.reviews import save_review
 from edge.survey.store import Store
 from edge.survey.strip_file import STRIP
+from edge.survey.whole_frame import place_in_frame
+from engines.patch import Patch
+from engines.picture import Picture
+from engines.resample import straightened
 from tests.edge.outlined import Truth
 from tests.edge.track import tops, view, write_run
 from tests.helpers import ffmpeg, free_port, run, serving, shared
@@ -407,7 +411,10 @@ def test_a_missed_defect_is_marked_by_mouse_or_keyboard_and_can_be_undone(review
     [added] = Survey(survey).findings[len(MARKS) :]
     assert (added.id, added.review, added.final_label, added.chainage) == ("missed-1", "added", "damage", "7+000")
     assert (added.length_mm, added.width_mm, added.offset_mm) == pytest.approx((50, 29, 14), abs=4)
-    assert added.latitude and cv2.imread(str(survey / added.picture)).mean() > 20
+    close, around = (cv2.imread(str(survey / name), 0) for name in (added.picture, added.whole_frame))
+    assert added.latitude and close.mean() > 20 and around.shape[1] > 5 * len(close)
+    place = np.multiply(place_in_frame(survey / added.whole_frame)[:6], around.shape[::-1] * 3)
+    assert cv2.absdiff(close, straightened(Picture(around), Patch(*place)).pixels).mean() < 4
     ready(review, "finding-1")
     press(review, "m ArrowRight Shift+ArrowRight Shift+ArrowRight", then="box")
     review.keyboard.type("lscratch\n")

@@ -8,8 +8,8 @@ from typing import Any, Dict, Optional, Tuple
 from edge.core.classes import class_key, is_joint
 from edge.output.review.strip_view import StripView
 from edge.survey import schema
-from edge.survey.added import MISSED, PHOTO, add_missed, keep_photo
-from edge.survey.mark import FINDING
+from edge.survey.added import PHOTO, add_missed, keep_photo
+from edge.survey.mark import FINDING, MISSED
 from edge.survey.reviews import (
     RELABELLED,
     REVIEWED_SEVERITY,

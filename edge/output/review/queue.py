@@ -11,9 +11,9 @@ from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 
 from edge.core.classes import class_key, is_joint
 from edge.core.frame import UNREAD_REASONS
-from edge.survey.added import MISSED, PHOTO, photo_mark
+from edge.survey.added import PHOTO, photo_mark
 from edge.survey.database import connect
-from edge.survey.mark import FINDING, GAP, SAMPLE, UNCERTAIN, FramePosition, Mark
+from edge.survey.mark import FINDING, GAP, MISSED, SAMPLE, UNCERTAIN, FramePosition, Mark
 from edge.survey.record_reader import RecordReader, StoredMark
 from edge.survey.reviews import UNREVIEWED, reviewed_classes
 from edge.survey.schema import blanks

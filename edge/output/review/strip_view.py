@@ -173,9 +173,10 @@ class StripView:
             raise ReviewError("The survey has no picture of the rail there. Draw the box on the rail.")
         leg = self.layout.legs[chunk.leg]
         start, end = sorted(map(leg.tiles, (max(span[0], leg.span[0]), min(span[1], leg.span[1]))))
-        across = (1 - down[1], 1 - down[0]) if self._is_forward(chunk.leg) else down
+        is_forward = self._is_forward(chunk.leg)
+        across = (1 - down[1], 1 - down[0]) if is_forward else down
         chunks = [each for _, each in self._chunks.within(leg.span) if (each.leg, each.rail) == (chunk.leg, chunk.rail)]
-        return StripBox(chunk.rail, Extent(chunk.leg, start, end), across, chunks, self._tile_mm)
+        return StripBox(chunk.rail, Extent(chunk.leg, start, end), across, chunks, self._tile_mm, is_forward)
 
 
 def _joined(spans: Iterable[Tuple[Any, Span]], reach_m: float) -> List[List[Any]]:

@@ -68,7 +68,7 @@ const stage = {
       { path: chosen(item), outline: item.outline, caption: `New: ${this.compared(item, data.filmed)}` },
     ] : [
       { path: !(this.withWhole && item.whole_frame) && close(item), outline: item.outline, caption: joinedWords(this.withHeat && item.heat_map ? "Heat map" : item.whole_frame ? "Close up" : item.file, isFinding(item) && sizeOf(item)) },
-      { path: (this.withWhole || !isPhone) && item.whole_frame, outline: item.outline, caption: "Whole frame" },
+      { path: (this.withWhole || !isPhone) && item.whole_frame, outline: item.outline, caption: item.kind === "missed" ? "The rail around it" : "Whole frame" },
     ];
     return pictures.filter((each) => each.path);
   },
