@@ -32,7 +32,8 @@ _USUAL = (
     *(video.video, video.live, tools.report, tools.forest, tools.training, accuracy.robustness, accuracy.findings),
     *(strip, review),
     *(rails.rails, fasteners.fasteners, fasteners.fastener_speed),
-    *(cameras.two_cameras, starter.starter, starter.narrow_rails, footage.footage),
+    *(cameras.two_cameras, starter.starter, starter.narrow_rails),
+    *(footage.footage, footage.decoded_footage, footage.large_footage, footage.car_photos),
 )
 _LONG = (endurance.scale, endurance.soak, archive.archive, starter.detectors)
 

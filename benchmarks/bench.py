@@ -96,6 +96,10 @@ class Bench:
         env = {**os.environ, "ORT_DISABLE_TELEMETRY": "1"}
         return subprocess.check_output(words, cwd=self.work, env=env, text=True).splitlines()[-1]  # type: ignore[arg-type]
 
+    def best_of_ultralytics(self, kind: str, source: Path) -> float:
+        """Return the best of several rates, since this peer's swings widely."""
+        return float(self.peer("ultralytics", kind, source, self._rounds))
+
     @functools.cached_property
     def tiles(self) -> list[Path]:
         found = sorted((self.shared / "data/rail-tiles").rglob("*.jpg"))

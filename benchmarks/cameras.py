@@ -6,9 +6,11 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import railedge
 from benchmarks.bench import Bench, Figure, command
+from edge.input.video.reader import video_frames
 
 _FPS, _SECONDS = 60, 20
 _H264 = ("-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p", "-b:v", "12M")
@@ -29,9 +31,14 @@ def two_cameras(bench: Bench) -> Iterator[Figure]:
         times = [line["time_s"] for line in lines if line["camera"] == name]
         rate = (len(times) - 1) / (times[-1] - times[0])
         yield Figure(f"one of two 720p H.264 cameras at {_FPS}, with a survey: frames/s", rate, round(0.99 * _FPS, 1))
-    yield Figure("dropped", sum(line["dropped"] for line in lines), at_most=0)
+    dropped = sum(line["dropped"] for line in lines)
+    yield Figure("dropped", dropped, at_most=0)
     yield Figure("share of the frames with a verdict", sum(bool(line["label"]) for line in lines) / len(lines), 0.9)
-    yield Figure("CPU time for a frame, with the start and the decoding, ms", 1e3 * cpu_s / len(lines))
+    # Dropped frames are decoded too, so their cost is taken out.
+    decode_s = _decoding_cpu_s(film)
+    judging_s = (cpu_s - decode_s * (len(lines) + dropped)) / len(lines)
+    yield Figure("CPU time for a frame: decoding the source, ms", 1e3 * decode_s)
+    yield Figure("  all else, with the start", 1e3 * judging_s)
 
     folder = bench.fresh()
     words = command("edge-infer", *cameras, "--out", folder)
@@ -46,6 +53,12 @@ def two_cameras(bench: Bench) -> Iterator[Figure]:
     }
     yield Figure("findings that were saved at a kill", len(saved), at_least=1)
     yield Figure("  of those, lost on resuming", len(saved - kept), at_most=0)
+
+
+def _decoding_cpu_s(film: Path) -> float:
+    start = time.process_time()
+    frames = sum(1 for _ in video_frames(str(film), grey=True, keep_colour=True, threads=1))
+    return (time.process_time() - start) / frames
 
 
 def _children_cpu_s() -> float:

@@ -18,6 +18,12 @@ from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.preprocess import cut_tiles
 
 _TILES, _PEER_TILES = 10_000, 1200
+_PEER_KINDS = {
+    "onnx": "ONNX",
+    "openvino": "OpenVINO",
+    "openvino-int8": "OpenVINO, INT8",
+    "openvino-batched": "OpenVINO, batches of 16",
+}
 _PYTHON36 = Path(__file__).parent.parent / ".venv36/bin/edge-infer"
 
 
@@ -51,24 +57,15 @@ def start(bench: Bench) -> Iterator[Figure]:
 def tiles(bench: Bench) -> Iterator[Figure]:
     folder, fewer = bench.folder(_TILES), bench.folder(_PEER_TILES)
 
-    def peer(name: str, *options: str) -> Callable[[], float]:
-        return lambda: float(bench.peer(name, *options, fewer))
-
-    ours, few, onnx, openvino, usual = bench.medians(
-        _rate(folder, _TILES),
-        _rate(fewer, _PEER_TILES),
-        peer("ultralytics", "onnx"),
-        peer("ultralytics", "openvino"),
-        peer("usual"),
+    ours, few, usual = bench.medians(
+        _rate(folder, _TILES), _rate(fewer, _PEER_TILES), lambda: float(bench.peer("usual", fewer))
     )
     yield Figure(f"edge-infer with its start-up, {_TILES:,} files, tiles/s", ours)
     yield Figure(f"the same, {_PEER_TILES:,} files", few)
-    yield Figure("YOLO11n-cls once warm: ONNX", onnx)
-    yield Figure("OpenVINO", openvino)
-    yield Figure("OpenVINO, INT8", peer("ultralytics", "openvino-int8")())
-    yield Figure("OpenVINO, batches of 16", peer("ultralytics", "openvino-batched")())
+    peers = {name: bench.best_of_ultralytics(kind, fewer) for kind, name in _PEER_KINDS.items()}
+    yield from (Figure(f"YOLO11n-cls once warm, its best: {name}", rate) for name, rate in peers.items())
     yield Figure("the same bundle the usual way, once warm", usual)
-    yield Figure("times the faster of ONNX and OpenVINO", ours / max(onnx, openvino), at_least=3)
+    yield Figure("times YOLO11n-cls at its fastest", ours / max(peers.values()), at_least=3)
     yield Figure("times the usual way", ours / usual, at_least=8)
     yield judged(fewer)
     yield Figure("peak MB", timed("edge-infer", folder, "--json").peak_mb, at_most=200)
