@@ -69,9 +69,10 @@ class Recording:
         if self._clock:
             return VideoStart(statistics.median(utc - speed * at for at, utc in self._clock), "by its own GPS track")
         with contextlib.suppress(KeyError, ValueError, OverflowError):
-            from dateutil.parser import isoparse
+            stated = self._tags["com.apple.quicktime.creationdate"]
+            from dateutil.parser import isoparse  # it is slow to load, and only Apple's videos need it
 
-            taken = isoparse(self._tags["com.apple.quicktime.creationdate"].strip("\0 "))
+            taken = isoparse(stated.strip("\0 "))
             if taken.tzinfo and 1970 < taken.year < 2100:
                 return VideoStart(taken.timestamp(), "by the phone's own tag")
         if self.stamp is None:
