@@ -1,6 +1,8 @@
+import functools
 import importlib.util
 import random
 import re
+import shutil
 
 import cv2
 import numpy as np
@@ -12,6 +14,19 @@ from tests.helpers import errors, ffmpeg, json_lines, run, write_tile, write_vid
 
 HAS_PYAV = importlib.util.find_spec("av") is not None
 needs_pyav = pytest.mark.skipif(not HAS_PYAV, reason="OpenCV does not tell of this, and PyAV is not installed")
+
+
+@pytest.fixture(scope="module")
+def encoded(video, tmp_path_factory):
+    """Encodes the video once for each set of options, since H.265 takes seconds. A test must not change the file."""
+
+    @functools.lru_cache(maxsize=None)
+    def encode(name, *options, loops=0):
+        path = tmp_path_factory.mktemp("encoded") / name
+        ffmpeg("-stream_loop", loops, "-i", video, *options, path)
+        return path
+
+    return encode
 
 
 def inspect(path, code=0):
@@ -138,14 +153,14 @@ def test_a_phones_clip_is_upright(video, tmp_path, degrees):
     "name, codec",
     [("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mjpeg"), ("b.mp4", "libx265")],
 )
-def test_bad_frames_in_the_middle_are_a_gap_and_the_rest_is_judged(video, tmp_path, name, codec, share):
+def test_bad_frames_in_the_middle_are_a_gap_and_the_rest_is_judged(encoded, tmp_path, name, codec, share):
     path = tmp_path / name
     options = ["-c:v", codec, "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none"]
-    ffmpeg("-stream_loop", 1, "-i", video, *options, path)
-    content = bytearray(path.read_bytes())
+    whole = encoded(name, *options, loops=1)
+    content = bytearray(whole.read_bytes())
     lost = int(share * len(content))
     content[len(content) // 2 : len(content) // 2 + lost] = bytes(lost)
-    true = {frame.picture.pixels.tobytes() for frame in video_frames(str(path), grey=True)}
+    true = {frame.picture.pixels.tobytes() for frame in video_frames(str(whole), grey=True)}
     path.write_bytes(content)
     frames = list(video_frames(str(path), grey=True))
     seen = [frame for frame in frames if frame.picture]
@@ -226,9 +241,10 @@ def test_damage_that_the_decoder_paints_over_is_never_healthy(video, tmp_path, n
     "name, codec",
     [("a.mp4", "libx264"), ("b.mp4", "libx265"), ("a.mkv", "libx265"), ("a.ts", "libx265")],
 )
-def test_a_zeroed_stretch_within_a_frame_is_never_healthy(video, tmp_path, name, codec):
+def test_a_zeroed_stretch_within_a_frame_is_never_healthy(encoded, tmp_path, name, codec):
     path = tmp_path / name
-    ffmpeg("-i", video, "-c:v", codec, "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none:open-gop=0", path)
+    options = "-c:v", codec, "-g", 10, "-b:v", "3M", "-x265-params", "log-level=none:open-gop=0"
+    ffmpeg("-i", encoded("a.mp4", *options), "-c", "copy", path)
     for start, size in random.Random(0).sample(large_packets(path), 6):
         within_a_transport_packet = start + size // 2 // 188 * 188 + 20
         assert_trusted_frames_are_true(path, damaged(path, within_a_transport_packet, bytes(100)))
@@ -236,10 +252,11 @@ def test_a_zeroed_stretch_within_a_frame_is_never_healthy(video, tmp_path, name,
 
 @needs_pyav
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.hevc"])
-def test_zeroed_sectors_anywhere_in_h265_are_told_and_never_healthy(video, tmp_path, name):
+def test_zeroed_sectors_anywhere_in_h265_are_told_and_never_healthy(encoded, tmp_path, name):
     path, chance = tmp_path / name, random.Random(0)
     settings = "log-level=none:frame-threads=1:pools=none:info=0"  # the same bytes on any machine, and no notes
-    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-b:v", "3M", "-x265-params", settings, path)
+    options = "-c:v", "libx265", "-g", 10, "-b:v", "3M", "-x265-params", settings
+    ffmpeg("-i", encoded("a.mp4", *options), "-c", "copy", path)
     true = {frame.picture.pixels.tobytes() for frame in video_frames(str(path), grey=True)}
     sectors = path.stat().st_size // 512
     for _ in range(12):
@@ -253,9 +270,9 @@ def test_zeroed_sectors_anywhere_in_h265_are_told_and_never_healthy(video, tmp_p
 
 @needs_pyav
 @pytest.mark.parametrize("group", [1, 2])
-def test_a_raw_stream_that_loses_a_key_frame_tells_of_its_group(video, tmp_path, group):
+def test_a_raw_stream_that_loses_a_key_frame_tells_of_its_group(encoded, tmp_path, group):
     path = tmp_path / "a.hevc"
-    ffmpeg("-i", video, "-c:v", "libx265", "-g", 10, "-x265-params", "log-level=none:scenecut=0", path)
+    shutil.copy(encoded("a.hevc", "-c:v", "libx265", "-g", 10, "-x265-params", "log-level=none:scenecut=0"), path)
     notes = [found.start() for found in re.finditer(rb"x265 \(build", path.read_bytes())]
     frames = list(video_frames(str(damaged(path, notes[group], bytes(4096))), grey=True))
     assert any(frame.error for frame in frames)

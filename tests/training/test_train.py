@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -107,19 +106,16 @@ def test_the_default_trunk_is_within_half_a_gflop(grey):
 
 def test_an_interrupted_training_resumes_to_the_same_weights(rendered_classes, tmp_path):
     arguments = [str(rendered_classes), "--epochs", "4", "--size", "32", "--out"]
-    run("edge-train", *arguments, tmp_path / "whole", env={"OMP_NUM_THREADS": "1"})
+    run("edge-train", *arguments, tmp_path / "whole")
     script = (
         "import sys; from training import checkpoint as c, command\n"
         "c._EVERY_S = 0; save = c.Checkpoint.save_now_and_then\n"
         "def cut(self, state):\n    save(self, state)\n    if len(state['history']) == 2: raise KeyboardInterrupt\n"
         "c.Checkpoint.save_now_and_then = cut; sys.exit(command.main())"
     )
-    cut = subprocess.run(
-        [*command_line("python"), "-c", script, *arguments, tmp_path / "cut"],
-        env={**os.environ, "OMP_NUM_THREADS": "1"},
-    )
+    cut = subprocess.run([*command_line("python"), "-c", script, *arguments, tmp_path / "cut"])
     assert cut.returncode == 1 and not (tmp_path / "cut").exists()
-    assert "after epoch 2" in run("edge-train", *arguments, tmp_path / "cut", env={"OMP_NUM_THREADS": "1"}).stderr
+    assert "after epoch 2" in run("edge-train", *arguments, tmp_path / "cut").stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "whole"]
     assert len({(tmp_path / name / "trunk.safetensors").read_bytes() for name in ("cut", "whole")}) == 1
 
