@@ -1,8 +1,10 @@
 """This module holds what every command shares: exit codes, one-line errors, signals and output."""
 
 import argparse
+import atexit
 import contextlib
 import errno
+import gc
 import io
 import logging
 import os
@@ -56,6 +58,8 @@ def run_command(
     refuse_repeats(parser)
     # Our workers fill the cores already, and an idle pool of OpenBLAS threads spins as it starts.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.version_info >= (3, 7):  # a last search for garbage among the libraries would take a tenth of a second
+        atexit.register(gc.freeze)
     arguments = parse_with_settings(parser, argv, settings_use)
     _set_up_output()
     try:
