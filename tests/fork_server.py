@@ -34,6 +34,7 @@ def become(module, argv, environment, cwd, streams):
 
 if __name__ == "__main__":
     del sys.path[0]  # railedge is found as its commands find it
+    __spec__ = None  # so that a process which a command spawns finds this module by its path
     for name in sys.argv[1:]:
         importlib.import_module(name)
     if hasattr(gc, "freeze"):  # or else each child's first collection copies all the memory
