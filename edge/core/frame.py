@@ -43,6 +43,8 @@ class Frame(NamedTuple):
     error: Optional[str] = None  # ...and its cause and remedy
     tags: Optional[PhotoTags] = None
     regions: Tuple[Rect, ...] = ()  # to judge in this photo alone
+    is_overtaken: bool = False  # a camera's next frame has come already, and follows at once
+    is_spare: bool = False  # it is overtaken, and is to be dropped rather than delay the newest
 
     @property
     def name(self) -> str:

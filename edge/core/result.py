@@ -6,7 +6,7 @@ from edge.core.fastenings import FASTENERS, FastenerReport
 from edge.core.fix import Geotag
 from edge.core.frame import Frame
 from edge.core.main_stream import MAIN_STREAM
-from edge.core.texture import Texture
+from edge.core.texture import Shift, Texture
 from edge.core.verdict import Verdict
 from edge.core.view import View
 
@@ -36,12 +36,14 @@ class Result(NamedTuple):
     verdict: Verdict
     stages: StageTimes = StageTimes()
     view: View = View()
-    texture: Optional[Texture] = None  # only when motion is followed
-    shadows: Tuple[List[bool], ...] = ()  # for each part of each tile, if there are any; only for a survey
+    texture: Optional[Texture] = None  # only for a survey, or if the verdict may be carried
+    shadows: Tuple[List[bool], ...] = ()  # for each part of each tile, if there are any; likewise
     other_tasks: Tuple[TaskVerdict, ...] = ()
     geotag: Geotag = Geotag()
     stream: str = MAIN_STREAM
     fasteners: FastenerReport = FastenerReport()
+    is_carried: bool = False  # the frames around it showed its rail to be sound, and it has the earlier one's verdict
+    shift: Optional[Shift] = None  # since the frame before: its part of what was measured across carried frames
 
     def to_json(self) -> Dict[str, Any]:
         """Returns the line that `edge-infer --json` writes."""
@@ -60,6 +62,7 @@ class Result(NamedTuple):
             "latitude": fix and round(fix.latitude, 8),
             "longitude": fix and round(fix.longitude, 8),
             "dropped": frame.dropped,
+            "carried": self.is_carried,
             "rails": [rail.to_json() for rail in self.view.found],
             "tiles": [tile.to_json() for tile in verdict.tiles],
             "defects": [defect.to_json() for defect in verdict.defects or ()],

@@ -83,6 +83,7 @@ class Verdict(NamedTuple):
     tiles: Tuple[TileVerdict, ...] = ()
     defects: Optional[Tuple[Defect, ...]] = None  # None unless the bundle outlines marks
     not_looked_for: Tuple[str, ...] = ()  # the classes for which the rail has too few pixels
+    is_marked: bool = False  # the trunk saw some mark, even if the forest took it for nothing
 
     @classmethod
     def unusable(cls, reason: str) -> "Verdict":

@@ -5,6 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 from engines.patch import Patch, Point
 
 NO_RAIL, TOO_NARROW, AT_THE_EDGE = "no rail", "rail too narrow", "rail at the edge"  # why nothing can be judged
+MOST_STEP = 0.75  # from one tile to the next; a longer step passes over rail that is hidden
 TILE_PARTS = 4  # along the rail; a survey weighs its evidence in cells of this length
 
 
@@ -17,6 +18,17 @@ class Rail(NamedTuple):
     points: Tuple[Point, ...] = ()  # on the centre line, in the picture's pixels
     width: float = 0.0  # of the head, in pixels
     across: float = 0.0  # its place across the picture, in pixels, which orders the rails from side to side
+
+    @property
+    def tiles_long(self) -> float:
+        """Gives the length from the start of the first tile to the end of the last."""
+        return self.starts[-1] + 1 - self.starts[0]
+
+    @property
+    def tiled(self) -> Patch:
+        """Gives the straight patch from the start of the first tile to the end of the last."""
+        (x, y), (end_x, end_y), middle = self.tiles[0][:2], self.tiles[-1].at(0, 1), self.tiles[len(self.tiles) // 2]
+        return Patch(x, y, middle.across_x, middle.across_y, end_x - x, end_y - y)
 
     def to_json(self) -> Dict[str, Any]:
         return {

@@ -124,7 +124,11 @@ class Inspection:
 
 
 def _located(stream: Stream, pipeline: Pipeline) -> Batches:
-    locate = stream.locator.locate
+    locate, left = stream.locator.locate, stream.max_frames
     with contextlib.closing(pipeline.batches()) as batches:
-        for batch in batches:
+        for whole in batches:
+            batch = whole[:left]  # a camera's spare frames were not counted as they were taken
+            left = left and left - len(batch)
             yield [result._replace(geotag=locate(result.frame), stream=stream.name) for result in batch]
+            if left == 0 and stream.is_live:
+                return

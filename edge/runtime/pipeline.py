@@ -4,12 +4,15 @@ import contextlib
 import queue
 import threading
 import time
+from concurrent.futures import Future
 from typing import Generator, Iterable, List, Optional, Sequence, Union
 
+from edge.core.classes import sound_class
 from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result, StageTimes
 from edge.core.view import View
 from edge.inspector import Inspector
+from edge.runtime.carrying import Before, Carrier, groups_of, is_sound, leaves_group_open
 from edge.runtime.share import TiledFrame, WorkShare
 from edge.runtime.task import Task
 from edge.runtime.uploads import shared_box
@@ -23,7 +26,7 @@ from engines.picture import Rect
 
 HANG_S = 20.0
 _HANG_FACTOR, _LAST_WAIT_S, _POLL_S = 10, 3.0, 0.1
-_WAITING_PER_WORKER = 4
+_WAITING_PER_WORKER = 2
 _JOB_ITEMS, _JOB_BYTES, _COMPRESSION, _HEAVY_S = 16, 3_500_000, 8, 0.5
 
 
@@ -40,6 +43,10 @@ class _Job:
         self.taken = False  # its items have come from the source
         self.pending = threading.Lock()  # the cheapest thing to wait on
         self.pending.acquire()
+
+
+def _giving(result: Result) -> Before:
+    return lambda: result
 
 
 class Pipeline:
@@ -72,6 +79,9 @@ class Pipeline:
         self._room = threading.Semaphore(_WAITING_PER_WORKER * self._threads)
         self._in_order: queue.Queue[_Job] = queue.Queue()
         self._most_items, self._latest_s, self._slowest_s = 1, 0.0, 0.0
+        self._sound_class = sound_class(inspector.bundle.manifest.classes)
+        self._carrier = Carrier(self._judged, self._sound_class)
+        self._latest: Before = lambda: None  # gives the last result of the job that was taken last
         self._ended = False
         self.complete = False  # every frame was delivered
 
@@ -121,25 +131,42 @@ class Pipeline:
     def _work(self) -> None:
         while self._room.acquire():
             job = _Job()
+            last: Future[Optional[Result]] = Future()
             try:
                 with self._taking:
                     self._in_order.put(job)
+                    before, self._latest = self._latest, last.result
                     taken = self._take()
                 job.taken, start = True, time.perf_counter()
-                job.results = self._share.results(self._with_photos_tiled(taken), self._inspect)
+                job.results = self._results(self._with_photos_tiled(taken), before, last)
                 self._latest_s = time.perf_counter() - start
                 self._slowest_s = max(self._slowest_s, self._latest_s)
             except BaseException as error:  # raised again where the results are read
                 job.error = error
+            if not last.done():
+                last.set_result(None)
             job.pending.release()
             if not job.results:
                 return
 
+    def _results(self, tiled: List[TiledFrame], before: Before, last: "Future[Optional[Result]]") -> List[Result]:
+        """The last frame of each group is judged first, since the next job may be waiting for this job's `last`."""
+        groups = list(groups_of(tiled, self._live))
+        ends, results = self._judged([group[-1] for group in groups]), []
+        last.set_result(ends[-1] if ends else None)
+        for group, end in zip(groups, ends):
+            results += self._carrier.results(before, group[:-1], end)
+            before = _giving(end)
+        return results
+
+    def _judged(self, tiled: List[TiledFrame]) -> List[Result]:
+        return self._share.results(tiled, self._inspect)
+
     def _take(self) -> List[Union[PhotoFile, TiledFrame]]:
         """A video's frames have to be tiled in their turn. Photos are decoded later, side by side."""
         taken: List[Union[PhotoFile, TiledFrame]] = []
-        size = 0
-        while len(taken) < self._most_items and size < _JOB_BYTES and not (self._ended or self._stop.is_set()):
+        size, is_open = 0, False
+        while not self._ended and (is_open or self._has_room(len(taken), size)):
             item = next(self._items, None)
             if item is None:
                 self._ended, self.complete = True, not self._stop.is_set()
@@ -149,9 +176,13 @@ class Pipeline:
             else:
                 taken.append(item)
                 size += _COMPRESSION * item.size
+            is_open = item is not None and leaves_group_open(item, self._live) and (self._live or self._most_items > 1)
         # It starts small for an early first verdict, and stays small for a camera or a heavy trunk.
         self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)
         return taken
+
+    def _has_room(self, items: int, size: int) -> bool:
+        return items < self._most_items and size < _JOB_BYTES and not self._stop.is_set()
 
     def _with_photos_tiled(self, taken: List[Union[PhotoFile, TiledFrame]]) -> List[TiledFrame]:
         items = [each.read() if isinstance(each, PhotoFile) else each for each in taken]
@@ -166,6 +197,8 @@ class Pipeline:
         return tiled
 
     def _tile(self, frame: Frame, tiler: Tiler, close_up: Optional[CloseUp] = None) -> TiledFrame:
+        if frame.is_spare:  # it is carried or dropped, and never judged
+            return TiledFrame(frame, View(), 0.0)
         start = time.perf_counter()
         try:
             view = View(problem=frame.reason) if frame.picture is None else tiler.view(frame.picture, close_up)
@@ -189,10 +222,13 @@ class Pipeline:
         judgements = self._inspector.judge_all([(frame.picture, view) for frame, view, _ in tiled])
         results = []
         for (frame, _, tiling_s), (verdict, view, stages, tiles) in zip(tiled, judgements):
-            moving = self._follow_motion and frame.time_s is not None
-            texture = texture_of(frame.picture, view, tiles) if moving and frame.picture and tiles is not None else None
             verdict = verdict.as_unreliable(frame.reason) if frame.reason else verdict
-            shadows = shadowed_parts(tiles) if self._follow_motion and view.along_rail and tiles is not None else ()
+            is_video = frame.time_s is not None
+            may_carry = is_video and view.along_rail and not self._tasks and is_sound(verdict, self._sound_class)
+            texture, shadows = None, ()
+            if frame.picture and tiles is not None and (self._follow_motion or may_carry):
+                texture = texture_of(frame.picture, view, tiles) if is_video else None
+                shadows = shadowed_parts(tiles) if view.along_rail else ()
             stages = StageTimes(frame.decode_s, tiling_s, *stages[2:])
             results.append(Result(frame, verdict, stages, view, texture, shadows))
         for task in self._tasks:

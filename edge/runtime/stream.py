@@ -33,6 +33,7 @@ class Stream:
         positions = positions._replace(**{key: value for key, value in own.items() if value is not None})  # type: ignore[arg-type]
         self.name, self._source, self._positions, self._group = source.stream, source, positions, group
         self.rail, self.offset_m, self.share = source.rail, source.offset_m, source.share
+        self.max_frames = source.max_frames
         self.is_live = source.camera is not None
         self.paths = None if self.is_live else source.paths
         self.rois = [Rect(*roi) for roi in source.rois]
@@ -87,10 +88,12 @@ class Stream:
             yield item
 
     def _at_most(self, items: Iterable[Item]) -> Iterator[Item]:
-        for taken, item in enumerate(items):
-            if taken == self._source.max_frames:
+        taken = 0
+        for item in items:
+            if taken == self.max_frames:
                 self.was_limited = bool(self._source.paths)
                 return
+            taken += not (isinstance(item, Frame) and item.is_spare)  # which may be dropped
             yield item
 
     def close(self) -> None:

@@ -20,7 +20,7 @@ _COAST_S = 0.25  # no vehicle changes its speed much in this time
 _SURE_OVERLAP = 0.9
 _MATCHES_PROVE_GRAIN = 3
 _FRAME_BITS = 32
-_PARALLAX_SMOOTHING = 0.2
+_PARALLAX_SMOOTHING, _PARALLAX_EVERY = 0.2, 8  # a share, and frames
 _SPEED_WINDOW_S = 1.0  # a receiver's steps and noise average out over this long
 _LEAP = 1.5  # views between two frames' positions, which neither their noise nor a rough scale explains
 _ZOOM, _TILT_RADIANS = 1.15, math.radians(5)
@@ -86,16 +86,19 @@ class Odometer:
         before, earlier, time_s = self.reading, self._before, result.frame.time_s or 0.0
         # Named after the frame that it begins with, so that a resumed survey names it alike.
         new_leg = OdometerReading(leg=(source << _FRAME_BITS) + result.frame.number, parallax=before.parallax)
-        if earlier is None or earlier.texture is None or result.texture is None:
+        if earlier is None:
             return new_leg
         seconds = time_s - (earlier.frame.time_s or 0.0) if source == self._source else 0.0
-        shift = shift_between(earlier.texture, result.texture, before.parallax)
+        shift = result.shift
+        if shift is None and earlier.texture and result.texture:
+            with_parallax = before.parallax is None or result.frame.number % _PARALLAX_EVERY == 0
+            shift = shift_between(earlier.texture, result.texture, with_parallax)
         if shift is not None:
-            moved = shift.share * result.view.tiles_long
+            moved = shift.given(before.parallax).share * result.view.tiles_long
             parallax = _smoothed(before.parallax, shift.parallax)
             speed, matches = moved / seconds if seconds else None, before.matches + 1
             return self._moved(moved)._replace(speed=speed, measured_s=time_s, parallax=parallax, matches=matches)
-        if not seconds:  # another recording altogether
+        if not (seconds and earlier.texture and result.texture):  # another recording altogether, or a photo
             return new_leg
         repeated = None if before.is_guess else self._recent.position_of(result)
         if repeated is not None:
@@ -106,7 +109,7 @@ class Odometer:
             return self._moved(expected)._replace(measured_s=time_s, matches=before.matches + 1)
         # Frames with grain that share any track are seen to. If they are not, some track may lie between them.
         # On a head that has never matched, what looks like grain may be only the sensor's noise.
-        is_real = before.speed is not None or bool(earlier.texture.ground and result.texture.ground)
+        is_real = before.speed is not None or bool(earlier.texture.ground.spectra and result.texture.ground.spectra)
         has_grain = is_real and earlier.texture.has_grain and result.texture.has_grain
         has_grain |= before.matches >= _MATCHES_PROVE_GRAIN
         reckoned = None if has_grain else self._reckoned(result, step, tile_m)
@@ -127,7 +130,7 @@ class Odometer:
             tile_m = metres_a_second / abs(before.speed)
         return _Step(
             seconds=seconds,
-            view_tiles=_SURE_OVERLAP * max(rail.starts[-1] + 1 - rail.starts[0] for rail in result.view.rails),
+            view_tiles=_SURE_OVERLAP * max(rail.tiles_long for rail in result.view.rails),
             tiles_by_speed=before.speed * seconds if before.speed and is_recent else None,
             tiles_by_positions=apart_m(then[1:3], now[1:3]) / tile_m if then and now and tile_m else None,
         )

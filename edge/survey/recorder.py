@@ -53,14 +53,15 @@ class MarkMaker:
         if state.reading:
             batch.add_marks(self._gaps.seen(position, state.reading, result.view))
             only = self._replaying.open_cells if self._replaying else None
-            batch.add_marks(self._evidence.add(result, state.reading, position, state, only))
+            if not result.is_carried:  # or else its verdict would be weighed twice
+                batch.add_marks(self._evidence.add(result, state.reading, position, state, only))
         else:
             batch.add_marks(self._gaps.unseen(position, result.verdict.reason or UNUSABLE, bool(frame.error)))
         for task in self._tasks:
             only = self._replaying.task_cells.get(task.name, frozenset()) if self._replaying else None
             batch.add_marks(task.add(result, state.reading, position, state, only))
         self.fastenings.add(result, state, batch)
-        if not self._replaying:
+        if not (self._replaying or result.is_carried):
             batch.add_marks(self._sampler.consider(result, position))
         # After an error, the next frame may be long in coming.
         if frame.error or frame.time_s is None or (not state.reading and self._evidence.is_stale(position)):

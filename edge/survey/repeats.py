@@ -31,7 +31,8 @@ class RecentPictures:
 
     def add(self, result: Result, position: float) -> None:
         if result.texture is not None:
-            self._frames.append(_Remembered(_thumbnail(result), result.texture, position))
+            texture = result.texture._replace(ground=result.texture.ground.so_far())
+            self._frames.append(_Remembered(_thumbnail(result), texture, position))
 
     def position_of(self, result: Result) -> Optional[float]:
         """Returns the place of an earlier frame that had this very picture, if there was one."""

@@ -139,7 +139,7 @@ class StripCutter:
         self._chunks: List[Chunk] = []
 
     def add(self, result: Result, reading: OdometerReading, position: FramePosition) -> None:
-        picture = result.frame.picture
+        picture = None if result.is_carried else result.frame.picture  # its place is only reckoned
         if not self._mm_per_pixel or picture is None or position.time_s is None or not result.view.along_rail:
             return
         for rail in result.view.rails:

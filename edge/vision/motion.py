@@ -1,11 +1,12 @@
 """This module measures how far the track moved between two frames, from the grain of the head and the ground."""
 
+import functools
 from typing import Any, Dict, Iterator, NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
 
-from edge.core.texture import Texture
+from edge.core.texture import Ground, GroundSpectra, Shift, Texture
 from edge.core.view import Rail, View
 from engines.patch import Patch
 from engines.picture import Picture
@@ -23,7 +24,7 @@ _PARALLAX = 0.9, 2.2
 _SHAKE_ROWS = 8  # a camera that nods shifts the head and the ground alike, which upsets their ratio
 # A match's significance is in standard deviations of unrelated grain. Its likeness is a correlation.
 _SURE_HEAD, _SURE_GROUND, _LIKELY_GROUND, _CONFIRMING_HEAD = 9.0, 12.0, 8.0, 4.6
-_LEAST_LIKENESS, _STILL_GROUND_LIKENESS = 0.2, 0.6
+_LEAST_LIKENESS, _PLAINLY_STILL = 0.2, 0.6
 
 _NEAR_COLUMNS = np.arange(-_SIDEWAYS, _SIDEWAYS + 1)
 _SHIFTS = np.fft.fftfreq(2 * _LENGTH, 1 / (2 * _LENGTH))
@@ -32,16 +33,9 @@ _ROOT_COMPARED = np.sqrt(_COMPARED)
 _IS_MOVING = np.abs(_SHIFTS) > 1
 
 
-class Shift(NamedTuple):
-    """A shift is the head's motion as a share of the view's length, positive towards the end of the view."""
-
-    share: float
-    parallax: Optional[float] = None  # if both the head and the ground were measured
-
-
 def texture_of(picture: Picture, view: View, tiles: np.ndarray) -> Texture:
     """Take the heads from the `tiles` that the engine cut, and the ground from the picture."""
-    heads, ground, first, has_grain = {}, {}, 0, False
+    heads, first, has_grain = {}, 0, False
     for rail in view.rails:
         strip = _joined(tiles[first : first + len(rail.tiles)], rail, view.tiles_long)
         first += len(rail.tiles)
@@ -49,14 +43,20 @@ def texture_of(picture: Picture, view: View, tiles: np.ndarray) -> Texture:
         heads[rail.number, view.turned], has_grain = _spectrum(grain), has_grain or _exceeds(grain, _LEAST_HEAD_GRAIN)
         if not view.along_rail:
             heads[rail.number, True] = _spectrum(_grain(cv2.transpose(strip)))
+    parallax = 1 + _GROUND_DEPTH * view.rails[0].width / (_FOCAL_LENGTH * max(picture.size))
+    return Texture(heads, Ground(functools.partial(_ground_spectra, picture, view)), parallax, has_grain)
+
+
+def _ground_spectra(picture: Picture, view: View) -> GroundSpectra:
+    ground = {}
+    for rail in view.rails:
         for side, patch in _ground_beside(rail, view, picture):
             grain = _grain(resampled(picture, patch, _BREADTH, _LENGTH, grey=True), 15)
             # Sleepers' edges are all alike, and would match one sleeper with the next.
             grain -= cv2.reduce(grain, 1, cv2.REDUCE_AVG)
             if _exceeds(grain, _LEAST_GROUND_GRAIN):
                 ground[rail.number, side] = _spectrum(grain)
-    parallax = 1 + _GROUND_DEPTH * view.rails[0].width / (_FOCAL_LENGTH * max(picture.size))
-    return Texture(heads, ground, parallax, has_grain or bool(ground))
+    return ground
 
 
 def _joined(tiles: np.ndarray, rail: Rail, tiles_long: float) -> np.ndarray:
@@ -74,9 +74,7 @@ def _joined(tiles: np.ndarray, rail: Rail, tiles_long: float) -> np.ndarray:
 def _ground_beside(rail: Rail, view: View, picture: Picture) -> Iterator[Tuple[int, Patch]]:
     if not view.along_rail:
         return
-    (first_x, first_y), (last_x, last_y) = rail.tiles[0].at(0, 0), rail.tiles[-1].at(0, 1)
-    count, middle = rail.starts[-1] + 1 - rail.starts[0], rail.tiles[len(rail.tiles) // 2]
-    tiled = Patch(first_x, first_y, middle.across_x, middle.across_y, last_x - first_x, last_y - first_y, most_taps=2)
+    tiled, count = rail.tiled._replace(most_taps=2), rail.tiles_long
     along = -rail.starts[0] / count, (view.tiles_long - rail.starts[0]) / count
     for side, across in enumerate(((0.5 - _GROUND_TO, 0.5 - _GROUND_FROM), (0.5 + _GROUND_FROM, 0.5 + _GROUND_TO))):
         patch = tiled.part(across, along)
@@ -135,19 +133,42 @@ class _Peak(NamedTuple):
     likeness: float
 
 
-def shift_between(earlier: Texture, later: Texture, parallax: Optional[float] = None) -> Optional[Shift]:
+def _is_sure(head: _Peak, still_head: _Peak) -> bool:
+    """Grain also resembles itself a little way on, though far less than where it truly lies."""
+    return head.significance > max(_SURE_HEAD, still_head.significance / 3) and head.likeness > _LEAST_LIKENESS
+
+
+def certain_shift(earlier: Texture, later: Texture, with_parallax: bool) -> Optional[Shift]:
+    """Return the shift between two frames that may lie far apart, if the heads themselves show it.
+
+    The ground is no proof there, since one sleeper's clips match the next one's.
+    """
+    heads = _Match(earlier.heads, later.heads)
+    head, still_head = heads.best(_IS_MOVING), heads.best(~_IS_MOVING)
+    if _is_sure(head, still_head):
+        return shift_between(earlier, later) if with_parallax else Shift(head.rows / _LENGTH)
+    if still_head.likeness <= _PLAINLY_STILL:
+        return None
+    ground = _Match(earlier.ground.spectra, later.ground.spectra)
+    is_still = not ground.exists or ground.best(~_IS_MOVING).likeness > _PLAINLY_STILL
+    return Shift(still_head.rows / _LENGTH) if is_still else None
+
+
+def shift_between(earlier: Texture, later: Texture, with_parallax: bool = True) -> Optional[Shift]:
     """Return how far the head moved, or None if the two frames are not seen to share any track.
 
-    `parallax` is what earlier frames measured. It is used where only the ground shows the motion.
+    If the heads are enough to tell, the ground is looked at only `with_parallax`.
     """
-    heads, ground = _Match(earlier.heads, later.heads), _Match(earlier.ground, later.ground)
+    heads = _Match(earlier.heads, later.heads)
     # Reflections, and the vehicle's own shadow, stand still in the picture. So motion is looked for first.
-    head, stones = heads.best(_IS_MOVING), ground.best(_IS_MOVING)
-    still_head, still_stones = heads.best(~_IS_MOVING), ground.best(~_IS_MOVING)
+    head, still_head = heads.best(_IS_MOVING), heads.best(~_IS_MOVING)
+    is_head_sure = _is_sure(head, still_head)
+    if is_head_sure and not with_parallax:
+        return Shift(head.rows / _LENGTH)
+    ground = _Match(earlier.ground.spectra, later.ground.spectra)
+    stones, still_stones = ground.best(_IS_MOVING), ground.best(~_IS_MOVING)
     is_still = still_head.likeness > _LEAST_LIKENESS and (still_stones.likeness > _LEAST_LIKENESS or not ground.exists)
-    is_still |= still_stones.likeness > _STILL_GROUND_LIKENESS
-    # Grain also resembles itself a little way on, though far less than where it truly lies.
-    is_head_sure = head.significance > max(_SURE_HEAD, still_head.significance / 3) and head.likeness > _LEAST_LIKENESS
+    is_still |= still_stones.likeness > _PLAINLY_STILL
 
     if stones.significance > max(_LIKELY_GROUND, still_stones.significance / 2):
         forwards = _SHIFTS * np.sign(stones.rows)
@@ -157,7 +178,7 @@ def shift_between(earlier: Texture, later: Texture, parallax: Optional[float] = 
         if is_confirmed and not (is_head_sure and head.significance > near.significance):
             return Shift(near.rows / _LENGTH, near.rows / stones.rows)
         if stones.significance > _SURE_GROUND and not is_head_sure:
-            return Shift(stones.rows * (parallax or later.parallax) / _LENGTH)
+            return Shift(stones.rows * later.parallax / _LENGTH, None, later.parallax)
     if is_head_sure:
         return Shift(head.rows / _LENGTH)
     if is_still:

@@ -95,23 +95,21 @@ class Tiler:
             self.state = TilerState(picture.size, RailTracks((), tracks.frames), close_up_turned=turned)
             return self._whole(picture, close_up, is_clear)
         self.state = before._replace(tracks=tracks, close_up_turned=None)
-        return self._along(tracked, picture) if tracked else View(problem=NO_RAIL)
+        return (
+            self._along(tracked, picture, tracks.rails is not before.tracks.rails) if tracked else View(problem=NO_RAIL)
+        )
 
     def _whole(self, picture: Picture, close_up: CloseUp, is_clear: bool) -> View:
         view = self._if_wide_enough(_view_of_close_up(picture.whole, self._tiling.rail_share, close_up.turned))
         return view if is_clear else view._replace(is_doubtful=True)
 
-    def _along(self, tracked: Sequence[TrackedRail], picture: Picture) -> View:
-        axes = tracked[0].line.axes
-        view_px = min(length / max(abs(share), 1e-6) for length, share in zip(picture.size, axes[2:4]))
-        self.state = state = self._rescaled(
-            statistics.median(rail.line.width for rail in tracked), view_px, picture.size
-        )
-        side = state.tile_px if state.tile_px >= self._narrowest else 0
-        rails = [tiled_rail(rail.number, rail.line, side, state.view_px, picture.size) for rail in tracked]
-        judged, unjudged = tuple(rail for rail in rails if rail.tiles), tuple(rail for rail in rails if not rail.tiles)
-        problem = None if judged else AT_THE_EDGE if side else TOO_NARROW
-        return View(judged, axes.turned, problem, True, state.view_px / state.tile_px, unjudged)
+    def _along(self, tracked: Sequence[TrackedRail], picture: Picture, is_measured: bool) -> View:
+        if is_measured:
+            shares = tracked[0].line.axes[2:4]
+            view_px = min(length / max(abs(share), 1e-6) for length, share in zip(picture.size, shares))
+            self.state = self._rescaled(statistics.median(rail.line.width for rail in tracked), view_px, picture.size)
+        tile_px, view_px = self.state.tile_px, self.state.view_px
+        return _view_along(tuple(tracked), tile_px, view_px, picture.size, tile_px >= self._narrowest)
 
     def _if_wide_enough(self, view: View) -> View:
         if all(min(rail.tiles[0].breadth, rail.tiles[0].length) >= self._narrowest for rail in view.rails):
@@ -131,6 +129,14 @@ class Tiler:
             tile_px = trained if 1 / _NARROWER <= side / trained <= _WIDER else round(side)
         view_px = state.view_px if _within(view_px, state.view_px, _STEADY) else view_px
         return state._replace(head_px=head_px, tile_px=max(1, min(tile_px, *size)), view_px=view_px)
+
+
+@functools.lru_cache(maxsize=16)  # rails that lie still have the same tiles in each frame
+def _view_along(tracked: Sequence[TrackedRail], tile_px: int, view_px: float, size: Size, is_wide: bool) -> View:
+    rails = [tiled_rail(rail.number, rail.line, tile_px if is_wide else 0, view_px, size) for rail in tracked]
+    judged, unjudged = tuple(rail for rail in rails if rail.tiles), tuple(rail for rail in rails if not rail.tiles)
+    problem = None if judged else AT_THE_EDGE if is_wide else TOO_NARROW
+    return View(judged, tracked[0].line.axes.turned, problem, True, view_px / tile_px, unjudged)
 
 
 @functools.lru_cache(maxsize=16)

@@ -3,11 +3,14 @@
 from typing import Any, Dict, List, NamedTuple, Sequence, Tuple
 
 from edge.vision.acceptance import MOST_RAILS
+from edge.vision.cross_sections import cross_sections, lies_still
 from edge.vision.finder import RailFinder
 from edge.vision.rail_line import RailLine
 from engines.picture import Picture
 
-_SEARCH_EVERY = 8  # frames, for a rail that has come into view
+_SEARCH_EVERY = 8  # frames, for a rail that has come into view; the known ones are followed at least as often
+_SEARCH_BESIDE_A_TRACK = 64  # frames, while two rails are held
+_WHOLE = 0.98  # of a rail's length in the picture
 _FRAMES_TO_JOIN = 3  # before a rail that appears beside known ones is believed
 _NEAR_ITS_OLD_PLACE = 6.0  # in head widths
 
@@ -19,6 +22,7 @@ class TrackedRail(NamedTuple):
     line: RailLine  # where it was last seen
     frames_lost: int = 0
     frames_to_join: int = 0
+    sections: str = ""  # across it where it was last followed, if it ran through that whole picture
 
 
 class RailTracks(NamedTuple):
@@ -32,17 +36,23 @@ class RailTracks(NamedTuple):
         return [rail for rail in self.rails if not (rail.frames_lost or rail.frames_to_join)]
 
     def after(self, picture: Picture, finder: RailFinder) -> "RailTracks":
-        """Follow the known rails into the next picture. It is searched only now and then, or when a rail is lost."""
+        """Follow the known rails, unless they lie still. The picture is searched now and then, or if a rail is lost."""
+        if self.frames % _SEARCH_EVERY and self._lie_still(picture):
+            return RailTracks(self.rails, self.frames + 1)
         followed = self._followed(picture, finder)
         held = [rail for rail in followed if not rail.frames_lost]
-        is_due = self.frames % _SEARCH_EVERY == 0
+        is_due = self.frames % (_SEARCH_BESIDE_A_TRACK if len(held) > 1 else _SEARCH_EVERY) == 0
         is_just_lost = any(rail.frames_lost == 1 for rail in followed)
         if len(held) < MOST_RAILS and (is_due or is_just_lost or not held):
             found = finder.find(picture, [rail.line for rail in held], thorough=is_due or is_just_lost)
             lost = [rail for rail in followed if rail.frames_lost]
             held = [rail._replace(line=line) for rail, line in zip(held, found)]
             followed = _with_found(held + lost, found[len(held) :])
-        return RailTracks(tuple(sorted(followed)), self.frames + 1)
+        return RailTracks(tuple(_with_sections(rail, picture) for rail in sorted(followed)), self.frames + 1)
+
+    def _lie_still(self, picture: Picture) -> bool:
+        sought = [rail for rail in self.rails if rail.frames_lost < _SEARCH_EVERY]
+        return bool(sought) and all(rail.sections and lies_still(picture, rail.line, rail.sections) for rail in sought)
 
     def _followed(self, picture: Picture, finder: RailFinder) -> List[TrackedRail]:
         # The rails that were held come first, so that a lost one cannot take their place.
@@ -67,6 +77,14 @@ class RailTracks(NamedTuple):
     def from_json(cls, data: Dict[str, Any]) -> "RailTracks":
         rails = (TrackedRail(**{**rail, "line": RailLine.from_json(rail["line"])}) for rail in data["rails"])
         return cls(tuple(rails), data["frames"])
+
+
+def _with_sections(rail: TrackedRail, picture: Picture) -> TrackedRail:
+    """A rail that is in doubt or partly hidden gets none, and so is followed in the next frame."""
+    line = rail.line
+    low, high = line.within(picture.size)
+    is_settled = not (rail.frames_lost or rail.frames_to_join) and line.seen_length > _WHOLE * (high - low)
+    return rail._replace(sections=cross_sections(picture, line) if is_settled else "")
 
 
 def _with_found(rails: List[TrackedRail], found: Sequence[RailLine]) -> List[TrackedRail]:

@@ -110,8 +110,8 @@ def measured_shift(inspector, first, second):
     for picture in (Picture(first), Picture(second)):
         found = tiler.view(picture)
         textures.append(texture_of(picture, found, cut_tiles(picture, found.patches, inspector.bundle.manifest.input)))
-    shift = shift_between(*textures, parallax=1.4)
-    return shift and shift.share * len(first)
+    shift = shift_between(*textures)
+    return shift and shift.given(parallax=1.4).share * len(first)
 
 
 @pytest.mark.parametrize("step", [0, 7, 64, -301, 512, 640, 900])

@@ -1,10 +1,10 @@
-"""This module hands out a camera's newest frame and counts those it drops. A lost camera is reported and reopened."""
+"""This module hands out a camera's newest frames and counts those it drops. A lost camera is reported and reopened."""
 
 import collections
 import logging
 import threading
 import time
-from typing import Callable, Deque, Dict, Generator, Iterator, Optional
+from typing import Callable, Deque, Dict, Generator, Iterator, List, Optional
 
 import numpy as np
 
@@ -20,7 +20,7 @@ STALL_S = 3.0
 OPEN_S = 15.0
 _RETRY_S = 0.5
 _POLL_S = 0.1
-_WAITING_IN_A_GROUP = 8
+_TAKEN_AT_ONCE, _WAITING_IN_A_GROUP = 4, 8
 
 
 class _CameraSession(threading.Thread):
@@ -88,8 +88,9 @@ class LiveCamera:
         self._group = group or CameraGroup(1)
         self._name, self._connect, self._stop = name, connect, stop
         self._arrived = threading.Condition()
-        # Cameras that share the cores take turns, so a few frames may wait. A lone camera keeps only its newest.
-        self._most_waiting = _WAITING_IN_A_GROUP if group else 1
+        # Cameras that share the cores take turns, so a few frames may wait. All but a lone camera's newest are spare.
+        self._is_alone = group is None
+        self._most_waiting = _TAKEN_AT_ONCE if self._is_alone else _WAITING_IN_A_GROUP
         self._waiting: Deque[Frame] = collections.deque()
         self._count = 0
         self._time_s = -1.0
@@ -102,13 +103,11 @@ class LiveCamera:
         try:
             while not self._stop.is_set():
                 failure = connection.failure()
-                frame = self._take()
-                if frame:
-                    yield frame
+                yield from self._take()
                 if failure:
                     connection.abandoned = True
                     while self._waiting:
-                        yield from filter(None, [self._take()])
+                        yield from self._take()
                     yield from self._report(without_secrets(failure))
                     connection.join(_RETRY_S)
                     self._stop.wait(_RETRY_S)
@@ -144,11 +143,12 @@ class LiveCamera:
             self._count += 1
             self._arrived.notify()
 
-    def _take(self) -> Optional[Frame]:
+    def _take(self) -> List[Frame]:
         with self._arrived:
             if not self._waiting:
                 self._arrived.wait(_POLL_S)
-            return self._waiting.popleft() if self._waiting else None
+            taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _TAKEN_AT_ONCE))]
+        return [each._replace(is_overtaken=True, is_spare=self._is_alone) for each in taken[:-1]] + taken[-1:]
 
     def _report(self, failure: str) -> Iterator[Frame]:
         group = self._group

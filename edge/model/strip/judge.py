@@ -123,8 +123,16 @@ class StripJudge:
         worst = max(tiles, key=lambda tile: (OUTCOMES.index(tile[0].outcome), tile[1], tile[0].confidence))[0]
         left_out = self._namer.not_looked_for(min(each.stretch.head_px for each in seen))
         verdicts = tuple(tile for tile, _ in tiles)
+        is_marked = any(each.blobs for each in seen)
         return Verdict(
-            worst.outcome, worst.label, worst.confidence, worst.reason, verdicts, tuple(defects), tuple(left_out)
+            worst.outcome,
+            worst.label,
+            worst.confidence,
+            worst.reason,
+            verdicts,
+            tuple(defects),
+            tuple(left_out),
+            is_marked,
         )
 
     def _marks(self, seen: _Seen, votes: List[List[float]]) -> List[Tuple[Blob, Name, List[int]]]:

@@ -4,14 +4,13 @@ import bisect
 import functools
 from typing import List, NamedTuple, Sequence, Tuple
 
-from edge.core.view import Rail
+from edge.core.view import MOST_STEP, Rail
 from edge.vision.scale import RAIL_HEAD_M
 from engines.base import MAX_TILES
 from engines.patch import Patch, Point
 from engines.picture import Rect
 
 _MARGIN = 0.08  # of a tile on each side, if the picture has room; shelling lies on the head's very edge
-_MOST_STEP = 0.75  # from one tile to the next; a longer step passes over rail that is hidden
 _LONGEST = MAX_TILES - 1  # tiles
 
 
@@ -42,7 +41,7 @@ class Stretch(NamedTuple):
 def stretches(rail: Rail, picture: Rect) -> List[Stretch]:
     firsts = [0]
     for number, start in enumerate(rail.starts[1:], 1):
-        if start - rail.starts[number - 1] > _MOST_STEP or start - rail.starts[firsts[-1]] > _LONGEST - 1:
+        if start - rail.starts[number - 1] > MOST_STEP or start - rail.starts[firsts[-1]] > _LONGEST - 1:
             firsts.append(number)
     return [_stretch(rail, slice(*ends), picture) for ends in zip(firsts, [*firsts[1:], len(rail.tiles)])]
 
