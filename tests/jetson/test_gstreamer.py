@@ -1,3 +1,4 @@
+import ctypes
 import json
 import signal
 import socket
@@ -64,6 +65,16 @@ def test_nv12_from_a_test_source_reaches_tensorrt(nano):
     done = run("edge-infer", "--camera", source, "--frames", 5, "--json", env=nano.env)
     assert [(line["width"], line["outcome"] == "healthy") for line in json_lines(done)] == [(642, False)] * 5
     assert "on tensorrt" in done.stderr
+
+
+def test_pictures_in_gstreamers_memory_stay_whole_and_are_given_back():
+    reader = Reader(recipes.custom("videotestsrc pattern=ball ! video/x-raw,format=NV12,width=320,height=240")[0])
+    kept = [reader.next_picture(10).picture.pixels for _ in range(40)]
+    copies = [each.copy() for each in kept]
+    later = {reader.next_picture(10).picture.pixels.ctypes.data for _ in range(100)}
+    reader.close()
+    assert isinstance(kept[0].base.base, ctypes.Array) and len(later) < 20
+    assert all(map(np.array_equal, kept, copies)) and not np.array_equal(kept[0], kept[-1])
 
 
 def test_frames_lost_upstream_are_counted():

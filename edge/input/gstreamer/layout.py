@@ -47,7 +47,7 @@ class Layout:
         is_709 = info.colorimetry.matrix == self._video.VideoColorMatrix.BT709
         return YuvColour("bt709" if is_709 else "bt601", int(info.colorimetry.range) == _FULL_RANGE)
 
-    def picture(self, buffer: Any, data: bytes) -> Picture:
+    def picture(self, buffer: Any, data: np.ndarray) -> Picture:
         """Returns an NV12 picture that views `data`, the buffer's bytes. numpy checks that the planes fit in it."""
         planes = self._video.buffer_get_video_meta(buffer) or self._info
         offsets, strides = planes.offset, planes.stride

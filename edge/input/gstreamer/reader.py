@@ -6,6 +6,7 @@ from typing import Any, Mapping, NamedTuple, Optional
 from edge.input.gstreamer import library
 from edge.input.gstreamer.layout import Layout
 from edge.input.gstreamer.library import GStreamerError
+from edge.input.gstreamer.mapping import BufferReader
 from engines.picture import Picture, YuvColour
 
 # I420 comes first: software decoders make it, and GStreamer 1.14 has no fast conversion to NV12.
@@ -33,7 +34,7 @@ class Recipe(NamedTuple):
 
 
 class PulledPicture(NamedTuple):
-    """This is a picture from a pipeline, in memory of its own, with its timing."""
+    """This is a picture from a pipeline, in memory that stays as it is, with its timing."""
 
     picture: Picture
     time_s: Optional[float]  # the buffer's timestamp
@@ -52,6 +53,7 @@ class Reader:
             raise GStreamerError(f"GStreamer's Python bindings are missing. Install them: {library.INSTALL}")
         self._library, self._gst = loaded, loaded.Gst
         self._recipe, self._colour = recipe, colour
+        self._buffers = BufferReader(loaded)
         self.quarter_turns = 0
         self._layout: Optional[Layout] = None
         self._error: Optional[str] = None
@@ -92,7 +94,7 @@ class Reader:
         self._read_messages()
         if sample is None and self._error:  # the pictures before an error come out first
             raise GStreamerError(self._error)
-        return None if sample is None else self._copied(sample)
+        return None if sample is None else self._pulled(sample)
 
     def _read_messages(self) -> None:
         types = self._gst.MessageType
@@ -104,19 +106,12 @@ class Reader:
                 if found:
                     self.quarter_turns = _QUARTER_TURNS.get(orientation, 0)
 
-    def _copied(self, sample: Any) -> PulledPicture:
+    def _pulled(self, sample: Any) -> PulledPicture:
         start = time.perf_counter()
         buffer, layout = sample.get_buffer(), self._layout_of(sample.get_caps())
-        mapped, memory = buffer.map(self._gst.MapFlags.READ)
-        if not mapped:
-            raise GStreamerError("GStreamer gave a picture that cannot be read")
-        try:
-            data = bytes(memory.data)  # a copy either way, so the camera gets its buffer back at once
-        finally:
-            buffer.unmap(memory)
         stamped = buffer.pts != self._gst.CLOCK_TIME_NONE
         return PulledPicture(
-            picture=layout.picture(buffer, data).turned(self.quarter_turns),
+            picture=layout.picture(buffer, self._buffers.bytes_of(buffer)).turned(self.quarter_turns),
             time_s=buffer.pts / 1e9 if stamped else None,
             period_s=layout.period_s,
             age_s=self._age_s(sample) if stamped else 0.0,
