@@ -8,9 +8,9 @@ import numpy as np
 
 from edge.core.texture import Ground, GroundSpectra, Shift, Texture
 from edge.core.view import Rail, View
+from edge.vision.log_levels import LOG_LEVELS
 from engines.patch import Patch
 from engines.picture import Picture
-from engines.preprocess import resize
 from engines.resample import resampled
 
 _LENGTH, _BREADTH = 192, 32  # of the strips that are compared
@@ -84,7 +84,10 @@ def _ground_beside(rail: Rail, view: View, picture: Picture) -> Iterator[Tuple[i
 
 def _grain(strip: np.ndarray, rows: int = 9) -> np.ndarray:
     """What does not change along the rail, such as its own stripes and the lighting, says nothing about motion."""
-    levels = cv2.log(resize(strip, _BREADTH, _LENGTH).astype(np.float32) + np.float32(8))
+    # OpenCV averages whole blocks many times faster than parts of pixels.
+    across, along = (max(1, round(have / wanted)) for have, wanted in zip(strip.shape[::-1], (_BREADTH, _LENGTH)))
+    blocks = cv2.resize(strip, (across * _BREADTH, along * _LENGTH))
+    levels = cv2.LUT(cv2.resize(blocks, (_BREADTH, _LENGTH), interpolation=cv2.INTER_AREA), LOG_LEVELS)
     return levels - cv2.blur(levels, (1, rows))
 
 

@@ -1,5 +1,8 @@
 """This module turns the maps of a picture's strips into its outlined defects, and into a verdict for each tile."""
 
+import functools
+import itertools
+import math
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import cv2
@@ -33,8 +36,10 @@ from engines.patch import Patch
 from engines.picture import Picture
 
 _BLACK, _WHITE, _MOST_BLIND = 2.0, 247.0, 0.3  # a row's mean level in the middle of the head, and a share of the rows
+_HALVED_FROM = 4  # pieces; motion and shadows need no more of a strip that long
 _SLIVER = 12  # pixels of the strip
 _LEAST_OVERLAP = 5  # pixels of the strip, by which a mark reaches into a tile that it counts for
+_Windows = Tuple[Tuple[int, int], ...]  # each tile's first row of the map, and the one after its last
 
 
 class _Seen(NamedTuple):
@@ -67,14 +72,15 @@ class StripJudge:
         ]
         votes = iter(self._head.predict(np.concatenate([each.rows for of_view in seen for each in of_view])).tolist())
         return [
-            self._verdict(of_view, [[next(votes) for _ in range(len(each.rows))] for each in of_view])
+            self._verdict(of_view, [list(itertools.islice(votes, len(each.rows))) for each in of_view])
             for of_view in seen
         ]
 
     def tiles(self, views: Sequence[Tuple[Picture, View]], extraction: Extraction) -> Iterator[np.ndarray]:
-        """Yield the pixels of each view's tiles, taken from the strips that the trunk saw."""
+        """Yield the pixels of each view's tiles, taken from the strips that the trunk saw, and perhaps made smaller."""
         for of_view in _extracted(views):
-            parts = [_tiles_on(stretch, extraction.tiles[own]) for stretch, own in of_view]
+            is_halved = max(len(stretch.pieces) for stretch, _ in of_view) >= _HALVED_FROM
+            parts = [_tiles_on(stretch, extraction.tiles[own], is_halved) for stretch, own in of_view]
             yield parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def heat_map(self, engine: Engine, tile: Picture, label: str) -> Optional[Picture]:
@@ -86,29 +92,36 @@ class StripJudge:
 
     def _look(self, stretch: Stretch, outputs: np.ndarray, pieces: np.ndarray) -> _Seen:
         cells, pixels = pooling.as_map(outputs, self._spec), pieces.reshape(-1, self._spec.width)
-        windows = [(round(top * len(cells)), round(bottom * len(cells))) for top, bottom in stretch.spans]
-        windows = [(min(top, len(cells) - 1), max(bottom, top + 1)) for top, bottom in windows]
+        windows = _windows(stretch.spans, len(cells))
         pooled = pooling.pooled_windows(cells, windows)
-        pooled[:, BLUR_CHANNEL] += pooled[:, BLUR_CHANNEL].mean()  # blur is mostly a fault of the whole exposure
         inset = self._spec.width // 6
         levels = cv2.reduce(pixels[::2, inset:-inset], 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0].tolist()
-        flaws = [
-            self._flaw(levels[top * CELL // 2 : bottom * CELL // 2], row) for (top, bottom), row in zip(windows, pooled)
-        ]
+        flaws = self._flaws(levels, windows, pooled)
         blobs = pooling.find_blobs(cells) if NOT_FINITE not in flaws and pooling.may_have_marks(pooled) else []
         rows = pooled[:, FIRST_FEATURE:]
         rows = np.vstack([rows, *(blob.row for blob in blobs)]) if blobs else rows
         is_lit = DARK not in flaws or not self._limits.exposure_flaw(sorted(levels)[-len(levels) // 5])
         return _Seen(stretch, pixels.shape[::-1], flaws, is_lit, blobs, rows)
 
-    def _flaw(self, levels: List[float], pooled: np.ndarray) -> Optional[str]:
-        if not np.isfinite(pooled.dot(pooled)):
-            return NOT_FINITE
+    def _flaws(self, levels: List[float], windows: _Windows, pooled: np.ndarray) -> List[Optional[str]]:
+        if not math.isfinite(np.vdot(pooled, pooled)):
+            return [NOT_FINITE] * len(windows)
+        blurs, strangenesses = pooled[:, BLUR_CHANNEL].tolist(), pooled[:, NOT_RAIL_CHANNEL].tolist()
+        usual = sum(blurs) / len(blurs)  # blur is mostly a fault of the whole exposure
+        flaws = [
+            BLUR if blur + usual > 0 else UNFAMILIAR if strangeness > 0 else None
+            for blur, strangeness in zip(blurs, strangenesses)
+        ]
+        if not (self._exposure_flaw([min(levels)]) or self._exposure_flaw([max(levels)])):
+            return flaws
+        of_tiles = (levels[top * CELL // 2 : bottom * CELL // 2] for top, bottom in windows)
+        return [self._exposure_flaw(own) or flaw for own, flaw in zip(of_tiles, flaws)]
+
+    def _exposure_flaw(self, levels: List[float]) -> Optional[str]:
         levels = sorted(levels)
         blind = int(_MOST_BLIND * len(levels))
         flaw = self._limits.exposure_flaw(sum(levels) / len(levels))
-        flaw = flaw or (GLARE if levels[-1 - blind] > _WHITE else DARK if levels[blind] < _BLACK else None)
-        return flaw or (BLUR if pooled[BLUR_CHANNEL] > 0 else UNFAMILIAR if pooled[NOT_RAIL_CHANNEL] > 0 else None)
+        return flaw or (GLARE if levels[-1 - blind] > _WHITE else DARK if levels[blind] < _BLACK else None)
 
     def _verdict(self, seen: Sequence[_Seen], votes: Sequence[List[List[float]]]) -> Verdict:
         tiles: List[Tuple[TileVerdict, float]] = []
@@ -117,7 +130,7 @@ class StripJudge:
             marks = self._marks(each, own[len(each.flaws) :]) if each.blobs else []
             defects += [_defect(each, blob, name) for blob, name, _ in marks]
             for number, (patch, flaw) in enumerate(zip(each.stretch.tiles, each.flaws)):
-                names = [name for _, name, numbers in marks if number in numbers]
+                names = marks and [name for _, name, numbers in marks if number in numbers]
                 name = max(names, key=_seriousness) if names else self._namer.of_tile(own[number], each.stretch.head_px)
                 tiles.append((_tile(patch, name, None if names and name.outcome != HEALTHY else flaw), name.weight))
         worst = max(tiles, key=lambda tile: (OUTCOMES.index(tile[0].outcome), tile[1], tile[0].confidence))[0]
@@ -157,6 +170,12 @@ class StripJudge:
         return marks
 
 
+@functools.lru_cache(maxsize=16)
+def _windows(spans: Tuple[Tuple[float, float], ...], rows: int) -> _Windows:
+    rounded = ((round(top * rows), round(bottom * rows)) for top, bottom in spans)
+    return tuple((min(top, rows - 1), max(bottom, top + 1)) for top, bottom in rounded)
+
+
 def _stretches(picture: Picture, view: View) -> List[Stretch]:
     return [each for rail in view.rails for each in stretches(rail, picture.whole)]
 
@@ -172,12 +191,16 @@ def _extracted(views: Sequence[Tuple[Picture, View]]) -> Iterator[List[Tuple[Str
         yield of_view
 
 
-def _tiles_on(stretch: Stretch, pieces: np.ndarray) -> np.ndarray:
-    if stretch.pieces == stretch.tiles:
+def _tiles_on(stretch: Stretch, pieces: np.ndarray, is_halved: bool) -> np.ndarray:
+    if stretch.pieces == stretch.tiles and not is_halved:
         return pieces
     side = pieces.shape[1]
+    strip = pieces.reshape(-1, side)
+    if is_halved:
+        side //= 2
+        strip = cv2.resize(strip, (side, len(strip) // 2), interpolation=cv2.INTER_AREA)
     inset, rows = round(side * stretch.margin / (1 + 2 * stretch.margin)), round(side * stretch.length)
-    strip = cv2.resize(pieces.reshape(-1, side)[:, inset : side - inset], (side, rows))
+    strip = cv2.resize(strip[:, inset : side - inset], (side, rows))
     tops = [min(round(top * rows), rows - side) for top, _ in stretch.spans]
     return np.array([strip[top : top + side] for top in tops])[:, :, :, None]
 

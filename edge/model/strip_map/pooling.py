@@ -4,6 +4,7 @@ A row for the forest has the mean features, then the mark's kind, breadth, lengt
 strongest logit. A map has the shape (row, column, channel).
 """
 
+import functools
 from typing import List, NamedTuple, Sequence, Tuple
 
 import cv2
@@ -67,13 +68,22 @@ def mark_logits(cells: np.ndarray) -> np.ndarray:
 
 def pooled_windows(cells: np.ndarray, windows: Sequence[Tuple[int, int]]) -> np.ndarray:
     """Return the mean of every channel between each pair of rows, followed by the shape features of no mark."""
-    channels = cells.shape[2]
+    rows, columns, channels = cells.shape
+    across, along = _weights(rows, columns, tuple(windows))
+    peaks = np.maximum.reduce(cells[:, :, MARK_CHANNELS].reshape(rows, -1), axis=1).tolist()
     pooled = np.zeros((len(windows), channels + SHAPE_FEATURES), np.float32)
-    for row, (first, last) in zip(pooled, windows):
-        window = cells[first:last].reshape(-1, channels)
-        row[:channels] = np.ones(len(window), np.float32).dot(window) / len(window)
-        row[channels], row[-1] = UNMARKED, window[:, MARK_CHANNELS].max()
+    pooled[:, :channels] = along.dot(np.matmul(across, cells))
+    pooled[:, channels], pooled[:, -1] = UNMARKED, [max(peaks[first:last]) for first, last in windows]
     return pooled
+
+
+@functools.lru_cache(maxsize=16)
+def _weights(rows: int, columns: int, windows: Tuple[Tuple[int, int], ...]) -> Tuple[np.ndarray, np.ndarray]:
+    """Return the weights that take the mean across a map, and then along each window."""
+    along = np.zeros((len(windows), rows), np.float32)
+    for weights, (first, last) in zip(along, windows):
+        weights[first:last] = 1 / (min(last, rows) - first)
+    return np.full(columns, 1 / columns, np.float32), along
 
 
 def tile_rows(outputs: np.ndarray, spec: InputSpec) -> np.ndarray:
