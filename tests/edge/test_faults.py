@@ -1,5 +1,6 @@
 """Bad days, through the real commands."""
 
+import json
 import os
 import random
 import re
@@ -143,6 +144,28 @@ def test_a_worker_that_dies_or_hangs_ends_the_run_and_the_survey_resumes(recordi
     assert report(tmp_path / "s")[1][-1]["reason"] == "survey cut short"
     run("edge-infer", recording, "--out", tmp_path / "s")
     assert len(Survey(tmp_path / "s").findings) == 10
+
+
+SLOW_TO_CLOSE = """
+import time, cv2, numpy
+from edge.input.camera.opencv import ReplayCapture
+def close(self):
+    until = time.monotonic() + 2.5
+    while time.monotonic() < until:
+        {work}
+    print("closed")
+ReplayCapture.close = close
+"""
+
+
+@pytest.mark.parametrize("work, closed", [("cv2.blur(numpy.zeros((300, 300)), (9, 9))", 2), ("time.sleep(999)", 0)])
+def test_ctrl_c_waits_for_cameras_that_are_slow_but_not_for_dead_ones(video, work, closed):
+    process = with_fault(SLOW_TO_CLOSE.format(work=work), "--camera", video, "--camera", video, "--json")
+    cameras = set()
+    while len(cameras) < 2:
+        cameras.add(json.loads(process.stdout.readline())["camera"])
+    process.send_signal(signal.SIGINT)
+    assert finish(process, timeout=60).stdout.count("closed") == closed
 
 
 def test_a_closed_pipe_leaves_a_survey_that_resumes(recording, tmp_path):

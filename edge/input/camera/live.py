@@ -10,6 +10,7 @@ import numpy as np
 
 from edge.core.frame import Frame
 from edge.input.camera.capture import CameraError, CameraPicture, Capture, without_secrets
+from edge.input.camera.last_wait import wait_at_exit
 from engines.errors import brief
 from engines.picture import Picture
 
@@ -32,7 +33,7 @@ class _CameraSession(threading.Thread):
         self._deadline = time.monotonic() + OPEN_S
         self._error: Optional[str] = None
         self._repeating = False
-        self.abandoned = False
+        self._abandoned = False
 
     def run(self) -> None:
         try:
@@ -46,15 +47,19 @@ class _CameraSession(threading.Thread):
 
     def _read_all(self, capture: Capture) -> None:
         previous = None
-        while not self.abandoned:
+        while not self._abandoned:
             taken = capture.read()
-            if taken is None or self.abandoned:
+            if taken is None or self._abandoned:
                 continue
             self._repeating = previous is not None and _are_identical(previous, taken.picture)
             previous = taken.picture
             if not self._repeating:
                 self._deadline = time.monotonic() + STALL_S
             self._deliver(taken)
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        wait_at_exit(self)
 
     def failure(self) -> Optional[str]:
         if self._error or time.monotonic() < self._deadline:
@@ -105,15 +110,17 @@ class LiveCamera:
                 failure = connection.failure()
                 yield from self._take()
                 if failure:
-                    connection.abandoned = True
+                    connection.abandon()
                     while self._waiting:
                         yield from self._take()
                     yield from self._report(without_secrets(failure))
                     connection.join(_RETRY_S)
                     self._stop.wait(_RETRY_S)
+                    if self._stop.is_set():
+                        break
                     connection = self._open()
         finally:
-            connection.abandoned = True
+            connection.abandon()
             connection.join(1)
 
     def _open(self) -> _CameraSession:
