@@ -21,7 +21,8 @@ STALL_S = 3.0
 OPEN_S = 15.0
 _RETRY_S = 0.5
 _POLL_S = 0.1
-_TAKEN_AT_ONCE, _WAITING_IN_A_GROUP = 4, 8
+_TAKEN_AT_ONCE = 4
+_WAITING_PIXELS, _LEAST_WAITING, _MOST_WAITING = 32 * 1280 * 720, 8, 32  # for each camera of a group
 
 
 class _CameraSession(threading.Thread):
@@ -93,9 +94,7 @@ class LiveCamera:
         self._group = group or CameraGroup(1)
         self._name, self._connect, self._stop = name, connect, stop
         self._arrived = threading.Condition()
-        # Cameras that share the cores take turns, so a few frames may wait. All but a lone camera's newest are spare.
-        self._is_alone = group is None
-        self._most_waiting = _TAKEN_AT_ONCE if self._is_alone else _WAITING_IN_A_GROUP
+        self._is_alone = group is None  # then all its frames but the newest are spare
         self._waiting: Deque[Frame] = collections.deque()
         self._count = 0
         self._time_s = -1.0
@@ -143,12 +142,19 @@ class LiveCamera:
             waiting.append(
                 Frame(self._name, self._count, taken.picture, taken.captured, taken.decode_s, time_s, taken.missed)
             )
-            if len(waiting) > self._most_waiting:
+            if len(waiting) > self._most_waiting(taken.picture):
                 dropped = waiting.popleft().dropped + 1
                 waiting[0] = waiting[0]._replace(dropped=waiting[0].dropped + dropped)
             self._last_picture = taken.picture
             self._count += 1
             self._arrived.notify()
+
+    def _most_waiting(self, picture: Picture) -> int:
+        """Cameras that share the cores take turns, and must outlast a slow commit. Large frames fill the memory."""
+        if self._is_alone:
+            return _TAKEN_AT_ONCE
+        width, height = picture.size
+        return min(max(_WAITING_PIXELS // (width * height), _LEAST_WAITING), _MOST_WAITING)
 
     def _take(self) -> List[Frame]:
         with self._arrived:
