@@ -91,7 +91,9 @@ class Odometer:
         seconds = time_s - (earlier.frame.time_s or 0.0) if source == self._source else 0.0
         shift = result.shift
         if shift is None and earlier.texture and result.texture:
-            with_parallax = before.parallax is None or result.frame.number % _PARALLAX_EVERY == 0
+            # Ground that has not shown the parallax in the first frames, as when it is unlit, seldom will in the next.
+            is_sought = before.parallax is None and before.matches < _PARALLAX_EVERY
+            with_parallax = is_sought or result.frame.number % _PARALLAX_EVERY == 0
             shift = shift_between(earlier.texture, result.texture, with_parallax)
         if shift is not None:
             moved = shift.given(before.parallax).share * result.view.tiles_long
