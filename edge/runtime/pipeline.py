@@ -82,7 +82,7 @@ class Pipeline:
         self._sound_class = sound_class(inspector.bundle.manifest.classes)
         self._carrier = Carrier(self._judged, self._sound_class)
         self._latest: Before = lambda: None  # gives the last result of the job that was taken last
-        self._ended = False
+        self._has_begun = self._ended = False
         self.complete = False  # every frame was delivered
 
     def results(self) -> Generator[Result, None, None]:
@@ -176,8 +176,9 @@ class Pipeline:
             else:
                 taken.append(item)
                 size += _COMPRESSION * item.size
-            is_open = item is not None and leaves_group_open(item, self._live) and (self._live or self._most_items > 1)
+            is_open = item is not None and leaves_group_open(item, self._live) and (self._live or self._has_begun)
         # It starts small for an early first verdict, and stays small for a camera or a heavy trunk.
+        self._has_begun = True
         self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)
         return taken
 

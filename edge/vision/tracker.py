@@ -1,6 +1,6 @@
 """This module keeps hold of a camera's rails, and their numbers, from one frame to the next."""
 
-from typing import Any, Dict, List, NamedTuple, Sequence, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from edge.vision.acceptance import MOST_RAILS
 from edge.vision.cross_sections import cross_sections, lies_still
@@ -10,6 +10,7 @@ from engines.picture import Picture
 
 _SEARCH_EVERY = 8  # frames, for a rail that has come into view; the known ones are followed at least as often
 _SEARCH_BESIDE_A_TRACK = 64  # frames, while two rails are held
+_STEADY = 0.015  # of the head's width
 _WHOLE = 0.98  # of a rail's length in the picture
 _FRAMES_TO_JOIN = 3  # before a rail that appears beside known ones is believed
 _NEAR_ITS_OLD_PLACE = 6.0  # in head widths
@@ -48,7 +49,9 @@ class RailTracks(NamedTuple):
             lost = [rail for rail in followed if rail.frames_lost]
             held = [rail._replace(line=line) for rail, line in zip(held, found)]
             followed = _with_found(held + lost, found[len(held) :])
-        return RailTracks(tuple(_with_sections(rail, picture) for rail in sorted(followed)), self.frames + 1)
+        before = {rail.number: rail.line for rail in self.rails}
+        rails = (_with_sections(rail, before.get(rail.number), picture) for rail in sorted(followed))
+        return RailTracks(tuple(rails), self.frames + 1)
 
     def _lie_still(self, picture: Picture) -> bool:
         sought = [rail for rail in self.rails if rail.frames_lost < _SEARCH_EVERY]
@@ -79,12 +82,16 @@ class RailTracks(NamedTuple):
         return cls(tuple(rails), data["frames"])
 
 
-def _with_sections(rail: TrackedRail, picture: Picture) -> TrackedRail:
-    """A rail that is in doubt or partly hidden gets none, and so is followed in the next frame."""
+def _with_sections(rail: TrackedRail, before: Optional[RailLine], picture: Picture) -> TrackedRail:
+    """A rail that is in doubt or partly hidden gets none, and so is followed in the next frame.
+
+    So does one whose line wavers. Its errors average out over the frames, unless one of them is kept for many.
+    """
     line = rail.line
     low, high = line.within(picture.size)
     is_settled = not (rail.frames_lost or rail.frames_to_join) and line.seen_length > _WHOLE * (high - low)
-    return rail._replace(sections=cross_sections(picture, line) if is_settled else "")
+    is_steady = before and max(before.distance_to(line), abs(before.width - line.width)) < _STEADY * line.width
+    return rail._replace(sections=cross_sections(picture, line) if is_settled and is_steady else "")
 
 
 def _with_found(rails: List[TrackedRail], found: Sequence[RailLine]) -> List[TrackedRail]:
