@@ -1,5 +1,6 @@
 """This module holds pixels in the form in which a source delivers them."""
 
+import functools
 from typing import NamedTuple, Optional, Sequence, Tuple
 
 import cv2
@@ -33,8 +34,9 @@ class YuvColour(NamedTuple):
         """Return the gain and offset from Y to full-range grey."""
         return (1.0, 0.0) if self.full_range else (255 / 219, -16 * 255 / 219)
 
+    @functools.lru_cache(maxsize=None)  # noqa: B019 - there are only four colours
     def to_bgr(self) -> np.ndarray:
-        """Return the 3x4 affine map from Y, U, V to B, G, R."""
+        """Return the 3x4 affine map from Y, U, V to B, G, R. Nobody may change it."""
         red, blue = _LUMA_RED_BLUE[self.matrix]
         green = 1 - red - blue
         from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
@@ -93,7 +95,10 @@ class Picture(NamedTuple):
 
     def grey(self, rect: Rect) -> np.ndarray:
         """Return the full-range luma of `rect`. It may be a view of the picture."""
-        pixels = _crop(self.pixels, rect)
+        return self.as_grey(_crop(self.pixels, rect))
+
+    def as_grey(self, pixels: np.ndarray) -> np.ndarray:
+        """Return the full-range luma of values that were taken from this picture's `pixels`."""
         if pixels.ndim == 3:
             return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
         if self.chroma is None or self.colour.full_range:

@@ -63,8 +63,10 @@ class _Cell:
 
 def _alarms_alone(tile: verdict.TileVerdict, rail: int, start: float, defects: Sequence[verdict.Defect]) -> bool:
     """Tells whether a tile is a finding although no mark in it is."""
-    inside = (each for each in defects if each.rail == rail and each.along[0] <= start + 1 and start <= each.along[1])
-    return tile.outcome == verdict.FINDING and not any(each.outcome == verdict.FINDING for each in inside)
+    return tile.outcome == verdict.FINDING and not any(
+        each.outcome == verdict.FINDING and each.rail == rail and each.along[0] <= start + 1 and start <= each.along[1]
+        for each in defects
+    )
 
 
 class EvidenceGrid:
@@ -101,15 +103,18 @@ class EvidenceGrid:
                 centre = (reading.position + start + 0.5) * CELLS_PER_TILE
                 crop = Cutout(picture, tile.patch)
                 names_itself = defects is None or _alarms_alone(tile, rail.number, start, defects)
-                doubt = sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
+                is_plain = not names_itself and tile.outcome == verdict.HEALTHY and not any(shadow)
+                doubt = 0.0 if is_plain else sum(tile.probabilities.get(name, 0.0) for name in self._alarming)
                 first = math.floor(centre + 0.5) - CELLS_PER_TILE // 2
                 for index in range(first, first + CELLS_PER_TILE):
                     if only is None or (rail.number, index) in only:
                         # A tile says most about its middle.
                         weight = 1.05 - abs(index + 0.5 - centre) / (CELLS_PER_TILE / 2)
                         cell = self._cell((rail.number, index), position, origin)
+                        if is_plain and cell.not_looked_for == skipped:  # as nearly all are
+                            cell.weight += weight
                         # An outlined mark is followed elsewhere, so its alarm stands whatever its cells say.
-                        if shadow[index - first] and not (names_itself and tile.outcome == verdict.FINDING):
+                        elif shadow[index - first] and not (names_itself and tile.outcome == verdict.FINDING):
                             cell.flaw, cell.flawed = _DARK, cell.flawed + weight
                         elif self._sight(cell, tile, weight, is_rail, crop):
                             if shadow[index - first] and is_joint(tile.label or ""):
@@ -227,6 +232,8 @@ class EvidenceGrid:
         """It goes by the weighted mean, so that the speed, and with it the number of sightings, has no sway."""
         if not cell.weight:
             yield _Conclusion(UNCERTAIN, reason=UNFAMILIAR) if cell.unfamiliar else _Conclusion(GAP, reason=cell.flaw)
+            return
+        if not (cell.sums or cell.best or cell.flawed or cell.unfamiliar or cell.alarmed or cell.dark_joint):
             return
         means = collections.defaultdict(float, {name: total / cell.weight for name, total in cell.sums.items()})
         sure, most_alarmed = cell.sure, cell.alarmed > cell.weight / 2
