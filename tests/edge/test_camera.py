@@ -13,7 +13,7 @@ from edge.input.camera.capture import without_secrets
 from edge.input.camera.choose import CameraChoice, open_camera
 from edge.input.demo import render_tile
 from edge.input.gstreamer import library
-from tests.helpers import errors, finish, json_lines, run, start
+from tests.helpers import errors, ffmpeg, finish, json_lines, run, start
 
 JPEGS = [cv2.imencode(".jpg", render_tile("", seed))[1].tobytes() for seed in range(3)]
 
@@ -102,6 +102,15 @@ def test_ctrl_c_is_the_normal_end_of_a_camera_run(video):
     assert "damage" in process.stdout.readline()
     process.send_signal(signal.SIGINT)
     assert "FPS" in finish(process).stdout
+
+
+@pytest.mark.parametrize("size", ["320x240", "1920x1080"])
+def test_a_replay_starts_at_its_first_frame_and_keeps_its_colour(size, tmp_path):
+    film = tmp_path / "red.mp4"
+    ffmpeg("-f", "lavfi", "-i", f"color=red:{size}:0.2", "-vf", "drawbox=c=blue:t=fill:enable=n", "-frames:v", 3, film)
+    with contextlib.closing(open_camera(CameraChoice(str(film)), threading.Event()).frames()) as frames:
+        picture = next(frames).picture
+    assert picture.bgr(picture.whole)[9, 9].tolist() == pytest.approx([0, 0, 255], abs=4)
 
 
 def test_frames_that_a_slow_reader_misses_are_counted(video):
