@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edge.core.view import Rail
+from edge.vision.log_levels import LOG_LEVELS
 from engines.patch import Patch, Point
 from engines.picture import Picture
 from engines.resample import resampled
@@ -31,6 +32,7 @@ class GroundAxes(NamedTuple):
     size: Tuple[int, int]  # of the picture
 
     @classmethod
+    @functools.lru_cache(maxsize=16)  # a rail that lies still has the same in each frame
     def of(cls, rail: Rail, turned: bool, size: Tuple[int, int]) -> "Optional[GroundAxes]":
         """Return None unless the picture shows ground beside the rail."""
         if rail.width < _NARROWEST_HEAD_PX or max(size) < _SHORTEST_VIEW * rail.width:
@@ -78,10 +80,14 @@ class Grain:
         # A near camera's wide lens bends the ground, so that only its coarser pattern matches.
         length = self._length = min(_MOST_STEPS, 4 * round(_STEPS_PER_HEAD * self.length_px / head_px / 4))
         upright = axes.patch((-reach, reach), (-self.length_px / 2, self.length_px / 2))
-        lying = Patch(*upright[:2], *upright[4:6], *upright[2:4], max(2, round(head_px / 48)))  # the DFT works on rows
-        levels = cv2.log(np.add(resampled(picture, lying, length, _LINES, grey=True), 8, dtype=np.float32))
-        inside = _inside(lying, length, picture.size)  # the picture's own edges would match at a standstill
-        grain = (levels - cv2.blur(levels * inside, (9, 1)) / (cv2.blur(inside, (9, 1)) + 1e-6)) * inside * _IS_GROUND
+        pixels = resampled(picture, upright._replace(most_taps=max(2, round(head_px / 48))), _LINES, length, grey=True)
+        levels = cv2.LUT(cv2.transpose(pixels), LOG_LEVELS)  # the DFT works on rows
+        inside = _inside(upright, length, picture.size)  # the picture's own edges would match at a standstill
+        if inside is None:
+            grain = (levels - cv2.blur(levels, (9, 1))) * _IS_GROUND
+        else:
+            usual = cv2.blur(levels * inside, (9, 1)) / (cv2.blur(inside, (9, 1)) + 1e-6)
+            grain = (levels - usual) * inside * _IS_GROUND
         padded = np.zeros((_LINES, cv2.getOptimalDFTSize(2 * length)), np.float32)
         padded[:, :length] = grain / cv2.sqrt(cv2.blur(grain * grain, (15, 5)) + 2e-4)
         self._power = cv2.norm(padded) ** 2 / length
@@ -120,12 +126,12 @@ class Grain:
         return peaks[peak], float(shifts[peak]) + (low - high) / min(2 * (low - 2 * top + high), -1e-6)
 
 
-def _inside(lying: Patch, length: int, size: Tuple[int, int]) -> np.ndarray:
-    """Return 1 for each of the grain's pixels that lies wholly in the picture, and otherwise 0."""
-    if all(-2 < value < most + 2 for corner in lying.corners for value, most in zip(corner, size)):
-        return np.ones((_LINES, length), np.float32)
-    to_picture = np.array([np.divide(lying[2:4], length), np.divide(lying[4:6], _LINES)])
-    corners = np.array([(0, 0), (size[0], 0), size, (0, size[1])]) - lying[:2]
+def _inside(patch: Patch, length: int, size: Tuple[int, int]) -> Optional[np.ndarray]:
+    """Return 1 for each of the grain's pixels that lies wholly in the picture and otherwise 0, or None if all do."""
+    if all(-2 < value < most + 2 for corner in patch.corners for value, most in zip(corner, size)):
+        return None
+    to_picture = np.array([np.divide(patch[4:6], length), np.divide(patch[2:4], _LINES)])
+    corners = np.array([(0, 0), (size[0], 0), size, (0, size[1])]) - patch[:2]
     mask = np.zeros((_LINES, length), np.float32)
     cv2.fillConvexPoly(mask, (corners.dot(np.linalg.inv(to_picture)) - 0.5).round().astype(np.int32), 1.0)
     return cv2.erode(mask, np.ones((3, 3), np.uint8))

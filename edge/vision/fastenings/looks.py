@@ -14,6 +14,7 @@ from edge.vision.fastenings.edges import EITHER_WAY, edges, mirrored
 SIZE, SLACK, CELL = 20, 3, 2  # a glimpse has SIZE cells a side, and SLACK more all round, of CELL pixels each
 _FEWEST = 5  # fastenings that are alike make a kind
 _MOST_KINDS, _REMEMBERED, _WELL_KNOWN, _LEARNING_RATE = 3, 48, 20, 0.06
+_STOCK_EVERY = 4  # fastenings
 _NO_LIKENESS, _SOME_LIKENESS, _LEAST_OF_A_KIND, _CLEAR_KIND = 0.22, 0.32, 0.52, 0.6
 # These are ratios to what is usual for the kind.
 _BARE, _WHOLE, _CLUTTERED, _ROUGH, _DARK = 0.55, 0.85, 1.7, 2.0, 0.35
@@ -103,6 +104,8 @@ class Kind:
         self._shape += rate * (comparison.fit.shape(glimpse) - self._shape)
         self._strength += rate * (comparison.fit.strength(glimpse) - self._strength)
         self._recent.append(comparison)
+        if self._count > _WELL_KNOWN and self._count % _STOCK_EVERY:  # by then it changes slowly
+            return
         latest = list(self._recent)[-_REMEMBERED // 3 :]
         self.usual = Comparison(*map(statistics.median, list(zip(*latest))[:-1]), _Fit())  # type: ignore[call-arg]
         self._take_stock()
