@@ -36,11 +36,9 @@ class Axes(NamedTuple):
         return (-self.along_y, self.along_x) if self.turned else (self.along_y, -self.along_x)
 
     def point(self, along: float, across: float) -> Point:
-        normal_x, normal_y = self.normal
-        return (
-            self.middle_x + along * self.along_x + across * normal_x,
-            self.middle_y + along * self.along_y + across * normal_y,
-        )
+        middle_x, middle_y, x, y, turned = self
+        across = -across if turned else across
+        return middle_x + along * x + across * y, middle_y + along * y - across * x
 
     def of(self, points: np.ndarray) -> np.ndarray:
         """Return the distances along, then the distances across, of an array of points."""
@@ -77,7 +75,9 @@ class RailLine(NamedTuple):
 
     def across(self, along: float) -> float:
         """Return the centre line's distance across. Past its ends, the line goes straight on."""
-        within = min(max(along, self.start), self.end)
+        stretches = self.stretches  # this runs hundreds of times a frame, and so spares the properties
+        start, end = stretches[0][0], stretches[-1][1]
+        within = start if along < start else end if along > end else along
         value = slope = 0.0
         for coefficient in self.curve:
             value, slope = value * within + coefficient, slope * within + value
@@ -87,7 +87,8 @@ class RailLine(NamedTuple):
         return self.axes.point(along, self.across(along))
 
     def width_at(self, along: float) -> float:
-        return self.width * math.exp(self.taper * (min(max(along, self.start), self.end) - self.middle))
+        start, end = self.start, self.end
+        return self.width * math.exp(self.taper * (min(max(along, start), end) - (start + end) / 2))
 
     def direction_between(self, start: float, end: float) -> Point:
         (x0, y0), (x1, y1) = self.at(start), self.at(end)
@@ -145,7 +146,7 @@ def fit_curve(
     length = max(float(along.max() - along.min()), 1.0)
     degree = 1 if length < _STRAIGHT_UP_TO * width or len(along) < 5 else 2 if length < _BOWED_UP_TO * width else 4
     powers = np.arange(degree, -1, -1)
-    terms = (along[:, None] / length) ** powers
+    terms = np.vander(along / length, degree + 1)
     trust = weights
     for _ in range(4):
         weighted = terms.T * trust

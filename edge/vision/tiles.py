@@ -78,8 +78,9 @@ def _centre_ranges(line: RailLine, scale: _Scale, size: Size) -> List[Tuple[floa
 
 def _direction(line: RailLine, along: float, side: float) -> Point:
     x, y = line.direction_between(along - side / 2, along + side / 2)
-    upright = _UPRIGHT_IF_SHORT if line.end - line.start < _SHORT * line.width else _UPRIGHT
-    return (round(x), round(y)) if min(abs(x), abs(y)) < upright else (x, y)
+    lean = min(abs(x), abs(y))
+    is_upright = lean < _UPRIGHT or (lean < _UPRIGHT_IF_SHORT and line.end - line.start < _SHORT * line.width)
+    return (round(x), round(y)) if is_upright else (x, y)
 
 
 def _tile(line: RailLine, along: float, side: float, size: Size) -> Optional[Patch]:
@@ -89,12 +90,12 @@ def _tile(line: RailLine, along: float, side: float, size: Size) -> Optional[Pat
         return None
     side = round(side) if is_upright else side
     reach = side * (abs(x) + abs(y)) / 2
-    inside = [min(max(value, reach), length - reach) for value, length in zip(centre, size)]
+    inside = min(max(centre[0], reach), size[0] - reach), min(max(centre[1], reach), size[1] - reach)
     if 2 * reach > min(size) + 1e-6 or math.hypot(inside[0] - centre[0], inside[1] - centre[1]) > _MOST_NUDGE * side:
         return None
-    tile = Patch.centred((inside[0], inside[1]), (x, y), side, side)
+    tile = Patch.centred(inside, (x, y), side, side)
     tile = tile.mirrored() if line.axes.turned else tile
-    return tile._replace(x=round(tile.x), y=round(tile.y)) if is_upright else tile
+    return Patch(round(tile.x), round(tile.y), *tile[2:]) if is_upright else tile
 
 
 def _is_cut_off(centre: Point, is_turned: bool, width: float, size: Size) -> bool:
