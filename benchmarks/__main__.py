@@ -16,6 +16,7 @@ from benchmarks import (
     fasteners,
     footage,
     gpu_path,
+    nano,
     photos,
     rails,
     starter,
@@ -30,7 +31,7 @@ from training import require_python
 _USUAL = (
     *(photos.start, photos.tiles, photos.cores, photos.api, photos.python36, photos.large_photos, gpu_path.gpu_path),
     *(video.video, video.live, tools.report, tools.forest, tools.training, accuracy.robustness, accuracy.findings),
-    *(strip, review),
+    *(strip, review, nano.nano),
     *(rails.rails, fasteners.fasteners, fasteners.fastener_speed),
     *(cameras.two_cameras, starter.starter, starter.narrow_rails),
     *(footage.footage, footage.decoded_footage, footage.large_footage, footage.car_photos),

@@ -78,7 +78,7 @@ class Bench:
     """The bench makes inputs in its work folder, and runs the peers."""
 
     def __init__(self, shared: Path, peers: Path, work: Path, rounds: int) -> None:
-        self.shared, self._peers, self.work, self._rounds = shared, peers, work, rounds
+        self.shared, self._peers, self.work, self.rounds = shared, peers, work, rounds
         self._made = 0
         timed("edge-infer", "--demo")  # warms the cache
 
@@ -88,7 +88,7 @@ class Bench:
 
     def medians(self, *measures: Callable[[], float]) -> list[float]:
         """Return each measure's median. They take turns, so that a slow spell of the machine hits them all."""
-        rounds = [[measure() for measure in measures] for _ in range(self._rounds)]
+        rounds = [[measure() for measure in measures] for _ in range(self.rounds)]
         return [statistics.median(values) for values in zip(*rounds)]
 
     def peer(self, name: str, *arguments: object) -> str:
@@ -98,7 +98,7 @@ class Bench:
 
     def best_of_ultralytics(self, kind: str, source: Path) -> float:
         """Return the best of several rates, since this peer's swings widely."""
-        return float(self.peer("ultralytics", kind, source, self._rounds))
+        return float(self.peer("ultralytics", kind, source, self.rounds))
 
     @functools.cached_property
     def tiles(self) -> list[Path]:

@@ -1,0 +1,1 @@
+"""These modules run on the Nano's Python, for the part `nano`."""
