@@ -47,7 +47,7 @@ def groups_of(frames: Sequence[TiledFrame], is_live: bool) -> Iterator[List[Tile
 
 def is_sound(verdict: Verdict, sound_class: str) -> bool:
     is_clear = verdict.outcome == HEALTHY and not verdict.is_marked
-    return is_clear and all(tile.label == sound_class for tile in verdict.tiles)
+    return is_clear and {tile.label for tile in verdict.tiles} == {sound_class}
 
 
 class Carrier:
@@ -80,7 +80,7 @@ class Carrier:
             or not is_sound(result.verdict, self._sound_class)
         ):
             return False
-        steps = (after - start for rail in view.rails for start, after in zip(rail.starts, rail.starts[1:]))
+        steps = [after - start for rail in view.rails for start, after in zip(rail.starts, rail.starts[1:])]
         return view.along_rail and not view.unjudged and max(steps, default=0.0) <= MOST_STEP
 
     def _shift_over(self, earlier: Result, between: Sequence[TiledFrame], later: Result) -> Optional[Shift]:

@@ -1,5 +1,6 @@
 """This module cuts the rail that is new in each frame, and joins the pieces into chunks of one long picture."""
 
+import bisect
 import math
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
@@ -47,7 +48,8 @@ class _Sight(NamedTuple):
     def tile_at(self, place: float) -> Tuple[Patch, float]:
         """Returns the tile whose middle is nearest, and the place as a share of its length."""
         along, starts = place - self.edge, self.rail.starts
-        nearest = min(range(len(starts)), key=lambda index: abs(starts[index] + 0.5 - along))
+        after = min(bisect.bisect_left(starts, along - 0.5), len(starts) - 1)
+        nearest = min(max(after - 1, 0), after, key=lambda index: abs(starts[index] + 0.5 - along))
         return self.rail.tiles[nearest], along - starts[nearest]
 
     def _side_at(self, place: float) -> Point:

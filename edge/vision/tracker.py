@@ -10,7 +10,7 @@ from engines.picture import Picture
 
 _SEARCH_EVERY = 8  # frames, for a rail that has come into view; the known ones are followed at least as often
 _SEARCH_BESIDE_A_TRACK = 64  # frames, while two rails are held
-_STEADY = 0.015  # of the head's width
+_STEADY, _STEADY_PX = 0.015, 2.0  # of the head's width; a narrow head may waver by up to twice that
 _WHOLE = 0.98  # of a rail's length in the picture
 _FRAMES_TO_JOIN = 3  # before a rail that appears beside known ones is believed
 _NEAR_ITS_OLD_PLACE = 6.0  # in head widths
@@ -90,7 +90,8 @@ def _with_sections(rail: TrackedRail, before: Optional[RailLine], picture: Pictu
     line = rail.line
     low, high = line.within(picture.size)
     is_settled = not (rail.frames_lost or rail.frames_to_join) and line.seen_length > _WHOLE * (high - low)
-    is_steady = before and max(before.distance_to(line), abs(before.width - line.width)) < _STEADY * line.width
+    slack = max(_STEADY * line.width, min(_STEADY_PX, 2 * _STEADY * line.width))
+    is_steady = before and max(before.distance_to(line), abs(before.width - line.width)) < slack
     return rail._replace(sections=cross_sections(picture, line) if is_settled and is_steady else "")
 
 
