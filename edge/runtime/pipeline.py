@@ -152,7 +152,8 @@ class Pipeline:
     def _results(self, tiled: List[TiledFrame], before: Before, last: "Future[Optional[Result]]") -> List[Result]:
         """The last frame of each group is judged first, since the next job may be waiting for this job's `last`."""
         groups = list(groups_of(tiled, self._live))
-        ends, results = self._judged([group[-1] for group in groups]), []
+        ends = self._judged([group[-1] for group in groups])
+        results: List[Result] = []
         last.set_result(ends[-1] if ends else None)
         for group, end in zip(groups, ends):
             results += self._carrier.results(before, group[:-1], end)
@@ -226,12 +227,11 @@ class Pipeline:
             verdict = verdict.as_unreliable(frame.reason) if frame.reason else verdict
             is_video = frame.time_s is not None
             may_carry = is_video and view.along_rail and not self._tasks and is_sound(verdict, self._sound_class)
-            texture, shadows = None, ()
+            result = Result(frame, verdict, StageTimes(frame.decode_s, tiling_s, *stages[2:]), view)
             if frame.picture and tiles is not None and (self._follow_motion or may_carry):
                 texture = texture_of(frame.picture, view, tiles) if is_video else None
-                shadows = shadowed_parts(tiles) if view.along_rail else ()
-            stages = StageTimes(frame.decode_s, tiling_s, *stages[2:])
-            results.append(Result(frame, verdict, stages, view, texture, shadows))
+                result = result._replace(texture=texture, shadows=shadowed_parts(tiles) if view.along_rail else ())
+            results.append(result)
         for task in self._tasks:
             verdicts = zip(results, task.judge(results))
             results = [result._replace(other_tasks=(*result.other_tasks, each)) for result, each in verdicts]

@@ -76,6 +76,14 @@ def test_one_sleeper_is_not_taken_for_the_next(inspector):
     assert not any(each.is_carried for each in results_of(inspector, list(track.frames(range(0, 2400, 150), 480))))
 
 
+def test_a_rail_keeps_its_line_while_it_lies_still_and_is_followed_at_once_when_it_moves(inspector):
+    tiler, pixels = inspector.tiler(), rendered_track(1, ["w-clip"] * 8, width=480).pixels
+    frames = [np.roll(pixels[100 * number :][:480], 6 * (number >= 20), axis=1) for number in range(21)]
+    *still, moved = (tiler.view(Picture(each)).rails[0] for each in frames)
+    assert len(set(still)) <= len(still) / 2
+    assert moved.across - still[-1].across == pytest.approx(6, abs=2)
+
+
 def test_a_cameras_overtaken_frames_are_carried_or_else_counted_as_dropped(inspector):
     frames = frames_of("....D...")[:29]
     spare = (np.arange(len(frames)) % 4 > 0).tolist()
