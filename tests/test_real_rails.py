@@ -1,5 +1,6 @@
 """The finder and the odometer on real cameras. benchmarks/rails.py scores every picture."""
 
+import cv2
 import pytest
 
 from benchmarks.rails import NO_RAIL, score_cameras
@@ -33,6 +34,13 @@ def test_close_ups_and_strips_from_every_camera_are_judged_whole():
         assert [(tile["width"], tile["height"]) for tile in line["tiles"]] == [(384, 384)], line["source"]
     strips = json_lines(run("edge-infer", shared("data/strips/wide"), shared("data/strips/narrow"), "--json"))
     assert all(len(line["rails"]) == 1 for line in strips)
+
+
+def test_lit_slab_track_is_not_taken_for_one_wide_head(tmp_path):
+    slab = cv2.imread(str(shared("data/other-cameras/sleepers-a/18.jpg")))
+    cv2.imwrite(str(tmp_path / "beside.png"), slab[:, :389])
+    cv2.imwrite(str(tmp_path / "other-side.png"), slab[:, 485:])
+    assert [line["reason"] for line in json_lines(run("edge-infer", tmp_path, "--json"))] == ["no rail"] * 2
 
 
 @pytest.mark.parametrize("name", ["roadline.jpg", "pipe.jpg"])

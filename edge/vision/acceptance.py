@@ -11,6 +11,8 @@ _TO_KEEP, _TO_REGAIN = 0.5, 0.75  # the confidence that keeps a rail which is be
 # But the twin of a rail is most likely the other one, and missing that would leave track unseen.
 _TO_FIND, _FOR_A_STUB, _FOR_ANOTHER, _FOR_A_TWIN = 3.5, 7.0, 5.0, 2.3
 _STUB_WIDTHS, _STUB_SHARE = 5.0, 0.55  # a stub is shorter than both; the share is of the picture's long side
+# Of the picture's short side. A wider band may be lit slab track, with too little beside it to tell, like a stub.
+WIDEST_WITH_GROUND = 0.6
 _ALIKE_WIDTH, _ALIKE_ANGLE = 1.6, math.radians(25)
 _TWIN_WIDTH, _TWIN_ANGLE, _TWIN_DISTANCE, _TWIN_LENGTH = 1.25, math.radians(5), 1.2, 0.9
 _MOST_SWAY = 1.6  # of the search's width over the follow network's
@@ -66,7 +68,8 @@ def one_track(known: Sequence[RailLine], lines: Sequence[RailLine], size: Size) 
 
 def _stands_alone(line: RailLine, size: Size) -> bool:
     is_stub = line.seen_length < min(_STUB_WIDTHS * line.width, _STUB_SHARE * max(size))
-    return evidence(line) >= (_FOR_A_STUB if is_stub else _TO_FIND)
+    lacks_ground = line.width > WIDEST_WITH_GROUND * min(size)
+    return evidence(line) >= (_FOR_A_STUB if is_stub or lacks_ground else _TO_FIND)
 
 
 def _holds(band: RailLine, line: RailLine) -> bool:

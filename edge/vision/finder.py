@@ -6,7 +6,7 @@ from typing import Callable, List, NamedTuple, Optional, Sequence
 
 import numpy as np
 
-from edge.vision.acceptance import backed_by, is_still_rail, one_track, overlap, widened_by
+from edge.vision.acceptance import WIDEST_WITH_GROUND, backed_by, is_still_rail, one_track, overlap, widened_by
 from edge.vision.follow import follow
 from edge.vision.network_shapes import CLOSE_UP, FOLLOW, RUNS_ACROSS, RUNS_DOWN, SEARCH, NetworkShape
 from edge.vision.rail_line import RailLine
@@ -17,7 +17,6 @@ from engines.picture import Picture
 
 _MOST_SQUEEZE, _MOST_SQUARES = 2, 16
 _EVEN, _LOGITS_AN_EVENNESS, _MOST_AGAINST = 0.86, 35.0, -1.3
-_WIDEST_SURE = 0.6
 _CLEAR_WIDTH_PX = 5.0  # in the search network's pixels; beside a narrower rail it may have missed another
 
 
@@ -82,7 +81,7 @@ class RailFinder:
             )
             rails = one_track(known, [*rails[len(known) :], *lines], picture.size)
             # A band that fills most of the picture may be the track bed, with the rails on it.
-            if rails and _CLEAR_WIDTH_PX * scale <= rails[0].width < _WIDEST_SURE * min(picture.size):
+            if rails and _CLEAR_WIDTH_PX * scale <= rails[0].width < WIDEST_WITH_GROUND * min(picture.size):
                 break
         return rails
 

@@ -22,8 +22,8 @@ _NARROWER, _WIDER, _WIDER_WHEN_KEPT = 1.4, 1.27, 1.3
 _STEADY = 1.15
 _SMOOTHING, _ZOOMED = 0.05, 1.6
 # How probable a close-up is. It has to be _LIKELY, or _POSSIBLE after a frame that was one. Below _SURE the picture is
-# searched too, and below _CLEAR it has to be familiar.
-_POSSIBLE, _LIKELY, _SURE, _CLEAR = 0.1, 0.5, 0.9, 0.95
+# searched too, and has to be familiar.
+_POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.97
 _STRIP = 4
 _RUNNING_BAND = 0.25  # of a close-up's breadth; a rail that is found narrower than this is no mere band on its head
 
@@ -90,7 +90,7 @@ class Tiler:
         is_refuted = not all(_is_running_band(each.line, close_up, picture) for each in tracked)
         if (goes_on or close_up.probability > _LIKELY) and not is_refuted:
             is_strip = max(picture.size) > _STRIP * min(picture.size)  # its many squares have all had a say
-            is_clear = goes_on or is_strip or close_up.probability > _CLEAR
+            is_clear = goes_on or is_strip or close_up.probability > _SURE
             turned = close_up.turned if is_clear else None
             self.state = TilerState(picture.size, RailTracks((), tracks.frames), close_up_turned=turned)
             return self._whole(picture, close_up, is_clear)
