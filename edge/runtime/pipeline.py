@@ -13,7 +13,7 @@ from edge.core.result import Result, StageTimes
 from edge.core.view import View
 from edge.inspector import Inspector
 from edge.runtime.carrying import Before, Carrier, groups_of, is_sound, leaves_group_open
-from edge.runtime.share import TiledFrame, WorkShare
+from edge.runtime.share import BLOCK_FRAMES, TiledFrame, WorkShare
 from edge.runtime.task import Task
 from edge.runtime.uploads import shared_box
 from edge.vision.finder import CloseUp
@@ -178,6 +178,8 @@ class Pipeline:
                 taken.append(item)
                 size += _COMPRESSION * item.size
             is_open = item is not None and leaves_group_open(item, self._live) and (self._live or self._has_begun)
+            if isinstance(item, Frame) and not self._live and (item.number + 1) % BLOCK_FRAMES == 0:
+                break
         # It starts small for an early first verdict, and stays small for a camera or a heavy trunk.
         self._has_begun = True
         self._most_items = 1 if self._live or self._latest_s > _HEAVY_S else min(2 * self._most_items, _JOB_ITEMS)

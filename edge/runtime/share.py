@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from edge.core.result import Result
     from edge.core.view import View
 
+BLOCK_FRAMES = 64  # a block's frames come to a share in any order, but all before those of the next block
+
 
 class TiledFrame(NamedTuple):
     """This is a frame whose rails are found, and which is ready to be judged."""

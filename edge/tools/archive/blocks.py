@@ -16,10 +16,9 @@ from pathlib import Path
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from edge.core.result import Result
-from edge.core.verdict import Verdict
-from edge.runtime.share import Judging, TiledFrame, WorkShare
+from edge.core.verdict import HEALTHY, Verdict
+from edge.runtime.share import BLOCK_FRAMES, Judging, TiledFrame, WorkShare
 
-BLOCK_FRAMES = 64
 _MOST_WAITING = 16  # blocks; one of 720p video takes about 10 MB
 _PATIENCE_S, _POLL_S = 15.0, 0.1  # less than the pipeline takes for a hang
 _LEFT_TO_THE_OWNER = Verdict.unusable("judged elsewhere")
@@ -112,15 +111,20 @@ class PartnersShare(WorkShare):
         self._block: Optional[Block] = None  # None while it passes over another worker's
 
     def results(self, frames: List[TiledFrame], judge: Judging) -> List[Result]:
+        results = []
         for tiled in frames:
             name = self._exchange.block_of(tiled)
             if name != self._name:
                 self._begin(name)
+            result = unjudged = Result(tiled.frame, _LEFT_TO_THE_OWNER)
             if self._block is not None:
-                self._block[_question(tiled)] = judge([tiled])[0]._replace(frame=tiled.frame._replace(picture=None))
+                (result,) = judge([tiled])
+                self._block[_question(tiled)] = result._replace(frame=tiled.frame._replace(picture=None))
+            # Its pipeline needs the healthy ones, to carry the same frames as the owner's.
+            results.append(result if result.verdict.outcome == HEALTHY else unjudged)
         if not frames:
             self._begin("")
-        return [Result(tiled.frame, _LEFT_TO_THE_OWNER) for tiled in frames]
+        return results
 
     def _begin(self, name: str) -> None:
         finished, self._block = self._block, None
