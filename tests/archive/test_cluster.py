@@ -12,6 +12,7 @@ import pytest
 
 from edge.core.frame import Frame
 from edge.core.result import Result
+from edge.core.verdict import Verdict
 from edge.core.view import View
 from edge.runtime.share import TiledFrame
 from edge.tools.archive.blocks import BLOCK_FRAMES, Exchange, OwnersShare, PartnersShare
@@ -91,7 +92,7 @@ def test_the_owner_gets_each_frames_own_result_whatever_its_partners_do(tmp_path
     ]
 
     def judge(tiled):
-        return [Result(each.frame, (each.frame.source, each.frame.number, each.view)) for each in tiled]
+        return [Result(frame, Verdict.unusable(frame.name), view=view) for frame, view, _ in tiled]
 
     def steps(share, errs):
         left = [TiledFrame(frame, View(turned=errs and chance.random() < 0.3), 0.0) for frame in frames]
