@@ -1,6 +1,6 @@
 """This module defines what is kept of a frame in order to measure the motion to the next."""
 
-from typing import Any, Callable, Dict, NamedTuple, Optional, Tuple
+from typing import Callable, Dict, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -23,9 +23,6 @@ class Ground:
     def so_far(self) -> "Ground":
         """Returns a ground that keeps no picture alive, and has spectra only if they have been needed."""
         return Ground(None, self._made)
-
-    def __reduce__(self) -> Tuple[Any, ...]:
-        return Ground, (None, self.spectra)
 
 
 class Texture(NamedTuple):

@@ -44,7 +44,11 @@ def texture_of(picture: Picture, view: View, tiles: np.ndarray) -> Texture:
         if not view.along_rail:
             heads[rail.number, True] = _spectrum(_grain(cv2.transpose(strip)))
     parallax = 1 + _GROUND_DEPTH * view.rails[0].width / (_FOCAL_LENGTH * max(picture.size))
-    return Texture(heads, Ground(functools.partial(_ground_spectra, picture, view)), parallax, has_grain)
+    return Texture(heads, ground_of(picture, view), parallax, has_grain)
+
+
+def ground_of(picture: Picture, view: View) -> Ground:
+    return Ground(functools.partial(_ground_spectra, picture, view))
 
 
 def _ground_spectra(picture: Picture, view: View) -> GroundSpectra:

@@ -15,9 +15,12 @@ import time
 from pathlib import Path
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
+from edge.core.frame import Frame
 from edge.core.result import Result
+from edge.core.texture import Ground
 from edge.core.verdict import HEALTHY, Verdict
 from edge.runtime.share import BLOCK_FRAMES, Judging, TiledFrame, WorkShare
+from edge.vision.motion import ground_of
 
 _MOST_WAITING = 16  # blocks; one of 720p video takes about 10 MB
 _PATIENCE_S, _POLL_S = 15.0, 0.1  # less than the pipeline takes for a hang
@@ -71,6 +74,12 @@ def _question(tiled: TiledFrame) -> str:
     return repr((frame.number, frame.time_s, frame.reason, tiled.view._replace(tiler_state=None)))
 
 
+def _with_frame(result: Result, frame: Frame) -> Result:
+    """The ground is made from the frame's picture, by the owner and only if it is needed."""
+    ground = ground_of(frame.picture, result.view) if frame.picture else Ground(None)
+    return result._replace(frame=frame, texture=result.texture and result.texture._replace(ground=ground))
+
+
 class OwnersShare(WorkShare):
     """This share takes the results that partners have left, and judges the other frames."""
 
@@ -99,7 +108,7 @@ class OwnersShare(WorkShare):
         if self._block is None and not self._is_own:
             self._block = self._exchange.get(name)
         result = self._block.pop(_question(tiled), None) if self._block else None
-        return result._replace(frame=tiled.frame) if result else None
+        return _with_frame(result, tiled.frame) if result else None
 
 
 class PartnersShare(WorkShare):
@@ -119,7 +128,7 @@ class PartnersShare(WorkShare):
             result = unjudged = Result(tiled.frame, _LEFT_TO_THE_OWNER)
             if self._block is not None:
                 (result,) = judge([tiled])
-                self._block[_question(tiled)] = result._replace(frame=tiled.frame._replace(picture=None))
+                self._block[_question(tiled)] = _with_frame(result, tiled.frame._replace(picture=None))
             # Its pipeline needs the healthy ones, to carry the same frames as the owner's.
             results.append(result if result.verdict.outcome == HEALTHY else unjudged)
         if not frames:
