@@ -45,7 +45,8 @@ def starter(bench: Bench) -> Iterator[Figure]:
         yield Figure("car: sound photos that are healthy between the glare", healthy, at_least=1)
         for camera, paths in camera_pictures(data).items():
             yield Figure(f"{camera}: painted gaps that alarm in place", found_gaps(inspector, paths), at_least=0.97)
-        per_km = false_alarms_per_km(inspector, data / "rail-tiles/val/healthy")
+        sound = sorted(data.glob("rail-tiles/val/healthy/*.jpg"))
+        per_km = false_alarms_per_km([inspector.inspect(_read(path)) for path in sound])
         yield Figure("grey tiles: false findings a km of sound rail", per_km)
 
 
@@ -71,7 +72,8 @@ def compared_scores(judge: Judge, shared: Path) -> dict[str, float]:
     scores["grey tiles recall"] = float(np.mean(defective))
     labels = [str(each.label) for each in verdicts]
     scores["grey tiles macro-F1"] = f1_score(truth, labels, labels=sorted(set(truth)), average="macro")
-    return {**scores, "false alarms a km": false_alarms_per_km(judge, data / "rail-tiles/val/healthy")}
+    sound = [each for name, each in zip(truth, verdicts) if name == HEALTHY]
+    return {**scores, "false alarms a km": false_alarms_per_km(sound)}
 
 
 def narrow_rails(bench: Bench) -> Iterator[Figure]:
@@ -167,7 +169,7 @@ def _with_gap(pixels: np.ndarray, gap: Patch, random: np.random.Generator) -> np
     return painted
 
 
-def false_alarms_per_km(inspector: Judge, folder: Path) -> float:
-    verdicts = [inspector.inspect(_read(path)) for path in sorted(folder.glob("*.jpg"))]
+def false_alarms_per_km(verdicts: list[Verdict]) -> float:
+    """Take the verdicts on tiles of sound rail."""
     alarms = sum(each.outcome == FINDING for each in verdicts)
     return 1000 * alarms / (len(verdicts) * RAIL_HEAD_M / TILING.rail_share)
