@@ -4,7 +4,7 @@ import functools
 import re
 from typing import List
 
-from edge.core.classes import class_key
+from edge.core.classes import FRACTURE, class_key, is_joint
 
 _OTHER_NAMES = {
     "fracture": (
@@ -45,6 +45,11 @@ def usual_name(name: str) -> str:
     """Returns one key for `Broken rails`, `rail_break` and `fracture`."""
     key = _singular(class_key(name))
     return _USUAL.get(key, key)
+
+
+def is_gap(name: str) -> bool:
+    """Tells whether a class is a gap across the head."""
+    return is_joint(name) or usual_name(name) == FRACTURE
 
 
 def usual_names_within(name: str) -> List[str]:

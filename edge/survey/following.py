@@ -5,6 +5,7 @@ from typing import Any, Deque, Dict, Iterable, Iterator, List, Mapping, NamedTup
 
 from edge.core.result import Result
 from edge.core.verdict import LOW_CONFIDENCE, Defect
+from edge.survey.class_names import is_gap
 from edge.survey.mark import FINDING, UNCERTAIN, FramePosition, Mark
 from edge.survey.odometer import OdometerReading
 from edge.survey.places import Place, shared
@@ -74,9 +75,13 @@ class DefectFollower:
     def _sight(self, defects: Sequence[Defect], look: Look, result: Result, origin: Any) -> None:
         parts: Dict[Sightings, List[Tuple[Defect, Place]]] = collections.OrderedDict()
         earlier = [(mark, mark.leading_label) for mark in self._open] if defects else []
-        for defect in defects:
-            place = look.place_of(defect)
-            mark = _best_fit(earlier, place, defect.label)
+        places = [look.place_of(defect) for defect in defects]
+        fits = [_best_fit(earlier, place, defect.label) for defect, place in zip(defects, places)]
+        # A gap and a mark over it are two things. As one, the longer would outvote what may be a break.
+        kinds, leading = {(mark, is_gap(defect.label)) for mark, defect in zip(fits, defects)}, dict(earlier)
+        for defect, place, mark in zip(defects, places, fits):
+            if mark and is_gap(defect.label) != is_gap(leading[mark]) and (mark, is_gap(leading[mark])) in kinds:
+                mark = None
             if mark is None:
                 mark = Sightings(self._rules, place, look.position, origin)
                 self._open.append(mark)
@@ -112,7 +117,7 @@ class DefectFollower:
         if mark.critical:
             yield mark.mark(FINDING, max(sorted(mark.critical), key=means.__getitem__), self._leg)
             return
-        alike = (each for each in reversed(self.named) if each.leg == self._leg)
+        alike = (each for each in reversed(self.named) if each.leg == self._leg and not _is_beside(each, mark))
         earlier = next((each for each in alike if each.place.likeness(mark.place) >= _SAME_PLACE), None)
         since = earlier.sequence if earlier else -1  # the frames up to then showed it as part of that finding
         looks = (look for look in self._looks if look.position.sequence > since)
@@ -120,7 +125,7 @@ class DefectFollower:
             return
         found = likely_classes(self._rules, means, mark.best, set(), mark.is_alarmed)
         label = max(found, key=lambda name: (self._rules[name].can_alarm, means[name]), default=None)
-        if label and (self._rules[label].can_alarm or not mark.is_alarmed):
+        if label and not mark.may_be_a_border and (self._rules[label].can_alarm or not mark.is_alarmed):
             label = self._most_serious(mark, label)
             label = earlier.label if earlier and self._keeps_its_class(earlier, mark, label) else label
             yield mark.mark(FINDING, label, self._leg)
@@ -146,6 +151,11 @@ class DefectFollower:
         (start, end), is_no_worse = mark.place.along, SEVERITIES.index(now.severity) <= SEVERITIES.index(then.severity)
         is_seen_again = shared(earlier.place.in_view, mark.place.along) > (end - start) / 2
         return (is_seen_again and is_no_worse) or means[earlier.label] >= _STILL_LIKELY * means[label]
+
+
+def _is_beside(named: NamedPlace, mark: Sightings) -> bool:
+    """Tells whether one is a gap and the other a mark that was followed beside it."""
+    return mark.first.sequence <= named.sequence and is_gap(named.label) != is_gap(mark.leading_label)
 
 
 def _best_fit(marks: Sequence[Tuple[Sightings, str]], place: Place, label: str) -> Optional[Sightings]:

@@ -261,4 +261,4 @@ def _place_columns(position: FramePosition, form: ChainageForm, prefix: str = ""
 
 
 def _rounded(value: Optional[float], digits: int) -> Optional[float]:
-    return None if value is None else round(value, digits)
+    return None if value is None else round(value, digits) + 0  # never -0.0

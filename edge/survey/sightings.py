@@ -8,6 +8,7 @@ from edge.core import verdict
 from edge.core.result import Result
 from edge.core.verdict import Defect, TileVerdict
 from edge.core.view import TILE_PARTS, Rail
+from edge.survey.class_names import is_gap
 from edge.survey.mark import Extent, FramePosition, Mark
 from edge.survey.places import Place, Range, agreed_length, hull, shared
 from edge.survey.portrait import Portrait, portrait_of
@@ -72,6 +73,7 @@ class Sightings:
         self._longest: Dict[str, _Best] = {}
         self.critical: Set[str] = set()
         self.is_sure = False
+        self.may_be_a_border = True  # it was only ever a doubtful gap along the very end of the view
         self._sums: DefaultDict[str, float] = collections.defaultdict(float)
         self._weight = self._alarmed = self._doubted = self._tiles = self._millimetres = 0.0
 
@@ -81,6 +83,7 @@ class Sightings:
         for defect, place in parts:
             self.place = self.place.joined(place)
             self.by_frame[self.last.sequence] = self.by_frame.get(self.last.sequence, place).joined(place)
+            self.may_be_a_border &= defect.outcome == verdict.UNCERTAIN and not place.is_whole and is_gap(defect.label)
             self._tiles += defect.along[1] - defect.along[0]
             self._millimetres += defect.length_mm
             share = (defect.length_mm + 1) / length

@@ -132,6 +132,26 @@ def test_a_fracture_in_one_frame_is_never_outvoted_or_merged_away(others):
     assert [each.length_mm for each in found if each.label == "fracture"] == [pytest.approx(8)]
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_mark_that_lies_over_a_gap_neither_hides_nor_widens_it(first):
+    rows, both = [0, 50, 100, 150], [Truth("joint", 80, 8, 70), Truth("spalling", 70, 35, 50)]
+    found = findings_of(rows, shown_in(rows, {0: [both[first]]}, both))
+    assert {each.label: round(each.length_mm) for each in found} == {"joint": 8, "spalling": 35}
+
+
+@pytest.mark.parametrize("start, kind", [(0, "uncertain"), (100, "finding")])
+def test_a_doubtful_gap_along_the_end_of_a_photo_stays_uncertain(start, kind):
+    def doubtful(result):
+        result = with_defects(result, 0, [Truth("joint", start, 5, 70)])
+        tiles, defects = (
+            tuple(each._replace(outcome="uncertain") if each.outcome == FINDING else each for each in parts)
+            for parts in (result.verdict.tiles, result.verdict.defects)
+        )
+        return result._replace(verdict=result.verdict._replace(tiles=tiles, defects=defects))
+
+    assert [each.kind for each in marks_of([0], doubtful) if each.kind != "judged"] == [kind]
+
+
 def test_long_flaking_is_one_finding_and_a_squat_in_it_is_another():
     rows, truth = list(range(0, 30000, 110)), [Truth("flaking", 300, 5000, 30, -10), Truth("squat", 2000, 25, 25)]
     flaking, squat = findings_of(rows, erring(truth, rows, USUAL_ERRORS))

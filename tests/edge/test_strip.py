@@ -13,7 +13,7 @@ from edge.model.strip.stretch import stretches
 from engines.base import MAX_TILES, Cut
 from engines.patch import Patch
 from engines.picture import Picture, Rect
-from tests.helpers import run
+from tests.helpers import run, shared
 
 SOUND = render_head([""] * 4, 40)
 PX_A_MM = 384 * 0.95 / 70
@@ -80,6 +80,11 @@ def test_a_gap_alarms_and_only_a_clean_narrow_one_can_be_a_joint(inspector, pict
     assert any(each.label == label and each.rect.y < 800 < each.rect.y + each.rect.height for each in verdict.defects)
     with Inspector(jointed=True) as jointed:
         assert jointed.inspect(picture).outcome == ("healthy" if label == "joint" else "finding")
+
+
+def test_a_real_joint_has_one_outline(inspector):
+    verdict = inspector.inspect(cv2.imread(str(shared("data/other-cameras/car/00.jpg"))))
+    assert sum(each.label == "joint" for each in verdict.defects) <= 1 and verdict.outcome == "finding"
 
 
 def test_a_black_border_is_no_sure_gap(inspector):

@@ -8,6 +8,7 @@ from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 import cv2
 import numpy as np
 
+from edge.core.classes import is_joint
 from edge.core.verdict import (
     FINDING,
     HEALTHY,
@@ -39,6 +40,7 @@ _BLACK, _WHITE, _MOST_BLIND = 2.0, 247.0, 0.3  # a row's mean level in the middl
 _HALVED_FROM = 4  # pieces; motion and shadows need no more of a strip that long
 _SLIVER = 12  # pixels of the strip
 _LEAST_OVERLAP = 5  # pixels of the strip, by which a mark reaches into a tile that it counts for
+_Mark = Tuple[Blob, Name, List[int]]
 _Windows = Tuple[Tuple[int, int], ...]  # each tile's first row of the map, and the one after its last
 
 
@@ -148,7 +150,7 @@ class StripJudge:
             is_marked,
         )
 
-    def _marks(self, seen: _Seen, votes: List[List[float]]) -> List[Tuple[Blob, Name, List[int]]]:
+    def _marks(self, seen: _Seen, votes: List[List[float]]) -> List[_Mark]:
         """Return each mark that is something, with the numbers of the tiles that it lies in."""
         marks, length = [], seen.size[1]
         # A gap is dark, or shows the ground. It counts as long as the strip shows any rail.
@@ -167,7 +169,18 @@ class StripJudge:
                 name = name._replace(outcome=UNCERTAIN)  # many pictures have a black border
             if name and (shows_rail if blob.kind == GAP else usable):
                 marks.append((blob, name, numbers if blob.kind == GAP else usable))
-        return marks
+        return _without_parts_of_gaps(marks)
+
+
+def _without_parts_of_gaps(marks: List[_Mark]) -> List[_Mark]:
+    """A spot or a band that is named `joint` where a gap lies is that gap again, and would add to its size."""
+    gaps = [blob.rows for blob, _, _ in marks if blob.kind == GAP]
+
+    def is_part(blob: Blob, name: Name) -> bool:
+        top, bottom = blob.rows
+        return blob.kind != GAP and is_joint(name.label) and any(top < end and start < bottom for start, end in gaps)
+
+    return [each for each in marks if not is_part(*each[:2])]
 
 
 @functools.lru_cache(maxsize=16)
