@@ -20,13 +20,14 @@ from edge.model.manifest import Manifest
 from edge.tools.dataset.layouts import is_survey, read_sets
 from edge.tools.dataset.regions import suited_to
 from edge.tools.dataset.sample import TRAIN, UNSPLIT, VAL, LabelledFile, labels_of
-from edge.vision.tiles import RegionError, view_of_regions
+from edge.vision.tiles import RegionError
 from engines.errors import RailedgeError
 from engines.picture import Picture, Rect
 from training.output import whole_folder
 from training.settings import TrainingSettings
 from training.strip_bundle import write_strip_bundle
 from training.strip_forest import ROWS_FILE, ForestRows
+from training.strip_reviews import reviewed_rail
 from training.strip_rows import Lesson, RowMaker
 
 log = logging.getLogger(__name__)
@@ -52,8 +53,10 @@ def _is_all_sound(settings: TrainingSettings) -> bool:
     """Tell cheaply whether the sets hold nothing but a folder of healthy rail, from which no trunk could be trained."""
     if settings.data.framing == WHOLE or settings.data.new_names:
         return False
-    names = [each.name for path in map(Path, settings.data.paths) if path.is_dir() for each in path.iterdir()]
-    return bool(names) and all(usual_role(name) == HEALTHY for name in names if not name.startswith("."))
+    if not all(map(os.path.isdir, settings.data.paths)):
+        return False
+    names = [name for path in settings.data.paths for name in os.listdir(path) if not name.startswith(".")]
+    return bool(names) and all(usual_role(name) == HEALTHY for name in names)
 
 
 def write_adapted(settings: TrainingSettings, source: Path) -> int:
@@ -82,12 +85,17 @@ class _Adaptation:
                 self._spelling.setdefault(class_key(label), label)
         self._classes = with_roles(list(self._spelling.values()), {**dict(stored), **settings.roles})
         self._sound = [name for name, role in self._classes if role == HEALTHY]
-        self._maker = RowMaker(old, self._sound, settings.data.unboxed_is_healthy, settings.seed)
+        self._maker = RowMaker(old, self._classes, settings.data.unboxed_is_healthy, settings.seed)
 
     def _samples(self) -> tuple[list[_Sample], list[_Sample]]:
         """Return those to learn from, and those held out."""
         data, tiling = self._settings.data, self._old.bundle.manifest.tiling
         if self._settings.is_sound:
+            for path in filter(is_survey, data.paths):
+                raise RailedgeError(
+                    f"{path} is a survey, and --sound would learn all its findings as sound. "
+                    f"To learn from its reviews, give --refit {STARTER_NAME} instead."
+                )
             return [(LabelledFile(path, path, HEALTHY), False) for path in _files(data.paths)], []
         sets = list(zip(data.paths, read_sets(data.paths, data.new_names)))
         learned, held_out = (
@@ -106,19 +114,28 @@ class _Adaptation:
         count = sum(1 for _ in self._frames(self._learned))
         step = -(-max(count, 1) // _MOST_PICTURES)
         copies = int(np.clip(_PICTURES_POOLED * step // max(count, 1), _FEWEST_COPIES, _MOST_COPIES))
+        if step > 1:
+            log.warning("There are %d pictures, so only one in %d is learned from.", count, step)
         added, pictures = [], 0
         for lesson in self._lessons(self._learned, step):
-            digest = int.from_bytes(hashlib.sha256(np.ascontiguousarray(lesson.picture.pixels).data).digest()[:7])
-            added += [(row, names.index(label), digest) for row, label in self._maker.rows(lesson, copies)]
+            added += [(row, names.index(label), lesson.origin) for row, label in self._maker.rows(lesson, copies)]
             pictures += 1
         if self._without_rail > _NAMED:
             log.warning("In all, %d pictures are left out for want of a rail.", self._without_rail)
-        if not added:
+        if not pictures:
             raise RailedgeError("No picture shows a rail to learn from. --roi shows where the rail is.")
+        if not added:
+            raise RailedgeError(
+                "There is nothing to learn. A gap across the head is never learned as healthy or harmless, "
+                "and a box counts only on the rail."
+            )
         features, labels, origins = map(np.array, zip(*added))
         rows = ForestRows(**bundle.arrays(ROWS_FILE)).with_later(ForestRows(features, labels, origins), _MOST_ROWS)
         for name in (name for index, name in enumerate(names) if index not in rows.labels):
-            raise RailedgeError(f"The class {name} has no picture of a rail to learn from. Add some, or --ignore it.")
+            raise RailedgeError(
+                f"The class {name} has no picture of a rail to learn from, or it is harmless and has only gaps. "
+                "Add some, or --ignore it."
+            )
         sources = [bundle.manifest.about["data"], *(Path(path).resolve().name for path in self._settings.data.paths)]
         about = {**bundle.manifest.about, "data": ", ".join(dict.fromkeys(sources)), "adapted_to": pictures}
         manifest = bundle.manifest._replace(classes=self._classes, name=self._settings.out.resolve().name, about=about)
@@ -134,7 +151,7 @@ class _Adaptation:
             wanted = [lesson.label] if lesson.label else [box.label for box in lesson.boxes if box.label] or self._sound
             verdicts = [each.judge(lesson.picture, lesson.view).verdict for each in (self._old, new)]
             counts[wanted[0]] = counts.get(wanted[0], 0) + np.array(
-                [1, *(self._is_right(each, wanted) for each in verdicts)]
+                [1, *(self._is_right(each, lesson, wanted) for each in verdicts)]
             )
         rows = [["class", "pictures", "right before", "right now"], *([name, *counts[name]] for name in sorted(counts))]
         origin = (
@@ -142,12 +159,14 @@ class _Adaptation:
         )
         return f"{origin}:\n{table(rows)}"
 
-    def _is_right(self, verdict: Verdict, wanted: Sequence[str]) -> bool:
-        return (
-            verdict.outcome == HEALTHY
-            if wanted[0] in self._sound
-            else verdict.label in wanted and verdict.outcome in (FINDING, HEALTHY)
-        )
+    def _is_right(self, verdict: Verdict, lesson: Lesson, wanted: Sequence[str]) -> bool:
+        """An answer on an outlined finding says nothing of the other marks in its picture."""
+        focus = lesson.focus if lesson.focus and lesson.focus.is_outlined else None
+        defect = focus.defect_in(verdict, lesson.picture.size) if focus else None
+        said = defect or verdict
+        if wanted[0] in self._sound:
+            return said.outcome == HEALTHY or bool(focus and not defect and verdict.defects)
+        return said.label in wanted and said.outcome in (FINDING, HEALTHY)
 
     def _frames(self, samples: Sequence[_Sample]) -> Iterator[tuple[Item, LabelledFile, bool]]:
         for sample, is_reviewed in samples:
@@ -176,14 +195,12 @@ class _Adaptation:
                     log.warning("%s is left out: %s. --roi shows where the rail is.", frame.name, lesson.view.problem)
 
     def _lesson(self, picture: Picture, sample: LabelledFile, is_reviewed: bool) -> Lesson:
-        width, height = picture.size
-        if is_reviewed and (sample.recording or abs(width - height) <= 2):  # the survey has cut it from the rail
-            view = view_of_regions([picture.whole], self._old.bundle.manifest.tiling.rail_share, turned=False)
-        else:
-            rois = [] if is_reviewed else [Rect(*roi) for roi in self._settings.data.rois]
-            view, is_reviewed = self._old.tiler(rois).view(picture), False
+        origin = int.from_bytes(hashlib.sha256(np.ascontiguousarray(picture.pixels).data).digest()[:7])
+        cut = reviewed_rail(picture, sample, self._old.bundle.manifest) if is_reviewed else None
+        rois = [] if is_reviewed else [Rect(*roi) for roi in self._settings.data.rois]
+        picture, view, focus = cut or (picture, self._old.tiler(rois).view(picture), None)
         boxes = [box._replace(label=self._spelled(box.label)) for box in sample.boxes]
-        return Lesson(picture, view, sample.label and self._spelled(sample.label), boxes, is_reviewed)
+        return Lesson(picture, view, sample.label and self._spelled(sample.label), boxes, focus, origin)
 
     def _spelled(self, label: str) -> str:
         return self._spelling.get(class_key(label), label)

@@ -6,19 +6,48 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from edge.core.classes import DEFECT, HEALTHY, TrackClass
+from edge.core.verdict import Defect, Verdict
 from edge.core.view import View
 from edge.inspector import Inspector
 from edge.model.strip.stretch import Stretch, stretches
 from edge.model.strip_map import pooling
 from edge.model.strip_map.layout import GAP
+from edge.survey.class_names import is_gap
 from edge.tools.dataset.sample import Box
 from engines.onnx_runtime import OnnxRuntimeEngine
 from engines.picture import Picture
 from engines.preprocess import cut_tiles
 
 _MOST_SHIFT = 4  # pixels of the strip
-_NEAR_THE_MIDDLE = 0.25  # of a reviewed picture's length
+_LEAST_OVERLAP, _NEARLY_AS_GOOD = 0.1, 0.7
 Row = tuple[np.ndarray, str]
+
+
+class Focus(NamedTuple):
+    """This is where the mark that was reviewed lies: the box around its outline, or else the picture's middle."""
+
+    box: Box
+    is_outlined: bool
+
+    def overlap(self, other: "Box | _Place") -> float:
+        """Return the area that lies in both, as a share of the area that lies in either."""
+        box = self.box
+        width = max(0.0, min(other.right, box.right) - max(other.left, box.left))
+        both = width * max(0.0, min(other.bottom, box.bottom) - max(other.top, box.top))
+        areas = sum((each.right - each.left) * (each.bottom - each.top) for each in (other, box))
+        return both / max(areas - both, 1e-12)
+
+    def defect_in(self, verdict: Verdict, size: tuple[int, int]) -> Defect | None:
+        """Return the mark of a verdict that lies where the reviewed one did."""
+
+        def overlap(defect: Defect) -> float:
+            corners = np.array(defect.outline) / size
+            return self.overlap(Box("", *corners.min(axis=0), *corners.max(axis=0)))
+
+        return max(
+            (each for each in verdict.defects or () if overlap(each) >= _LEAST_OVERLAP), key=overlap, default=None
+        )
 
 
 class Lesson(NamedTuple):
@@ -28,7 +57,8 @@ class Lesson(NamedTuple):
     view: View
     label: str | None
     boxes: Sequence[Box] = ()
-    is_reviewed: bool = False  # a survey's picture, whose mark lies in its middle
+    focus: Focus | None = None
+    origin: int = 0  # the digest of the picture that the user labelled
 
 
 class _Place(NamedTuple):
@@ -42,22 +72,28 @@ class _Place(NamedTuple):
     right: float
     bottom: float
 
-    @property
-    def strength(self) -> tuple[bool, float]:
-        return self.is_blob, float(self.row[-1])
-
     def meets(self, box: Box) -> bool:
         return self.left < box.right and box.left < self.right and self.top < box.bottom and box.top < self.bottom
+
+
+def _as_outlined(places: list[_Place], focus: Focus) -> list[_Place]:
+    """An answer is about one outline. A real defect beside a rejected mark must not be learned as sound."""
+    blobs = [each for each in places if each.is_blob]
+    least = max(_LEAST_OVERLAP, _NEARLY_AS_GOOD * max(map(focus.overlap, blobs), default=0.0))
+    own = [each for each in blobs if focus.overlap(each) >= least]
+    return places if len(own) == len(blobs) else own
 
 
 class RowMaker:
     """A row maker pools each picture several times, mirrored, shifted and exposed a little differently."""
 
-    def __init__(self, inspector: Inspector, sound: Sequence[str], unboxed_is_healthy: bool, seed: int) -> None:
-        """`sound` names the healthy classes, the usual one first."""
+    def __init__(
+        self, inspector: Inspector, classes: Sequence[TrackClass], unboxed_is_healthy: bool, seed: int
+    ) -> None:
         assert isinstance(inspector.engine, OnnxRuntimeEngine)
         self._engine, self._spec = inspector.engine, inspector.bundle.manifest.input
-        self._sound, self._unboxed_is_healthy, self._random = sound, unboxed_is_healthy, np.random.default_rng(seed)
+        self._roles, self._sound = dict(classes), [name for name, role in classes if role == HEALTHY]
+        self._unboxed_is_healthy, self._random = unboxed_is_healthy, np.random.default_rng(seed)
 
     def rows(self, lesson: Lesson, copies: int) -> Iterator[Row]:
         picture = lesson.picture
@@ -69,24 +105,35 @@ class RowMaker:
 
     def _by_class(self, lesson: Lesson, places: list[_Place]) -> Iterator[Row]:
         assert lesson.label
+        focus = lesson.focus
+        if focus and focus.is_outlined:
+            tiles = [] if lesson.label in self._sound else [each for each in places if not each.is_blob]
+            places = _as_outlined(places, focus) or tiles
         if lesson.label in self._sound:
             yield from self._as_sound(places, lesson.label)
             return
-        middle = Box("", 0, 0.5 - _NEAR_THE_MIDDLE, 1, 0.5 + _NEAR_THE_MIDDLE)
-        near = [each for each in places if each.meets(middle)] if lesson.is_reviewed else places
-        yield max(near or places, key=lambda each: each.strength).row, lesson.label
+        near = [each for each in places if focus and each.meets(focus.box)]
+        yield from self._as_mark(near or places, lesson.label)
 
     def _by_boxes(self, lesson: Lesson, places: list[_Place]) -> Iterator[Row]:
         for box in lesson.boxes:
             inside = [each for each in places if each.meets(box)]
             if box.label in self._sound:
                 yield from self._as_sound(inside, box.label)
-            elif box.label and inside:
-                yield max(inside, key=lambda each: each.strength).row, box.label
+            elif box.label:
+                yield from self._as_mark(inside, box.label)
         if self._unboxed_is_healthy:
             yield from self._as_sound(
                 [each for each in places if not any(map(each.meets, lesson.boxes))], self._sound[0]
             )
+
+    def _as_mark(self, places: list[_Place], label: str) -> Iterator[Row]:
+        """Yield the strongest mark of the class's kind, since a joint often lies beside a defect."""
+        names_a_gap = is_gap(label)
+        if not names_a_gap and self._roles[label] != DEFECT:  # or else a break would become harmless
+            places = [each for each in places if not each.is_gap]
+        if places:
+            yield max(places, key=lambda each: (each.is_blob, each.is_gap == names_a_gap, each.row[-1])).row, label
 
     def _as_sound(self, places: list[_Place], label: str) -> Iterator[Row]:
         # Sound track has joints. Were they learned as healthy, a clean break would be healthy too.

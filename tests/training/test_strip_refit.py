@@ -1,6 +1,7 @@
 """The starter is adapted to a user's labels or sound footage, with no run."""
 
 import json
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,8 +10,15 @@ import pytest
 import railedge
 from edge.input.demo import render_head
 from edge.inspector import Inspector
+from edge.model.strip_map.layout import GAP, SPOT
+from edge.model.strip_map.pooling import SHAPE_FEATURES
 from edge.survey.reviews import save_review
+from edge.tools.dataset.sample import Box
+from edge.vision.tiles import view_of_regions
+from engines.picture import Picture
 from tests.helpers import run
+from training.strip_refit import bundle_to_adapt
+from training.strip_rows import Focus, Lesson, RowMaker
 
 ROWS, COLUMNS = np.ogrid[:1152, :384]
 
@@ -63,6 +71,56 @@ def test_reviews_teach_a_new_class_and_can_be_exported(tmp_path):
     run("edge-train", tmp_path / "survey", "--refit", "starter", "--out", tmp_path / "run")
     run("edge-export", tmp_path / "run", "--out", tmp_path / "bundle")
     assert set(verdicts(tmp_path / "bundle", "ring")) == {("finding", "stamp")}
+
+
+def learned(bundle):
+    """The kind of mark and the class of each row that the user's pictures added."""
+    names = [each["name"] for each in json.loads((bundle / "manifest.json").read_text())["classes"]]
+    with np.load(bundle / "rows.npz") as rows:
+        own = rows["origins"] > 0
+        kinds = rows["features"][own, -SHAPE_FEATURES].astype(int).tolist()
+        return set(zip(kinds, (names[label] for label in rows["labels"][own])))
+
+
+def test_a_review_teaches_only_its_own_mark(tmp_path):
+    """A pit lies beside a gap, and a long one runs out of its photo, so that its finding's picture ends in black."""
+    beside = (np.hypot(COLUMNS - 190, ROWS - 520) < 45) | (np.abs(ROWS - 650) < 16)
+    at_the_end = np.hypot((COLUMNS - 190) / 45, (ROWS - 90) / 170) < 1
+    write(tmp_path / "photos", [(rail(0) * np.where(each, 0.08, 1)).astype(np.uint8) for each in (beside, at_the_end)])
+    run("edge-infer", tmp_path / "photos", "--out", tmp_path / "survey")
+    for finding in railedge.open_survey(tmp_path / "survey").findings:
+        if finding.label not in ("joint", "fracture"):
+            save_review(tmp_path / "survey", ("finding", finding.id), "relabelled", f"pit {finding.source[-5]}")
+    done = run("edge-train", tmp_path / "survey", "--refit", "starter", "--out", tmp_path / "bundle")
+    kinds, labels = map(set, zip(*learned(tmp_path / "bundle")))
+    assert labels == {"pit 0", "pit 1"} and GAP not in kinds and "left out" not in done.stderr
+
+    done = run("edge-train", tmp_path / "survey", "--sound", "--out", tmp_path / "sound", code=1)
+    assert "is a survey" in done.stderr
+
+
+def test_a_rejection_leaves_other_marks_alone_and_no_gap_becomes_harmless(inspector):
+    pixels = (rail(0) * np.where(np.hypot(COLUMNS - 190, ROWS % 576 - 288) < 45, 0.08, 1)).astype(np.uint8)
+    maker = RowMaker(inspector, inspector.bundle.manifest.classes, True, 0)
+    view = view_of_regions([Picture(pixels).whole], 0.95)
+
+    def kinds(pixels, label, focus=None):
+        return [row[-SHAPE_FEATURES] for row, _ in maker.rows(Lesson(Picture(pixels), view, label, focus=focus), 1)]
+
+    upper = Focus(Box("", 145 / 384, 243 / 1152, 235 / 384, 333 / 1152), is_outlined=True)
+    assert kinds(pixels, "healthy").count(SPOT) == 2 and kinds(pixels, "healthy", upper) == [SPOT]
+    assert kinds(rail(0, "gap"), "joint") == [GAP] and GAP not in kinds(rail(0, "gap"), "dirt")
+
+
+def test_a_healthy_folder_beside_a_zip_is_no_sound_footage(tmp_path):
+    (tmp_path / "sound/healthy").mkdir(parents=True)
+    (tmp_path / "defects.zip").touch()
+
+    def adapted(*names):
+        data = SimpleNamespace(paths=[str(tmp_path / name) for name in names], framing="auto", new_names={})
+        return bundle_to_adapt(SimpleNamespace(refit=None, is_sound=False, data=data))
+
+    assert adapted("sound") and not adapted("sound", "defects.zip")
 
 
 def test_an_adapted_bundle_adapts_again_and_a_later_label_replaces_the_earlier(adapted, tmp_path):

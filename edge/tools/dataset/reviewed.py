@@ -18,6 +18,7 @@ def read_reviewed(root: str) -> Splits:
             item["reviewed_class"],
             recording="" if item["time_s"] is None else f"{survey.identity}/{item['source_number']}",
             is_fastening=item.get("task") == FASTENERS,
+            outline=tuple(tuple(map(float, corner.split(","))) for corner in (item.get("outline") or "").split()),
         )
         for item in survey.items
         if item["reviewed_class"] and item["picture"]

@@ -38,6 +38,7 @@ class LabelledFile(NamedTuple):
     boxes: Tuple[Box, ...] = ()
     recording: str = ""  # the video that it comes from
     is_fastening: Optional[bool] = None  # only a survey knows
+    outline: Tuple[Tuple[float, ...], ...] = ()  # of a survey's finding, as x and y in shares of the picture's sides
 
 
 Splits = Dict[str, List[LabelledFile]]
