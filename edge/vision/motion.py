@@ -25,6 +25,8 @@ _SHAKE_ROWS = 8  # a camera that nods shifts the head and the ground alike, whic
 # A match's significance is in standard deviations of unrelated grain. Its likeness is a correlation.
 _SURE_HEAD, _SURE_GROUND, _LIKELY_GROUND, _CONFIRMING_HEAD = 9.0, 12.0, 8.0, 4.6
 _LEAST_LIKENESS, _PLAINLY_STILL = 0.2, 0.6
+_LEAST_RIVAL, _PEAK_ROWS = 7.0, 4  # on real heads, chance reaches a significance of about 5
+_EQUAL_RIVAL, _POSSIBLE_RIVAL = 0.85, 0.6  # shares of a match's significance
 
 _NEAR_COLUMNS = np.arange(-_SIDEWAYS, _SIDEWAYS + 1)
 _SHIFTS = np.fft.fftfreq(2 * _LENGTH, 1 / (2 * _LENGTH))
@@ -133,6 +135,11 @@ class _Match:
         rows = float(_SHIFTS[peak]) + between if peak or abs(between) > 0.15 else 0.0
         return _Peak(rows, top, top / float(_ROOT_COMPARED[peak]))
 
+    def has_rival(self, peak: "_Peak", share: float) -> bool:
+        """Marks that repeat along a head, as grinding leaves them, match at many shifts and so prove none."""
+        elsewhere = _IS_MOVING & (np.abs(_SHIFTS - peak.rows) > _PEAK_ROWS)
+        return bool((self._significance * elsewhere).max() > max(_LEAST_RIVAL, share * peak.significance))
+
 
 class _Peak(NamedTuple):
     rows: float
@@ -140,9 +147,10 @@ class _Peak(NamedTuple):
     likeness: float
 
 
-def _is_sure(head: _Peak, still_head: _Peak) -> bool:
+def _is_sure(heads: _Match, head: _Peak, still_head: _Peak, rival_share: float) -> bool:
     """Grain also resembles itself a little way on, though far less than where it truly lies."""
-    return head.significance > max(_SURE_HEAD, still_head.significance / 3) and head.likeness > _LEAST_LIKENESS
+    is_strong = head.significance > max(_SURE_HEAD, still_head.significance / 3) and head.likeness > _LEAST_LIKENESS
+    return is_strong and not heads.has_rival(head, rival_share)
 
 
 def certain_shift(earlier: Texture, later: Texture, with_parallax: bool) -> Optional[Shift]:
@@ -152,9 +160,9 @@ def certain_shift(earlier: Texture, later: Texture, with_parallax: bool) -> Opti
     """
     heads = _Match(earlier.heads, later.heads)
     head, still_head = heads.best(_IS_MOVING), heads.best(~_IS_MOVING)
-    if _is_sure(head, still_head):
+    if _is_sure(heads, head, still_head, _POSSIBLE_RIVAL):
         return shift_between(earlier, later) if with_parallax else Shift(head.rows / _LENGTH)
-    if still_head.likeness <= _PLAINLY_STILL:
+    if still_head.likeness <= _PLAINLY_STILL or heads.has_rival(still_head, _POSSIBLE_RIVAL):
         return None
     ground = _Match(earlier.ground.spectra, later.ground.spectra)
     is_still = not ground.exists or ground.best(~_IS_MOVING).likeness > _PLAINLY_STILL
@@ -169,7 +177,7 @@ def shift_between(earlier: Texture, later: Texture, with_parallax: bool = True) 
     heads = _Match(earlier.heads, later.heads)
     # Reflections, and the vehicle's own shadow, stand still in the picture. So motion is looked for first.
     head, still_head = heads.best(_IS_MOVING), heads.best(~_IS_MOVING)
-    is_head_sure = _is_sure(head, still_head)
+    is_head_sure = _is_sure(heads, head, still_head, _EQUAL_RIVAL)
     if is_head_sure and not with_parallax:
         return Shift(head.rows / _LENGTH)
     ground = _Match(earlier.ground.spectra, later.ground.spectra)
