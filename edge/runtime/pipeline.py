@@ -12,6 +12,7 @@ from edge.core.frame import Frame, Item, PhotoFile
 from edge.core.result import Result, StageTimes
 from edge.core.view import View
 from edge.inspector import Inspector
+from edge.runtime.backlog import Backlog
 from edge.runtime.carrying import Before, Carrier, groups_of, is_sound, leaves_group_open
 from edge.runtime.share import BLOCK_FRAMES, TiledFrame, WorkShare
 from edge.runtime.task import Task
@@ -77,6 +78,7 @@ class Pipeline:
         self.tiler = inspector.tiler(rois)  # follows the rails from one frame of a video to the next
         self._taking = threading.Lock()
         self._room = threading.Semaphore(_WAITING_PER_WORKER * self._threads)
+        self._backlog = Backlog()
         self._in_order: queue.Queue[_Job] = queue.Queue()
         self._most_items, self._latest_s, self._slowest_s = 1, 0.0, 0.0
         self._sound_class = sound_class(inspector.bundle.manifest.classes)
@@ -100,10 +102,12 @@ class Pipeline:
                 results = self._wait_for(self._in_order.get())
                 if not results:
                     return
+                self._backlog.remove(results)
                 self._room.release()
                 yield results
         finally:
             self._stop.set()
+            self._backlog.close()
             for _ in workers:
                 self._room.release()
             # A worker still inside native code would crash the interpreter as it exits.
@@ -129,25 +133,30 @@ class Pipeline:
         return job.results
 
     def _work(self) -> None:
-        while self._room.acquire():
-            job = _Job()
-            last: Future[Optional[Result]] = Future()
-            try:
-                with self._taking:
-                    self._in_order.put(job)
-                    before, self._latest = self._latest, last.result
-                    taken = self._take()
-                job.taken, start = True, time.perf_counter()
-                job.results = self._results(self._with_photos_tiled(taken), before, last)
-                self._latest_s = time.perf_counter() - start
-                self._slowest_s = max(self._slowest_s, self._latest_s)
-            except BaseException as error:  # raised again where the results are read
-                job.error = error
-            if not last.done():
-                last.set_result(None)
-            job.pending.release()
-            if not job.results:
-                return
+        while self._room.acquire() and self._do_a_job():
+            pass
+
+    def _do_a_job(self) -> bool:
+        """Tells whether there may be another. A worker that waits for that keeps none of this one's frames."""
+        job = _Job()
+        last: Future[Optional[Result]] = Future()
+        try:
+            with self._taking:
+                self._backlog.wait_for_room()
+                self._in_order.put(job)
+                before, self._latest = self._latest, last.result
+                taken = self._take()
+            job.taken, start = True, time.perf_counter()
+            job.results = self._results(self._with_photos_tiled(taken), before, last)
+            self._latest_s = time.perf_counter() - start
+            self._slowest_s = max(self._slowest_s, self._latest_s)
+        except BaseException as error:  # raised again where the results are read
+            job.error = error
+        if not last.done():
+            last.set_result(None)
+        self._backlog.add(job.results)
+        job.pending.release()
+        return bool(job.results)
 
     def _results(self, tiled: List[TiledFrame], before: Before, last: "Future[Optional[Result]]") -> List[Result]:
         """The last frame of each group is judged first, since the next job may be waiting for this job's `last`."""

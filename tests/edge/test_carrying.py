@@ -2,7 +2,9 @@
 
 import threading
 import time
+import weakref
 
+import cv2
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from edge.inspector import Inspector
 from edge.runtime.pipeline import Pipeline
 from engines.picture import Picture
 from tests.edge.fastened_track import rendered_track
-from tests.edge.track import FPS, HEIGHT, damage, gaps, report, tops, view, write_run
+from tests.edge.track import FPS, HEIGHT, WIDTH, damage, gaps, report, tops, view, write_run
 from tests.helpers import json_lines, run
 
 SOUND, STEP = "." * 6, 64
@@ -74,6 +76,35 @@ def test_frames_that_share_too_little_are_all_judged(inspector):
 def test_one_sleeper_is_not_taken_for_the_next(inspector):
     track = rendered_track(1, ["w-clip"] * 8, width=480)
     assert not any(each.is_carried for each in results_of(inspector, list(track.frames(range(0, 2400, 150), 480))))
+
+
+@pytest.mark.parametrize("step", [256, HEIGHT + 82])
+def test_grinding_marks_that_repeat_prove_no_overlap(tmp_path, step):
+    marks = cv2.GaussianBlur(np.random.RandomState(1).normal(0, 1, (30, WIDTH)), (0, 0), sigmaX=8, sigmaY=2)
+    gains, sound = 1 + 0.04 * marks / marks.std(), "." * 16
+    frames = (view([sound], top) * gains[(top + np.arange(HEIGHT)) % 30] for top in tops(sound, step)[:9])
+    lines, _, stretches, _ = inspected(tmp_path, (each.clip(0, 255).astype(np.uint8) for each in frames))
+    assert all(line["outcome"] == "healthy" and not line["carried"] for line in lines)
+    assert bool(gaps(stretches)) == (step > HEIGHT)
+
+
+def test_large_frames_do_not_pile_up_before_a_slow_reader(inspector, monkeypatch):
+    monkeypatch.setattr(inspector.engine, "workers", 4)
+    taken = []
+
+    def frames():
+        for number in range(40):
+            pixels = np.zeros((2160, 3840), np.uint8)
+            taken.append(weakref.ref(pixels))
+            yield Frame("run", number, Picture(pixels), time.perf_counter(), time_s=number / FPS)
+
+    results, before = Pipeline(inspector, frames(), threading.Event()).results(), 0
+    next(results)
+    while before < len(taken):
+        before = len(taken)
+        time.sleep(0.5)
+    assert sum(each() is not None for each in taken) <= 24  # the first, seven that wait, and a group for each worker
+    assert [each.frame.number for each in results] == list(range(1, 40))
 
 
 def test_a_rail_keeps_its_line_while_it_lies_still_and_is_followed_at_once_when_it_moves(inspector):
