@@ -16,6 +16,7 @@ from edge.survey.tally import Tally, side_by_side
 
 NOT_FILMED = "not filmed by this camera"
 LEAST_M = 0.01
+_MEASURES = "time_s", "utc", "latitude", "longitude", "chainage"
 Row = Tuple[Stretch, Mark]
 
 
@@ -94,14 +95,29 @@ def beyond_each_camera(reader: RecordReader, cameras: Sequence[CameraAccount]) -
             own = way * camera.shared_metres
             reached = own.max() if camera.has_lengths else min(each.shared_metres.min() for each in running)
             if theirs.max() - reached >= LEAST_M:
-                indexes = sorted((np.abs(theirs - reached).argmin(), theirs.argmax()))
-                first, last = (furthest.route.frames[index] for index in indexes)
+                frames = furthest.route.frames
+                ends = _passing(frames, theirs - reached), frames[theirs.argmax()]
+                first, last = sorted(ends, key=lambda frame: frame.order)
                 mark = gap_between(first, last, _why_beyond(camera, way))
                 name = f"gap-{'before' if way < 0 else 'after'}-{1 + reader.camera_names.index(camera.name)}"
                 stretch = reader.of_camera(furthest.name).stretch(name, mark, float(theirs.max() - reached), None)
                 rails = [rail for rail, _ in camera.tally.rails]
                 rail = rails[0] if len(rails) == 1 else "both" if len(rails) == 2 else "all"
                 yield stretch._replace(camera=camera.name, rail=rail), mark
+
+
+def _passing(frames: Sequence[FramePosition], metres: np.ndarray) -> FramePosition:
+    """Returns where a route's `metres` are 0. Its frames are up to a second apart, so that mostly lies between two."""
+    nearest = int(np.abs(metres).argmin())
+    near = frames[nearest]
+    for other in (each for each in (nearest - 1, nearest + 1) if 0 <= each < len(frames)):
+        far = frames[other]
+        if far.source == near.source and metres[nearest] * metres[other] < 0:
+            share = float(metres[nearest] / (metres[nearest] - metres[other]))
+            pairs = {name: (getattr(near, name), getattr(far, name)) for name in _MEASURES}
+            measures = {name: a + share * (b - a) for name, (a, b) in pairs.items() if None not in (a, b)}
+            return near._replace(frame=round(near.frame + share * (far.frame - near.frame)), **measures)
+    return near
 
 
 def _why_beyond(camera: CameraAccount, way: int) -> str:

@@ -71,7 +71,10 @@ def test_each_cameras_findings_have_its_name_rail_and_offset(films, tmp_path):
     assert coverage["track_m"] == pytest.approx(length_m + 1.5, abs=0.3)
     assert coverage["not_inspected_m"] == pytest.approx(2 * 1.5, abs=0.4)  # each end was passed by one camera only
     assert summary["frames"] == 2 * len(ROWS) and summary["state"] == "complete" and not summary["warnings"]
-    assert {row["camera"] for row in stretches if row["reason"] == "not filmed by this camera"} == {"left", "right"}
+    ends = [row for row in stretches if row["reason"] == "not filmed by this camera"]
+    assert {row["camera"] for row in ends} == {"left", "right"}
+    for row in ends:
+        assert float(row["end_chainage_m"]) - float(row["chainage_m"]) == pytest.approx(float(row["length_m"]), abs=0.1)
 
 
 def test_track_that_one_set_lacks_is_a_gap_for_its_rail_alone(films, tmp_path):
