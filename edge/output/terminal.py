@@ -67,6 +67,7 @@ class TextSink(_StdoutSink):
         self._previous: Dict[Tuple[str, str], Tuple[str, str, str]] = {}  # by stream and task
         self._start = self._status_at = time.monotonic()
         self._has_ground = False
+        self._not_looked_for: Dict[str, None] = {}
         self._is_terminal = sys.stderr.isatty()
 
     def add(self, result: Result) -> None:
@@ -98,6 +99,8 @@ class TextSink(_StdoutSink):
         if task and verdict.outcome == UNUSABLE and not verdict.tiles:  # it had nothing to look at
             return
         self._counts[task, verdict.outcome, detail] += 1
+        if verdict.not_looked_for:
+            self._not_looked_for.update(dict.fromkeys(verdict.not_looked_for))
         # In a video, say it once when it starts, not on every frame that shows it.
         current, key = (frame.source, verdict.outcome, detail), (result.stream, task)
         is_news = frame.time_s is None or current != self._previous.get(key)
@@ -127,6 +130,8 @@ class TextSink(_StdoutSink):
             rows.append(("without a position", self._judged - self._placed))
         if self._has_ground and not any(task == FASTENERS for task, _, _ in self._counts):
             print(f"Fasteners were not inspected: {TOO_FEW}.")
+        if self._not_looked_for:
+            print(printable(f"In some frames the rail was too narrow to look for {', '.join(self._not_looked_for)}."))
         print(f"\n{table(rows)}\n{self._speed()}")
 
     def _speed(self) -> str:

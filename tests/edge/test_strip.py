@@ -113,6 +113,13 @@ def test_a_narrow_rail_is_judged_for_what_it_can_show(inspector):
     assert judged(inspector, shrunk(SOUND, 8)).reason == "rail too narrow"
 
 
+def test_the_terminal_says_what_a_narrow_rail_was_not_judged_for(tmp_path):
+    narrow = shrunk(SOUND, 20)
+    cv2.imwrite(str(tmp_path / "narrow.png"), narrow)
+    done = run("edge-infer", tmp_path / "narrow.png", "--roi", f"0,0,{narrow.shape[1]},{len(narrow)}")
+    assert "too narrow to look for damage" in done.stdout
+
+
 def test_the_json_lists_each_defect(tmp_path):
     cv2.imwrite(str(tmp_path / "pit.png"), pit(190, 700, 18, 18))
     line = json.loads(run("edge-infer", tmp_path / "pit.png", "--json").stdout)
