@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.core.classes import HEALTHY, class_key, usual_role, with_roles
+from edge.core.classes import HEALTHY, class_key, sound_class, usual_role, with_roles
 from edge.core.frame import Frame, Item, UnreadableError
 from edge.core.terminal import table
 from edge.core.tiling import WHOLE
@@ -80,10 +80,13 @@ class _Adaptation:
             old.bundle.folder
         ).manifest.classes  # an inspector gives a joint the role that it has on the track
         self._spelling = {class_key(name): name for name, _ in stored}
+        with_a_role = set(map(class_key, settings.roles))
         for sample, _ in self._learned:
             for label in labels_of(sample):
-                self._spelling.setdefault(class_key(label), label)
-        self._classes = with_roles(list(self._spelling.values()), {**dict(stored), **settings.roles})
+                # A second healthy class would take its votes from the first.
+                is_sound = usual_role(label) == HEALTHY and class_key(label) not in with_a_role
+                self._spelling.setdefault(class_key(label), sound_class(stored) if is_sound else label)
+        self._classes = with_roles(list(dict.fromkeys(self._spelling.values())), {**dict(stored), **settings.roles})
         self._sound = [name for name, role in self._classes if role == HEALTHY]
         self._maker = RowMaker(old, self._classes, settings.data.unboxed_is_healthy, settings.seed)
 
@@ -116,12 +119,16 @@ class _Adaptation:
         copies = int(np.clip(_PICTURES_POOLED * step // max(count, 1), _FEWEST_COPIES, _MOST_COPIES))
         if step > 1:
             log.warning("There are %d pictures, so only one in %d is learned from.", count, step)
-        added, pictures = [], 0
+        added, pictures, idle = [], 0, 0
         for lesson in self._lessons(self._learned, step):
-            added += [(row, names.index(label), lesson.origin) for row, label in self._maker.rows(lesson, copies)]
+            own = [(row, names.index(label), lesson.origin) for row, label in self._maker.rows(lesson, copies)]
+            added += own
+            idle += not own
             pictures += 1
         if self._without_rail > _NAMED:
             log.warning("In all, %d pictures are left out for want of a rail.", self._without_rail)
+        if not pictures and not self._without_rail:
+            raise RailedgeError("There is no readable photo or video to learn from. Check the paths.")
         if not pictures:
             raise RailedgeError("No picture shows a rail to learn from. --roi shows where the rail is.")
         if not added:
@@ -129,6 +136,8 @@ class _Adaptation:
                 "There is nothing to learn. A gap across the head is never learned as healthy or harmless, "
                 "and a box counts only on the rail."
             )
+        if idle:
+            log.warning("%d of %d pictures teach nothing: the mark is not seen again, or it is a gap.", idle, pictures)
         features, labels, origins = map(np.array, zip(*added))
         rows = ForestRows(**bundle.arrays(ROWS_FILE)).with_later(ForestRows(features, labels, origins), _MOST_ROWS)
         for name in (name for index, name in enumerate(names) if index not in rows.labels):

@@ -125,7 +125,9 @@ def test_a_healthy_folder_beside_a_zip_is_no_sound_footage(tmp_path):
 
 def test_an_adapted_bundle_adapts_again_and_a_later_label_replaces_the_earlier(adapted, tmp_path):
     write(tmp_path / "data/damage", [rail(seed, "ring") for seed in range(10)])
+    write(tmp_path / "data/rail-normal", [rail(20)])
     run("edge-train", tmp_path / "data", "--refit", adapted, "--out", tmp_path / "again")
+    assert {label for _, label in learned(tmp_path / "again")} == {"healthy", "damage"}
     assert set(verdicts(tmp_path / "again", "ring")) == {("finding", "damage")}
     assert "footage, data" in json.loads((tmp_path / "again/manifest.json").read_text())["about"]["data"]
 
@@ -134,3 +136,5 @@ def test_footage_with_no_rail_is_refused(tmp_path):
     footage = write(tmp_path / "data/healthy", [np.full((300, 400), 90, np.uint8)])
     done = run("edge-train", footage.parent, "--out", tmp_path / "bundle", code=1)
     assert "No picture shows a rail" in done.stderr and not (tmp_path / "bundle").exists()
+    done = run("edge-train", tmp_path / "missing.mp4", "--sound", "--out", tmp_path / "bundle", code=1)
+    assert "no readable photo or video" in done.stderr
