@@ -53,9 +53,8 @@ def account_of_camera(
     assumed = list(_assumed_passages(reader, route, until)) if until else []
     passages, rails = route.passages + assumed, _Rails(reader, route)
 
-    open_end = None if reader.meta["complete"] else reader.position_in_meta("reached")
     between = gaps_between_passages(route, passages, (gap for gap in gaps if gap.rail == ALL_RAILS))
-    missing = missing_rails(route, judged + [each.mark for each in doubts], rails.numbers, open_end)
+    missing = missing_rails(route, judged + [each.mark for each in doubts], rails.numbers, _open_ends(reader, route))
     unseen = [_Doubt(f"gap-{mark.first.source}-{mark.first.frame}", mark) for mark in between]
     holes = [
         _Doubt(f"gap-{m.first.source}-{m.first.frame}-{m.last.frame}-{task}-{m.rail}", m._replace(task=task))
@@ -124,6 +123,14 @@ def _sort_marks(reader: RecordReader, stored: Sequence[StoredMark], task: str) -
 
 def _is_lost_video(reader: RecordReader, gap: Mark) -> bool:
     return gap.reason == UNREADABLE and suffix(reader.source_path(gap.first.source)) in VIDEO_SUFFIXES
+
+
+def _open_ends(reader: RecordReader, route: Route) -> List[FramePosition]:
+    """A recording is read again when its survey resumes. What a camera showed last before each new start is gone."""
+    is_live = reader.meta["inputs"] is None
+    ends = [last for last, after in zip(route.frames, route.frames[1:]) if is_live and last.source != after.source]
+    reached = None if reader.meta["complete"] else reader.position_in_meta("reached")
+    return [*ends, reached] if reached else ends
 
 
 def _assumed_passages(reader: RecordReader, route: Route, until: FramePosition) -> Iterator[Passage]:

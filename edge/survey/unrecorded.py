@@ -36,11 +36,11 @@ def gaps_between_passages(route: Route, passages: Iterable[Passage], recorded: I
 
 
 def missing_rails(
-    route: Route, marks: Iterable[Mark], rails: Sequence[int], open_end: Optional[FramePosition]
+    route: Route, marks: Iterable[Mark], rails: Sequence[int], open_ends: Sequence[FramePosition]
 ) -> Iterator[Mark]:
     """Yields the parts of each leg where one of `rails` has no mark at all.
 
-    `open_end` is the last frame of a survey that is not complete. The rail that it shows is not judged yet.
+    `open_ends` are the last frames before the survey was cut short. The rail that they show is not judged yet.
     """
     by_rail: Dict[Tuple[int, int], List[Tuple[Extent, Mark]]] = collections.defaultdict(list)
     for mark in marks:
@@ -53,7 +53,7 @@ def missing_rails(
             for start, end, below, above in _holes(by_rail[leg, rail] + by_rail[leg, ALL_RAILS], low, high):
                 earlier, later = sorted((below, above), key=lambda ends: ends[0].order)
                 first, last = sorted((earlier[1], later[0]), key=lambda frame: frame.order)
-                is_open = open_end and open_end.leg == leg and start <= (open_end.odometer or 0.0) <= end
+                is_open = any(each.leg == leg and start <= (each.odometer or 0.0) <= end for each in open_ends)
                 yield Mark(
                     kind=GAP,
                     reason=NOT_YET_JUDGED if is_open else NO_RAIL,

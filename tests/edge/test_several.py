@@ -221,6 +221,7 @@ def test_a_survey_of_two_cameras_goes_on_after_a_kill(films, tmp_path):
     made = railedge.open_survey(tmp_path / "s")
     assert made.state == "complete" and saved() >= before and made.summary()["frames"] == frames + 10
     assert {each.camera for each in made.stretches if each.reason == "between recordings"} == {"left", "right"}
+    assert "no rail" not in {each.reason for each in made.stretches}  # it was in view at the kill, and not yet judged
     assert "never overwritten" in run(*words, code=1).stderr
 
 
