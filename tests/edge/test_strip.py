@@ -9,7 +9,10 @@ import pytest
 from edge.core.view import Rail
 from edge.input.demo import render_head, render_tile
 from edge.inspector import Inspector
+from edge.model.strip.naming import Namer
 from edge.model.strip.stretch import stretches
+from edge.model.strip_map.layout import SPOT
+from edge.model.strip_map.pooling import Blob
 from engines.base import MAX_TILES, Cut
 from engines.patch import Patch
 from engines.picture import Picture, Rect
@@ -85,6 +88,13 @@ def test_a_gap_alarms_and_only_a_clean_narrow_one_can_be_a_joint(inspector, pict
 def test_a_real_joint_has_one_outline(inspector):
     verdict = inspector.inspect(cv2.imread(str(shared("data/other-cameras/car/00.jpg"))))
     assert sum(each.label == "joint" for each in verdict.defects) <= 1 and verdict.outcome == "finding"
+
+
+@pytest.mark.parametrize("subcells, label", [(3, "anomaly"), (20, "joint")])
+def test_a_narrow_mark_is_no_joint_whatever_the_votes(inspector, subcells, label):
+    manifest, inside = inspector.bundle.manifest, np.ones((10, subcells), bool)
+    votes = [float(name == "joint") for name in manifest.class_names]
+    assert Namer(manifest).of_mark(Blob(SPOT, 2, 0, inside, inside, np.zeros(0)), votes, 0, 96).label == label
 
 
 def test_a_black_border_is_no_sure_gap(inspector):

@@ -3,7 +3,7 @@
 import math
 from typing import Dict, NamedTuple, Optional, Sequence
 
-from edge.core.classes import ANOMALY, DEFECT, FRACTURE, HEALTHY, sound_class
+from edge.core.classes import ANOMALY, DEFECT, FRACTURE, HEALTHY, is_joint, sound_class
 from edge.core.verdict import FINDING, UNCERTAIN
 from edge.model.manifest import Manifest
 from edge.model.strip_map.layout import BAND, GAP, SUBCELLS, UNMARKED
@@ -13,6 +13,7 @@ _DOUBTFUL = 0.9  # of the confidence that a finding needs
 _ENOUGH_FOR_A_GAP = 0.5  # a missed break costs more than any false alarm
 _NAMED = 0.35  # of a mark's votes, for one class; with fewer, no class fits
 _SMALLEST_OBSTACLE = 5 * SUBCELLS**2  # subcells, which is about 14 mm by 14
+_NARROWEST_JOINT = 4 * SUBCELLS  # subcells, which is a third of the strip
 # A frame takes the label of its weightiest mark. Flaking often lies all around a squat, and then matters less.
 _MOST_AREA, _WEIGHTS = 60, {GAP: 2.0, BAND: 0.55}
 
@@ -48,7 +49,12 @@ class Namer:
     def of_mark(self, blob: Blob, votes: Sequence[float], distance: float, head_px: float) -> Optional[Name]:
         """`distance` is from the mark's features to those of the nearest class."""
         is_novel = distance > self._thresholds.novelty
-        return self._name(dict(zip(self._names, votes)), blob.kind, int(blob.inside.sum()), is_novel, head_px)
+        probabilities = dict(zip(self._names, votes))
+        # A joint crosses the head. A narrow mark of that name would be silenced on jointed track.
+        is_novel |= blob.inside.shape[1] < _NARROWEST_JOINT and is_joint(
+            max(self._marks, key=probabilities.__getitem__)
+        )
+        return self._name(probabilities, blob.kind, int(blob.inside.sum()), is_novel, head_px)
 
     def _name(
         self, probabilities: Dict[str, float], kind: int, area: int, is_novel: bool, head_px: float
