@@ -36,13 +36,16 @@ def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> o
     return quantised
 
 
-def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
-    """Put signed, symmetric Q/DQ pairs before each convolution, for GPUs that have INT8."""
-    return _quantise(graph, batches, "QInt8", op_types_to_quantize=["Conv"], extra_options=_TENSORRT_RULES)
+def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray], clip: bool = False) -> onnx.ModelProto:
+    """Put signed, symmetric Q/DQ pairs before each convolution, for GPUs that have INT8.
+
+    With `clip`, the rarest activations are cut off, which leaves finer steps for the rest. That takes more memory.
+    """
+    return _quantise(graph, batches, "QInt8", clip, op_types_to_quantize=["Conv"], extra_options=_TENSORRT_RULES)
 
 
 def _quantise(
-    graph: onnx.ModelProto, batches: Iterable[np.ndarray], activations: str, **options: Any
+    graph: onnx.ModelProto, batches: Iterable[np.ndarray], activations: str, clip: bool = False, **options: Any
 ) -> onnx.ModelProto:
     # Imported only after `engines`, which turns its telemetry off.
     from onnxruntime import quantization, set_default_logger_severity
@@ -66,6 +69,7 @@ def _quantise(
                 quant_format=quantization.QuantFormat.QDQ,
                 activation_type=quantization.QuantType[activations],
                 weight_type=quantization.QuantType.QInt8,
+                calibrate_method=quantization.CalibrationMethod["Percentile" if clip else "MinMax"],
                 per_channel=True,
                 reduce_range=True,
                 **options,

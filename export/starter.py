@@ -22,7 +22,7 @@ from edge.model.bundle import CARD_FILE, MANIFEST_FILE, Bundle
 from edge.model.manifest import Manifest, Thresholds
 from edge.model.quality import QualityLimits
 from edge.model.strip.judge import StripJudge
-from edge.model.strip_map.layout import CELL, FIRST_FEATURE
+from edge.model.strip_map.layout import BLUR_CHANNEL, CELL, FIRST_FEATURE, NOT_RAIL_CHANNEL
 from edge.model.strip_map.pooling import SHAPE_FEATURES
 from edge.model.votes import AVERAGE
 from edge.vision.tiles import view_of_regions
@@ -52,6 +52,7 @@ log = logging.getLogger("export.starter")
 _CONFIDENCE = 0.75
 _QUALITY = QualityLimits(darkest=4.0, brightest=240.0, sharpness=0.02, structure=0.0)  # the trunk itself tells blur
 _CALIBRATION_STRIPS, _GATE_SHARE = 96, 5
+_FLAW_SHRINK = 4
 _REFERENCE_MARKS = "damage", "", "joint", "scratch", "dirt", "damage"
 REFERENCE_TILES = resize(render_head(_REFERENCE_MARKS), SIDE, SIDE * len(_REFERENCE_MARKS)).reshape(-1, SIDE, SIDE, 1)
 
@@ -94,6 +95,9 @@ def _export(arguments: argparse.Namespace) -> int:
 
 
 def trunk_graphs(trunk: StripTrunk, examples: Examples) -> dict[str, bytes]:
+    with torch.no_grad():  # only their signs count, and their range would cost the other channels their detail in INT8
+        for each in trunk.map.parameters():
+            each[[NOT_RAIL_CHANNEL, BLUR_CHANNEL]] /= _FLAW_SHRINK
     round_to_int8(trunk)
     free_axes = {INPUT_NAME: {0: "strips", 2: "rows"}, FEATURES_NAME: {0: "pieces"}}
     graph = traced(_PieceByPiece(trunk), torch.zeros(INPUT.batch_shape(2)), free_axes)
@@ -105,7 +109,7 @@ def trunk_graphs(trunk: StripTrunk, examples: Examples) -> dict[str, bytes]:
     graphs = {
         "fp32": graph,
         "int8": quantise_for_cpu(graph, strips),
-        "int8-symmetric": quantise_for_tensorrt(graph, strips),
+        "int8-symmetric": quantise_for_tensorrt(graph, strips, clip=True),
     }
     problems = tensorrt_problems(graph) + tensorrt_problems(graphs["int8-symmetric"])
     if problems:
