@@ -25,22 +25,24 @@ _TENSORRT_RULES = {
 }
 
 
-def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.ModelProto:
+def quantise_for_cpu(graph: onnx.ModelProto, batches: Iterable[np.ndarray], clip: bool = False) -> onnx.ModelProto:
     """Quantise with the unsigned activations that fast CPU kernels need.
 
-    What precedes the first convolution stays float.
+    What precedes the first convolution stays float. With `clip`, the rarest activations are cut off, which leaves
+    finer steps for the rest and takes more memory.
     """
     before = itertools.takewhile(lambda node: node.op_type != "Conv", graph.graph.node)
-    quantised = _quantise(graph, batches, "QUInt8", nodes_to_exclude=[node.name for node in before])
+    options = {
+        "nodes_to_exclude": [node.name for node in before],
+        "extra_options": {"CalibTensorRangeSymmetric": False},
+    }
+    quantised = _quantise(graph, batches, "QUInt8", clip, **options)
     fold_stem(quantised)
     return quantised
 
 
 def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray], clip: bool = False) -> onnx.ModelProto:
-    """Put signed, symmetric Q/DQ pairs before each convolution, for GPUs that have INT8.
-
-    With `clip`, the rarest activations are cut off, which leaves finer steps for the rest. That takes more memory.
-    """
+    """Put signed, symmetric Q/DQ pairs before each convolution, for GPUs that have INT8."""
     return _quantise(graph, batches, "QInt8", clip, op_types_to_quantize=["Conv"], extra_options=_TENSORRT_RULES)
 
 

@@ -108,7 +108,7 @@ def trunk_graphs(trunk: StripTrunk, examples: Examples) -> dict[str, bytes]:
     ]
     graphs = {
         "fp32": graph,
-        "int8": quantise_for_cpu(graph, strips),
+        "int8": quantise_for_cpu(graph, strips, clip=True),
         "int8-symmetric": quantise_for_tensorrt(graph, strips, clip=True),
     }
     problems = tensorrt_problems(graph) + tensorrt_problems(graphs["int8-symmetric"])
