@@ -2,12 +2,14 @@
 
 import importlib.util
 import json
+import os
 import random
 import socket
 import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
 
 from edge.core.frame import Frame
@@ -47,6 +49,17 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
+def owner_among(address):
+    """Waits for both workers to be busy, and gives the process of the one that makes the survey."""
+    import distributed
+
+    with distributed.Client(address, timeout=120) as client:
+        pids = client.run(os.getpid)
+        wait_until(lambda: all(client.processing().values()), 120)
+        (worker,) = (name for name, (task,) in client.processing().items() if task.startswith("make_survey"))
+    return psutil.Process(pids[worker])
+
+
 def test_a_cluster_makes_the_surveys_and_names_a_bad_file(cluster, tmp_path):
     for name in "ab":
         record(tmp_path / f"in/{name}.avi")
@@ -58,7 +71,16 @@ def test_a_cluster_makes_the_surveys_and_names_a_bad_file(cluster, tmp_path):
 
 
 def test_a_long_video_is_split_and_gives_what_one_pass_gives(cluster, tmp_path, long_video, one_pass):
-    (line,) = archive(long_video.parent, tmp_path, "--scheduler", cluster[0]).values()
+    address = cluster[0]
+    command = start("edge-archive", long_video.parent, "--out", tmp_path, "--scheduler", address, "--json")
+    # On so short a video a partner may never get ahead, so the owner is held until one has.
+    owner = owner_among(address)
+    owner.suspend()
+    try:
+        wait_until(lambda: len(list(tmp_path.glob(".working/**/*.block"))) >= 2, 120)
+    finally:
+        owner.resume()
+    line = json.loads(finish(command).stdout)
     assert 0 < line["frames_by_partners"] < line["frames"] == 220
     assert results(tmp_path / "long") == one_pass
 

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import time
+import uuid
 from typing import Any, Iterator, Set
 
 from edge.tools.archive.work import Answer, Order
@@ -53,7 +54,7 @@ class ClusterWorkers(Workers):
 
         with self._reaching():
             # Inside a function, so that Dask does not take the order's tuples apart.
-            future = self._client.submit(lambda: work(order), pure=False)
+            future = self._client.submit(lambda: work(order), key=f"{work.__name__}-{uuid.uuid4()}")
         self._futures.add(future)
         future.add_done_callback(collect)
 
