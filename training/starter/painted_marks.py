@@ -134,7 +134,7 @@ def stain(canvas: Canvas) -> None:
     pixels = canvas.strip.pixels
     profile = np.minimum(pixels.mean(axis=0, keepdims=True), 1)
     wiped = random.choice([0, random.uniform(0.4, 1)]) * (profile / (profile.max() + 1e-4)) ** 4
-    film = pixels * (1 - random.uniform(0.25, 0.55) * (1 - wiped))
+    film = pixels * (1 - random.uniform(0.32, 0.55) * (1 - wiped))
     canvas.cover(
         ramp(1 - distance, random.uniform(0.1, 0.6)), film, (distance < 1) & (canvas.on_head > 0.5), classes.DIRT
     )
