@@ -12,7 +12,7 @@ from edge.model.strip_map.pooling import SHAPE_FEATURES
 from training.heads.forest import TrainedForest
 
 ROWS_FILE = "rows.npz"
-_TREES, _LEAF, _ROWS_A_TREE = 80, 7, 12_000
+_TREES, _LEAF, _ROWS_A_TREE = 50, 4, 12_000
 _FAMILIAR_PERCENT, _MARGIN = 99.5, 1.3
 
 

@@ -282,8 +282,6 @@ def test_a_camera_that_zooms_or_tilts_is_never_too_fast(tmp_path, change):
     rows = tops(SHORT_RAIL, STEP // 2)[:24]
     frames = [view([SHORT_RAIL], top) for top in rows]
     frames[12:] = [cv2.warpAffine(each, turn, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE) for each in frames[12:]]
-    noise = np.random.RandomState(0)  # with no sensor's noise, the shrunken rail is as smooth as a blurred one
-    frames = [cv2.convertScaleAbs(each + noise.normal(0, 4, each.shape)) for each in frames]
     survey = railedge.survey(write_run(tmp_path / "a.avi", frames, rows), out=tmp_path / "s")
     reasons = [each.reason for each in survey.stretches if each.kind == "not inspected"]
     assert reasons[:1] == ["view changed"] and "too fast" not in reasons

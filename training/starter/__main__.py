@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m training.starter", description="Train the starter's trunk.")
     parser.add_argument("data", type=Path, help="This is the folder that holds rail-frames and trolley.")
     parser.add_argument("--out", type=Path, required=True, help="Write the trunk and its strips to this folder.")
-    parser.add_argument("--steps", type=at_least(25), default=27_000, help="Train on this many batches.")
+    parser.add_argument("--steps", type=at_least(25), default=16_000, help="Train on this many batches.")
     parser.add_argument("--tiles", type=at_least(4), default=36, help="Put this many tiles into a batch.")
     parser.add_argument("--seed", type=at_least(0), default=0, help="This is the seed of all that is random.")
     return run_command(parser, _train, argv)

@@ -12,7 +12,7 @@ from engines.preprocess import InputSpec
 from training.out_of_distribution import ood_tile
 from training.starter import camera, classes
 from training.starter.classes import KIND_OF, NAMES, SIDE, UNSURE, LabelledStrip
-from training.starter.painted_marks import PAINTERS, Canvas, crack, foreign_object, gap, pitting, stain
+from training.starter.painted_marks import PAINTERS, Canvas, crack, foreign_object, gap
 from training.starter.real_strips import BREADTH_PX, TILE_PX, TILING, RealStrips
 from training.starter.sound_rail import made_head, specks, stripes
 
@@ -54,8 +54,6 @@ class Examples:
         if source == MADE:
             pixels = made_head(random, rows, round(tile_px * TILING.rail_share), ground)
             strip = LabelledStrip(pixels.astype(np.float32), np.zeros(pixels.shape, np.uint8))
-            if random.rand() < 0.25:
-                strip.pixels[:] *= np.exp(self._real_grain(random, rows))
         else:
             strip = self._real_strip(random, source, rows, tile_px)
         is_altered = source == MADE or random.rand() < 0.4
@@ -83,13 +81,6 @@ class Examples:
         strip = strips[random.randint(len(strips))]
         return _cut(random, strip, random.uniform(0, len(strip.pixels)), rows, tile_px)
 
-    def _real_grain(self, random: Random, rows: int) -> np.ndarray:
-        """Return the logarithm of real sound steel's grain, at another size and strength."""
-        strip = self._real.line_scan[random.randint(len(self._real.line_scan))]
-        donor = _cut(random, strip, random.uniform(0, len(strip.pixels)), rows, SIDE * random.uniform(1, 1.5))
-        is_sound = cv2.blur(cv2.erode((donor.classes == classes.HEALTHY).astype(np.float32), np.ones((7, 7))), (7, 7))
-        return (_grain_of(donor.pixels) * is_sound * log_uniform(random, 0.5, 2)).clip(-0.7, 1)
-
     def _real_mark(self, random: Random, source: int) -> _RealMark:
         """Choose a mark, with the rare classes more often than their share."""
         by_class = list(self._marks[source].values())
@@ -99,14 +90,12 @@ class Examples:
 
     def _add_marks(self, canvas: Canvas, source: int, is_narrow: bool) -> None:
         random, tiles = canvas.random, len(canvas.strip.pixels) / SIDE
-        rate = np.sqrt(tiles) * (0.55 if source == MADE else 0.16)
+        rate = np.sqrt(tiles) * (0.55 if source == MADE else 0.13)
         # On a real rail, painted spots would contradict the faint ones that nobody boxed.
         chosen = [gap, foreign_object] if is_narrow else [gap, crack, foreign_object]
-        if not is_narrow and source in (LINE_SCAN, TROLLEY):
-            chosen.append(stain if source == LINE_SCAN else pitting)
         painters = list(PAINTERS) if not is_narrow and random.rand() < (1 if source == MADE else 0.3) else chosen
         shares = np.array([PAINTERS[each] for each in painters])
-        if source != DEMO and random.rand() < (0.35 if source == MADE else 0.2):
+        if source != DEMO and random.rand() < (0.3 if source == MADE else 0.15):
             self._paste(canvas, source)
         picks = random.choice(len(painters), random.poisson(rate * (1 + is_narrow)), p=shares / shares.sum())
         for pick in sorted(picks, key=lambda pick: painters[pick] is gap):
@@ -122,9 +111,6 @@ class Examples:
         levels = np.log(donor.pixels + _DARK)
         top = random.randint(length - rows + 1)
         change, marks = (levels - np.median(levels[::3], axis=0))[top : top + rows], donor.classes[top : top + rows]
-        if classes.SHELLING not in marks and classes.JOINT not in marks:  # others may lie anywhere across the head
-            shift, on_head = round(random.normal(0, 11)), canvas.on_head > 0.5
-            change, marks = (np.roll(each, shift, axis=1) * on_head for each in (change, marks))
         # On a rail of another look, nothing says that a dark stain is only dirt.
         is_moved = (KIND_OF[marks] >= 0) & ((marks != classes.DIRT) | (source == LINE_SCAN))
         if not is_moved.any() or (KIND_OF[onto.classes[is_moved]] >= 0).any():
@@ -189,15 +175,7 @@ def _cut(random: Random, strip: LabelledStrip, row: float, rows: int, tile_px: f
     return LabelledStrip(np.maximum(pixels, 0), marks)
 
 
-def _grain_of(pixels: np.ndarray) -> np.ndarray:
-    """Return how the logarithm of the brightness differs from that of the rail before and after each place."""
-    levels = np.log(pixels + _DARK)
-    return levels - cv2.blur(levels, (1, SIDE))
-
-
 def _alter_the_steel(random: Random, strip: LabelledStrip) -> None:
-    if random.rand() < 0.5:  # a lamp at another angle shows more or less of the grain, and of the marks with it
-        strip.pixels[:] *= np.exp((log_uniform(random, 0.6, 2) - 1) * _grain_of(strip.pixels))
     if random.rand() < 0.6:
         strip.pixels[:] *= np.exp(random.uniform(0.2, 0.8) * stripes(random, SIDE))
     if random.rand() < 0.3:

@@ -11,7 +11,6 @@ from training.starter import classes
 from training.starter.classes import SIDE, LabelledStrip
 
 _VISIBLE = 0.25  # the least change, in the logarithm of the brightness, that is labelled as a mark
-_FAINTER = {classes.SQUAT: 0.35, classes.DIRT: 0.7}  # of that, for marks which are faint by nature
 _LONGEST_JOINT, _SHORTEST_WIDE_GAP = 20, 30
 
 
@@ -52,7 +51,7 @@ class Canvas(NamedTuple):
         roughness = self.roughness
         if inside.any():
             before, after = (np.log(np.clip(each[inside], 0, 1) + 0.03) for each in (pixels, painted))
-            least = max(_VISIBLE * (_FAINTER.get(index, 1)), 2.5 * roughness)
+            least = max(_VISIBLE * (0.35 if index == classes.SQUAT else 1), 2.5 * roughness)
             self.strip.label(inside, index if np.percentile(np.abs(after - before), 80) > least else classes.UNSURE)
         pixels[:] = painted
 
@@ -60,7 +59,7 @@ class Canvas(NamedTuple):
 def pit(canvas: Canvas) -> None:
     """Paint a compact dark hole, which may have a bright lip."""
     random, (x, y) = canvas.random, canvas.place(0.45)
-    radius, shape, shear = log_uniform(random, 3.8, 16), log_uniform(random, 0.6, 2.0), random.uniform(-0.6, 0.6)
+    radius, shape, shear = log_uniform(random, 3.8, 13), log_uniform(random, 0.55, 1.9), random.uniform(-0.6, 0.6)
     distance = np.hypot(x / (radius * shape), (y + shear * x) * shape / radius)
     distance += random.uniform(0.05, 0.28) * canvas.noise(radius * 0.7, radius * random.uniform(0.3, 0.8))
     pixels = canvas.strip.pixels
@@ -110,34 +109,6 @@ def shell(canvas: Canvas) -> None:
     floor = canvas.level * log_uniform(random, 0.08, 0.5) * np.exp(0.3 * canvas.noise(2, 4))
     opacity = ramp(1 - distance, 0.2) * canvas.on_head
     canvas.cover(opacity, floor, opacity > 0.4, classes.SHELLING)
-
-
-def pitting(canvas: Canvas) -> None:
-    """Paint a row of small spalls, which often follows the gauge corner. Unlike shelling, it leaves the edge whole."""
-    random, (x, y) = canvas.random, canvas.place(0.44)
-    x = x + 1.5 * canvas.noise(SIDE, 80)
-    zone = 1 - (x / random.uniform(4, 11)) ** 2 - (y / log_uniform(random, 25, 300)) ** 4
-    size = random.uniform(1.8, 4.5)
-    holes = canvas.noise(size, size * log_uniform(random, 0.7, 3)) + 0.3 * canvas.noise(10, 25)
-    opacity = ramp(holes + zone - random.uniform(1.0, 1.7), 0.5) * (zone > -0.3) * canvas.on_head
-    pixels = canvas.strip.pixels
-    lips = np.roll(opacity, 2, axis=random.randint(2)) * (1 - opacity) * random.uniform(0, 0.8)
-    pitted = pixels * (1 - opacity * random.uniform(0.35, 0.85) + lips)
-    canvas.cover(np.ones_like(pixels), pitted, (zone > 0) & (canvas.on_head > 0.5), classes.SPALLING)
-
-
-def stain(canvas: Canvas) -> None:
-    """Paint a broad film of oil or mud. The steel's grain shows through it, and wheels may wipe the band clean."""
-    random, (x, y) = canvas.random, canvas.place(0.35)
-    half_width, half_length = random.uniform(18, 55), log_uniform(random, 11, 45)
-    distance = np.hypot(x / half_width, y / half_length) + 0.15 * canvas.noise(20, 14) + 0.04 * canvas.noise(4, 3)
-    pixels = canvas.strip.pixels
-    profile = np.minimum(pixels.mean(axis=0, keepdims=True), 1)
-    wiped = random.choice([0, random.uniform(0.4, 1)]) * (profile / (profile.max() + 1e-4)) ** 4
-    film = pixels * (1 - random.uniform(0.32, 0.55) * (1 - wiped))
-    canvas.cover(
-        ramp(1 - distance, random.uniform(0.1, 0.6)), film, (distance < 1) & (canvas.on_head > 0.5), classes.DIRT
-    )
 
 
 def flakes(canvas: Canvas) -> None:
@@ -243,8 +214,6 @@ PAINTERS: dict[Callable[[Canvas], None], float] = {
     spall: 2,
     squat: 0.6,
     shell: 0.5,
-    pitting: 0.8,
-    stain: 0.7,
     flakes: 0.9,
     crack: 0.9,
     gap: 2.6,

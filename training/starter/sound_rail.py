@@ -56,9 +56,6 @@ def _wear(random: Random, shape: Shape) -> np.ndarray:
     wear = log_uniform(random, 0.004, 0.1) * noise(random, shape, 1.3, log_uniform(random, 1, 3))
     wear += log_uniform(random, 0.004, 0.07) * noise(random, shape, 2, log_uniform(random, 8, 60))
     wear += log_uniform(random, 0.004, 0.05) * noise(random, shape, log_uniform(random, 4, 12), 10)
-    if random.rand() < 0.15:  # grinding leaves a band of fine, even marks
-        band = ramp(random.uniform(4, 16) - np.abs(np.arange(shape[1]) - random.uniform(0, shape[1])), 5)
-        wear += random.uniform(0.03, 0.12) * band * noise(random, shape, *random.uniform(1.2, 3, 2))
     if random.rand() < 0.4:
         return wear + _roughness(random, shape)
     return wear + specks(random, shape) if random.rand() < 0.7 else wear
@@ -77,16 +74,12 @@ def _roughness(random: Random, shape: Shape) -> np.ndarray:
 
 
 def specks(random: Random, shape: Shape) -> np.ndarray:
-    """Return the logarithm of the shade of specks, which are too small or too faint to report."""
+    """Return the logarithm of the shade of specks, which are under 4 mm and so too small to report."""
     canvas = np.zeros(shape, np.float32)
     bright_share, largest = random.choice([0, 0, 0.3, 0.8]), random.uniform(0.6, 2.2)
     for _ in range(int(log_uniform(random, 1, 60) * shape[0] / SIDE / largest) // (1 + 3 * (bright_share > 0))):
         centre = random.randint(shape[1] * 4), random.randint(shape[0] * 4)
         radii = (4 * largest * random.uniform(0.2, 1, 2) * random.rand() ** 0.5).astype(int).tolist()
         depth = random.uniform(0.15, 0.6) if random.rand() < bright_share else -random.uniform(0.2, 1.2)
-        cv2.ellipse(canvas, centre, radii, random.uniform(0, 180), 0, 360, depth, -1, cv2.LINE_8, 2)
-    for _ in range(random.poisson(random.choice([0, 0.7]) * shape[0] / SIDE)):  # a faint one may be a little larger
-        centre, radii = (random.randint(shape[1] * 4), random.randint(shape[0] * 4)), random.randint(8, 17, 2).tolist()
-        depth = random.uniform(0.08, 0.35) * random.choice([-1, -1, 1])
         cv2.ellipse(canvas, centre, radii, random.uniform(0, 180), 0, 360, depth, -1, cv2.LINE_8, 2)
     return cv2.GaussianBlur(canvas, (0, 0), 0.6)
