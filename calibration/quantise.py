@@ -47,7 +47,7 @@ def quantise_for_tensorrt(graph: onnx.ModelProto, batches: Iterable[np.ndarray],
 
 
 def _quantise(
-    graph: onnx.ModelProto, batches: Iterable[np.ndarray], activations: str, clip: bool = False, **options: Any
+    graph: onnx.ModelProto, batches: Iterable[np.ndarray], activations: str, clip: bool, **options: Any
 ) -> onnx.ModelProto:
     # Imported only after `engines`, which turns its telemetry off.
     from onnxruntime import quantization, set_default_logger_severity

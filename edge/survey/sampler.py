@@ -9,6 +9,7 @@ from edge.core.encode import fitted, shown_pixels
 from edge.core.result import Result
 from edge.core.view import NO_RAIL, TOO_NARROW
 from edge.survey.mark import ALL_RAILS, SAMPLE, FramePosition, Mark
+from edge.vision.log_levels import LOG_LEVELS
 from engines.patch import Patch
 from engines.picture import Picture
 from engines.resample import resampled, straightened
@@ -84,4 +85,4 @@ _QUIET = (verdict.HEALTHY, verdict.UNCERTAIN)
 
 def _thumbnail(picture: Picture, patch: Patch) -> np.ndarray:
     grey = resampled(picture, patch._replace(most_taps=4), _THUMBNAIL, _THUMBNAIL, grey=True)
-    return np.log(grey.ravel() + np.float32(8))
+    return LOG_LEVELS[grey.ravel()]

@@ -30,7 +30,7 @@ def retiled(view: View, tiling: Tiling, narrowest: int, picture_size: Size) -> V
 
 
 def _scaled(rail: Rail, factor: float) -> Rail:
-    room = rail.starts[-1] + 1 - rail.starts[0] - factor
+    room = rail.tiles_long - factor
     steps = math.ceil(2 * room / factor - 1e-3)
     tiles, starts = [], []
     for step in range(steps + 1 if room >= 0 else 0):

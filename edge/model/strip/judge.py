@@ -132,7 +132,7 @@ class StripJudge:
             marks = self._marks(each, own[len(each.flaws) :]) if each.blobs else []
             defects += [_defect(each, blob, name) for blob, name, _ in marks]
             for number, (patch, flaw) in enumerate(zip(each.stretch.tiles, each.flaws)):
-                names = [name for _, name, numbers in marks if number in numbers] if marks else []
+                names = [name for _, name, numbers in marks if number in numbers]
                 name = max(names, key=_seriousness) if names else self._namer.of_tile(own[number], each.stretch.head_px)
                 tiles.append((_tile(patch, name, None if names and name.outcome != HEALTHY else flaw), name.weight))
         worst = max(tiles, key=lambda tile: (OUTCOMES.index(tile[0].outcome), tile[1], tile[0].confidence))[0]

@@ -7,6 +7,8 @@ from typing import List, Optional
 import cv2
 import numpy as np
 
+from edge.vision.log_levels import LOG_LEVELS
+
 _SIDE, _PATCH = 96, 40
 SAME = 0.85  # two dents of one shape and slant reach about 0.8
 
@@ -46,6 +48,6 @@ def _details(path: Path) -> List[np.ndarray]:
 
 def _detail(pixels: np.ndarray) -> np.ndarray:
     """Returns the picture without its lighting and the stripes that run along any rail."""
-    levels = np.log(cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32) + 8)
+    levels = LOG_LEVELS[cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)]
     without_stripes = min((levels - np.median(levels, axis=axis, keepdims=True) for axis in (0, 1)), key=np.var)
     return without_stripes - cv2.GaussianBlur(without_stripes, (0, 0), 3)
